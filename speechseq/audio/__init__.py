@@ -1,0 +1,1 @@
+"""Decoding, the microphone, resampling and the spectrogram."""

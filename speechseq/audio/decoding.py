@@ -1,0 +1,166 @@
+"""Files of any format that FFmpeg knows, as blocks of 16 kHz mono."""
+
+import io
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, cast
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from speechseq.arrays import Floats
+from speechseq.audio.samples import Converter
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.errors import AudioError, cause_of
+
+File = str | os.PathLike[str] | IO[bytes]
+
+_HEAD_BYTES = 12
+_log = logging.getLogger(__name__)
+
+
+class AudioFile:
+    """Iterate once for the samples; the file is opened only then. Errors name it and the cause."""
+
+    def __init__(self, file: File, block_seconds: float = 2.0) -> None:
+        self._file = file
+        self._block_seconds = block_seconds
+        name = file if isinstance(file, str | os.PathLike) else getattr(file, "name", None)
+        self.name = os.fspath(name) if isinstance(name, str | os.PathLike) else "the input"
+        # As the header states it: known once iteration has begun, and never for some pipes.
+        self.duration: float | None = None
+
+    def __iter__(self) -> Iterator[Floats]:
+        try:
+            with ExitStack() as resources:
+                file, head = self._open(resources)
+                # A playlist must not make us read other files or the network.
+                options = {"protocol_whitelist": "none"}
+                if isinstance(file, _Pipe):
+                    options |= {"probesize": "4096", "analyzeduration": "100000"}  # or live audio waits
+                container = av.open(file, "r", container_options=options, metadata_errors="replace")
+                resources.enter_context(container)
+                self.duration = container.duration / av.time_base if container.duration else None
+                yield from self._blocks(self._frames(container, big_endian=head.startswith(b"RIFX")))
+        except (av.InvalidDataError, av.EOFError) as error:
+            raise AudioError(f"{self.name}: not audio or video, or too damaged to read") from error
+        except (av.FFmpegError, OSError, AudioError) as error:
+            raise AudioError(f"{self.name}: {cause_of(error)}") from error
+
+    def _open(self, resources: ExitStack) -> tuple["IO[bytes] | _Pipe", bytes]:
+        file = self._file
+        if isinstance(file, str | os.PathLike):
+            # Opened by us, because FFmpeg takes a name with a colon for a URL.
+            file = resources.enter_context(Path(file).open("rb"))  # noqa: SIM115
+        if isinstance(file, io.TextIOBase):
+            raise AudioError("it is open as text; open it with 'rb'")
+        head = b""
+        while len(head) < _HEAD_BYTES and (more := file.read(_HEAD_BYTES - len(head))):
+            head += more
+        if not head:
+            raise AudioError("it is empty")
+        if file.seekable() and file.tell() == len(head):
+            file.seek(0)
+            return file, head
+        if head[4:8] != b"ftyp":
+            return _Pipe(head, file), head
+        # MP4 usually keeps its index at the end, which cannot be reached in a pipe.
+        copy = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        copy.write(head)
+        shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        return copy, head
+
+    def _frames(self, container: InputContainer, big_endian: bool) -> Iterator[av.AudioFrame | float]:
+        """Decoded frames, and the seconds of silence that keep later times right where there are none."""
+        if not container.streams.audio:
+            raise AudioError("it has no audio track")
+        default = av.stream.Disposition.default
+        stream = max(container.streams.audio, key=lambda track: default in track.disposition)
+        if stream.codec_context is None:
+            raise AudioError("FFmpeg has no decoder for its audio track")
+        decoder = _big_endian(stream.codec_context) if big_endian else stream.codec_context
+        if stream.start_time and stream.time_base and container.start_time is not None:
+            yield float(stream.start_time * stream.time_base) - container.start_time / av.time_base
+        decoded = damaged = 0
+        try:
+            for packet in container.demux(stream):
+                try:
+                    frames = decoder.decode(packet)
+                except av.FFmpegError:
+                    damaged += 1
+                    yield float((packet.duration or 0) * (packet.time_base or 0))
+                    continue
+                decoded += len(frames)
+                yield from frames
+        except (av.InvalidDataError, av.EOFError):
+            damaged += 1
+        if not decoded:
+            raise AudioError("its audio is too damaged to read" if damaged else "it holds no samples")
+        if damaged:
+            _log.warning("%s is damaged or cut short; the parts that can be read were used", self.name)
+
+    def _blocks(self, frames: Iterator[av.AudioFrame | float]) -> Iterator[Floats]:
+        """Joins the small frames of a codec, since each conversion has a fixed cost."""
+        converter, form = Converter(SAMPLE_RATE), (0, 0, "")
+        held: list[np.ndarray] = []
+        held_samples = 0
+
+        def release() -> Iterator[Floats]:
+            nonlocal held_samples
+            if held:
+                yield converter.feed(np.concatenate(held, axis=1).T)
+            held.clear()
+            held_samples = 0
+
+        for frame in frames:
+            if isinstance(frame, float):
+                yield from release()
+                yield from _silence(frame)
+                continue
+            # Joined MP3 files and broadcasts change these midway.
+            if (new_form := (frame.sample_rate, frame.layout.nb_channels, frame.format.name)) != form:
+                yield from release()
+                yield converter.finish()
+                converter, form = Converter(frame.sample_rate), new_form
+            array = frame.to_ndarray()
+            held.append(array if frame.format.is_planar else array.reshape(-1, form[1]).T)
+            held_samples += frame.samples
+            if held_samples >= self._block_seconds * form[0]:
+                yield from release()
+        yield from release()
+        yield converter.finish()
+
+
+class _Pipe:
+    """A file that cannot seek, with the bytes already taken from it put back."""
+
+    def __init__(self, head: bytes, file: IO[bytes]) -> None:
+        self._head = head
+        # `read` on a buffered pipe waits until all that was asked for has come.
+        self._read = getattr(file, "read1", file.read)
+
+    def read(self, size: int) -> bytes:
+        taken, self._head = self._head[:size], self._head[size:]
+        return taken or self._read(size)
+
+
+def _big_endian(decoder: av.AudioCodecContext) -> av.AudioCodecContext:
+    """FFmpeg reads the header of a RIFX file rightly, but then picks a little-endian decoder."""
+    if not decoder.name.endswith("le"):
+        return decoder
+    swapped = cast(av.AudioCodecContext, av.CodecContext.create(decoder.name[:-2] + "be", "r"))
+    swapped.sample_rate, swapped.layout = decoder.sample_rate, decoder.layout
+    return swapped
+
+
+def _silence(duration: float) -> Iterator[Floats]:
+    samples = round(duration * SAMPLE_RATE)
+    for start in range(0, samples, SAMPLE_RATE):
+        yield np.zeros(min(SAMPLE_RATE, samples - start), np.float32)

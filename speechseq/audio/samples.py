@@ -1,0 +1,101 @@
+"""Samples of any type, channel count and rate, as 16 kHz mono floats."""
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike
+
+from speechseq.arrays import Floats
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.errors import AudioError
+
+MAX_CHANNELS = 64
+RATES = range(1_000, 768_001)
+# Room for floats that hold the values of 32-bit integers; their power still fits a float.
+_LARGEST_SAMPLE = 2.0**32
+_MIX_BLOCK_SECONDS = 0.08
+
+Samples = ArrayLike | bytes
+
+
+def as_floats(samples: Samples) -> Floats:
+    """[samples, channels], finite, with the full scale of integers at 1. Bytes are 16-bit mono PCM."""
+    if isinstance(samples, bytes | bytearray):
+        if len(samples) % 2:
+            raise AudioError("16-bit PCM needs an even number of bytes")
+        samples = np.frombuffer(samples, "<i2")
+    array = np.asarray(samples)
+    if array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
+        raise AudioError("samples must be numbers, shaped [samples] or [samples, channels]")
+    if array.ndim == 1:
+        array = array[:, None]
+    elif array.shape[1] > MAX_CHANNELS:
+        array = array.T  # as librosa and torchaudio give them
+    if not 1 <= array.shape[1] <= MAX_CHANNELS:
+        raise AudioError(f"audio needs 1 to {MAX_CHANNELS} channels, not {array.shape[1]}")
+    if array.dtype.kind == "f":
+        return np.where(np.abs(array) <= np.float32(_LARGEST_SAMPLE), array, 0).astype(np.float32, copy=False)
+    full_scale = np.float32(2 ** (8 * array.dtype.itemsize - 1))
+    return array.astype(np.float32) / full_scale - np.float32(array.dtype.kind == "u")
+
+
+class Downmixer:
+    """Averages channels, turning over any that is the inverse of the loudest and would cancel it."""
+
+    def __init__(self, channels: int, rate: int) -> None:
+        self._block = round(rate * _MIX_BLOCK_SECONDS)
+        self._pending = np.zeros((0, channels), np.float32)
+        self._covariance = np.zeros((channels, channels))
+        self._signs = np.ones(channels, np.float32)
+
+    def feed(self, samples: Floats, last: bool = False) -> Floats:
+        if len(self._signs) == 1:
+            return samples[:, 0]
+        # Fixed blocks, so that the result does not depend on how the input was cut.
+        samples = np.concatenate([self._pending, samples])
+        end = len(samples) if last else len(samples) // self._block * self._block
+        self._pending = samples[end:]
+        blocks = [self._mix(samples[start : start + self._block]) for start in range(0, end, self._block)]
+        return np.concatenate([np.zeros(0, np.float32), *blocks])
+
+    def _mix(self, block: Floats) -> Floats:
+        centred = block - block.mean(axis=0)
+        self._covariance = 0.98 * self._covariance + centred.T @ centred
+        energy = self._covariance.diagonal()
+        loudest = energy.argmax()
+        agreement = self._covariance[loudest] * self._signs * self._signs[loudest]
+        self._signs[agreement < -0.5 * np.sqrt(energy * energy[loudest])] *= -1
+        return block @ (self._signs / np.float32(len(self._signs)))
+
+
+class Converter:
+    """Converts one continuous signal that arrives in pieces."""
+
+    def __init__(self, rate: int) -> None:
+        if rate not in RATES:
+            raise AudioError(
+                f"a sample rate must be a whole number from {RATES[0]} to {RATES[-1]}, not {rate}"
+            )
+        self._rate = rate
+        self._channels = 0
+        self._downmixer = Downmixer(1, rate)
+        self._resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1) if rate != SAMPLE_RATE else None
+
+    def feed(self, samples: Samples) -> Floats:
+        floats = as_floats(samples)
+        if not len(floats):
+            return floats[:, 0]
+        if not self._channels:
+            self._channels = floats.shape[1]
+            self._downmixer = Downmixer(self._channels, self._rate)
+        if floats.shape[1] != self._channels:
+            raise AudioError(f"the audio changed from {self._channels} to {floats.shape[1]} channels")
+        return self._resample(self._downmixer.feed(floats), last=False)
+
+    def finish(self) -> Floats:
+        nothing = np.zeros((0, self._channels or 1), np.float32)
+        return self._resample(self._downmixer.feed(nothing, last=True), last=True)
+
+    def _resample(self, mono: Floats, last: bool) -> Floats:
+        if self._resampler is None:
+            return mono
+        return np.asarray(self._resampler.resample_chunk(np.ascontiguousarray(mono), last), np.float32)

@@ -1,0 +1,1 @@
+"""The command: one module for each subcommand, parsing and printing only."""

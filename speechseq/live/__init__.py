@@ -1,0 +1,1 @@
+"""Streams, endpointing and commits."""

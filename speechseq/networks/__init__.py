@@ -1,0 +1,1 @@
+"""Network definitions. Only `architecture` can be imported without torch."""

@@ -1,0 +1,1 @@
+"""The model store, conversion to ONNX, devices and runners."""

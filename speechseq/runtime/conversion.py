@@ -1,0 +1,121 @@
+"""Binds a checkpoint's weights to a weightless graph, at one of three precisions."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+from speechseq.arrays import Floats
+from speechseq.errors import ModelError
+from speechseq.networks.architecture import Architecture
+from speechseq.runtime.checkpoint import Checkpoint
+from speechseq.runtime.folder import GRAPH, TOKENIZER, WEIGHTS, ModelFolder, Precision
+
+# Seven bits: without VNNI, x86 adds pairs of 8-bit products in 16 bits, which full weights overflow.
+_INT8_LIMIT = 63
+# Windows maps files at multiples of 64 KiB.
+_ALIGNMENT = 2**16
+
+
+def shipped_graph_path(sizes: Architecture) -> Path:
+    return Path(__file__).with_name("graphs") / f"fastconformer-ctc-{'-'.join(map(str, astuple(sizes)))}.onnx"
+
+
+def convert(
+    checkpoint: Checkpoint,
+    folder: Path,
+    precision: Precision,
+    source: str,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> None:
+    """Fill `folder` with a model that needs nothing outside it."""
+    model = _weightless_graph(checkpoint.sizes)
+    graph = model.graph
+    if precision == "float16":
+        _retype_as_half(graph)
+    inputs = {value.name: value for value in graph.input}
+    # The subsampler and the head are a small share of the work and sensitive to rounding.
+    quantised = {
+        node.input[1]: node
+        for node in graph.node
+        if precision == "int8" and node.op_type == "Gemm" and node.input[1].startswith("blocks.")
+    }
+    total = len(inputs) - len(checkpoint.sizes.state_shapes(1))
+    with (folder / WEIGHTS).open("wb") as file:
+        for done, (name, weight) in enumerate(checkpoint.weights()):
+            if list(weight.shape) != [axis.dim_value for axis in inputs[name].type.tensor_type.shape.dim]:
+                raise ModelError(f"its weights do not have the sizes in its config.json, first at {name}")
+            graph.input.remove(inputs[name])
+            if name in quantised:
+                arrays = _quantise(quantised[name], weight)
+            else:
+                arrays = {name: weight.astype(np.float16) if precision == "float16" else weight}
+            graph.initializer.extend(_store(file, *named) for named in arrays.items())
+            progress(done, total)
+    if quantised:
+        model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    (folder / GRAPH).write_bytes(model.SerializeToString())
+    shutil.copyfile(checkpoint.tokenizer_file, folder / TOKENIZER)
+    ModelFolder(folder, source, precision, checkpoint.sizes, checkpoint.blank).write_manifest()
+
+
+def _weightless_graph(sizes: Architecture) -> onnx.ModelProto:
+    if (shipped := shipped_graph_path(sizes)).is_file():
+        return onnx.load(shipped)
+    try:
+        from speechseq.runtime.tracing import trace
+    except ImportError as error:
+        raise ModelError(
+            "a model of this size needs torch once, to be converted: install speechseq with its 'train' extra"
+        ) from error
+    return trace(sizes)
+
+
+def _quantise(product: onnx.NodeProto, weight: Floats) -> dict[str, NDArray[Any]]:
+    """Turn a float product into an int8 one, with a scale for each output. Returns its new weights."""
+    rows, name, bias = product.input
+    scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / _INT8_LIMIT
+    inputs = [rows, name, f"{name}.scale", "", bias]
+    product.CopyFrom(
+        helper.make_node(
+            "DynamicQuantizeMatMul", inputs, product.output, product.name, domain="com.microsoft"
+        )
+    )
+    return {name: np.rint(weight / scale).astype(np.int8), f"{name}.scale": scale}
+
+
+def _retype_as_half(graph: onnx.GraphProto) -> None:
+    for value in (*graph.input, *graph.output):
+        if value.type.tensor_type.elem_type == TensorProto.FLOAT:
+            value.type.tensor_type.elem_type = TensorProto.FLOAT16
+    attributes = [attribute for node in graph.node for attribute in node.attribute]
+    for attribute in attributes:
+        if attribute.name == "to" and attribute.i == TensorProto.FLOAT:
+            attribute.i = TensorProto.FLOAT16
+    for constant in (*graph.initializer, *(attribute.t for attribute in attributes)):
+        if constant.data_type == TensorProto.FLOAT:
+            half = numpy_helper.to_array(constant).astype(np.float16)
+            constant.CopyFrom(numpy_helper.from_array(half, constant.name))
+
+
+def _store(file: BinaryIO, name: str, array: NDArray[Any]) -> TensorProto:
+    """Append a large array to the weights file; a small one stays inside the graph."""
+    if array.nbytes < _ALIGNMENT:
+        return numpy_helper.from_array(array, name)
+    file.write(bytes(-file.tell() % _ALIGNMENT))
+    tensor = TensorProto(
+        name=name,
+        dims=array.shape,
+        data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+        data_location=TensorProto.EXTERNAL,
+    )
+    for key, value in {"location": WEIGHTS, "offset": file.tell(), "length": array.nbytes}.items():
+        tensor.external_data.add(key=key, value=str(value))
+    file.write(array.tobytes())
+    return tensor

@@ -1,0 +1,81 @@
+"""The format of a converted model: a folder that can be copied to any machine."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from speechseq.errors import ModelError, cause_of
+from speechseq.networks.architecture import Architecture
+
+FORMAT_VERSION = 1
+MANIFEST = "speechseq.json"
+GRAPH = "model.onnx"
+WEIGHTS = "model.onnx.data"
+TOKENIZER = "tokenizer.json"
+
+Precision = Literal["int8", "float16", "float32"]
+
+
+class DamagedFolderError(ModelError):
+    """Converting the model again would mend it."""
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    source: str
+    precision: Precision
+    sizes: Architecture
+    blank: int
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        try:
+            manifest = json.loads((path / MANIFEST).read_bytes())
+            if manifest["format"] > FORMAT_VERSION:
+                raise ModelError(f"{path} has format {manifest['format']}, from a newer speechseq: upgrade")
+            for name, size in manifest["files"].items():
+                if not (path / name).is_file() or (path / name).stat().st_size != size:
+                    raise DamagedFolderError(f"{path / name} is missing or incomplete")
+            sizes = Architecture(**manifest["architecture"])
+            return cls(path, manifest["source"], manifest["precision"], sizes, manifest["blank"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise DamagedFolderError(f"{path / MANIFEST} cannot be read: {cause_of(error)}") from error
+
+    def write_manifest(self) -> None:
+        manifest = {
+            "format": FORMAT_VERSION,
+            "source": self.source,
+            "precision": self.precision,
+            "architecture": asdict(self.sizes),
+            "blank": self.blank,
+            "files": {name: (self.path / name).stat().st_size for name in (GRAPH, WEIGHTS, TOKENIZER)},
+        }
+        (self.path / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+
+    @property
+    def size_in_bytes(self) -> int:
+        return sum(file.stat().st_size for file in self.path.iterdir())
+
+
+@contextmanager
+def writing_atomically(target: Path) -> Iterator[Path]:
+    """A scratch folder that becomes `target` once it is whole. Only one process may write a target."""
+    scratch = target.with_name(f".{target.name}.partial")
+    shutil.rmtree(scratch, ignore_errors=True)  # left by a process that was killed
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        for path in scratch.iterdir():
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+        if target.exists():
+            target.rmdir()
+        scratch.rename(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

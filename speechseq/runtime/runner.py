@@ -1,0 +1,85 @@
+"""What the layers above ask of a loaded network, whichever engine runs it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speechseq.arrays import Floats
+from speechseq.networks.architecture import MAX_FRAMES, SUBSAMPLING, Architecture
+
+# Older frames that a stream's step attends to: about 10 s.
+CACHED_FRAMES = 128
+# A GPU's batch, padding included: 16 minutes of audio in about 2 GB.
+GPU_BATCH_FRAMES = 12_000
+
+
+class Call(NamedTuple):
+    """The graph's inputs besides the state; see `FastConformerCtc.forward`."""
+
+    features: Floats
+    lengths: NDArray[np.int64]
+    frames: NDArray[np.int64]
+    advance: NDArray[np.int64]
+    keep: NDArray[np.int64]
+
+
+class State(NamedTuple):
+    """A stream's memory of earlier frames. Its tensors stay on the device."""
+
+    tensors: Sequence[Any]
+    frames: int
+
+
+class Runner(ABC):
+    """Holds no state of any stream, so threads and streams can share one.
+
+    Features are [mel frames, bands], in whole frames. Log-probabilities are [frames, tokens].
+    """
+
+    sizes: Architecture
+    # Padded frames worth putting into one call; 0 where batches gain nothing.
+    batch_frames: int = 0
+
+    def read(self, pieces: Sequence[Floats]) -> list[Floats]:
+        """Each piece whole and on its own, in one padded batch."""
+        lengths = np.array([len(piece) for piece in pieces], np.int64)
+        features = np.zeros((len(pieces), lengths.max(), self.sizes.mel_bands), np.float32)
+        for row, piece in zip(features, pieces, strict=True):
+            row[: len(piece)] = piece
+        frames = _positions(0, _count_frames(features[0], cached=0))
+        log_probs, _ = self._run(Call(features, lengths, frames, np.array(0, np.int64), frames[:0]), None)
+        return [row[: length // SUBSAMPLING] for row, length in zip(log_probs, lengths, strict=True)]
+
+    def step(self, features: Floats, state: State | None, advance: int) -> tuple[Floats, State]:
+        """Read a stream's newest frames, and return the state that lies after the first `advance`.
+
+        The first frame of `features` is context for the subsampler, and gets no result.
+        """
+        cached = state.frames if state else 0
+        frames = _positions(1, _count_frames(features, cached))
+        keep = _positions(max(0, cached + advance - CACHED_FRAMES), cached + advance)
+        call = Call(
+            features[None], np.array([len(features)], np.int64), frames, np.array(advance, np.int64), keep
+        )
+        log_probs, tensors = self._run(call, state.tensors if state else None)
+        return log_probs[0], State(tensors, len(keep))
+
+    @abstractmethod
+    def _run(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:
+        """One pass through the network. Without a state, it starts from nothing."""
+
+
+def _count_frames(features: Floats, cached: int) -> int:
+    frames, rest = divmod(len(features), SUBSAMPLING)
+    if rest or not 0 < frames <= MAX_FRAMES - cached:
+        raise ValueError(
+            f"a call takes 1 to {MAX_FRAMES - cached} whole frames, not {len(features)} mel frames"
+        )
+    return frames
+
+
+def _positions(start: int, end: int) -> NDArray[np.int64]:
+    return np.arange(start, end, dtype=np.int64)

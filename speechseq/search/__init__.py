@@ -1,0 +1,1 @@
+"""Searches over log-probabilities: arrays in, hypotheses out."""
