@@ -1,0 +1,59 @@
+"""Offline speech recognition and typed wake words.
+
+The names in `__all__` are the public interface. The modules they live in are not.
+"""
+
+import importlib
+import logging
+from typing import TYPE_CHECKING
+
+from speechseq.errors import AudioError, DeviceError, ModelError, SpeechseqError
+
+if TYPE_CHECKING:
+    from speechseq.audio.microphone import Microphone
+    from speechseq.live.events import Event
+    from speechseq.live.stream import Stream
+    from speechseq.recognizer import Recognizer, load
+    from speechseq.results import Segment, Transcript, Word
+    from speechseq.wake.detector import WakeDetector
+
+__all__ = [
+    "AudioError",
+    "DeviceError",
+    "Event",
+    "Microphone",
+    "ModelError",
+    "Recognizer",
+    "Segment",
+    "SpeechseqError",
+    "Stream",
+    "Transcript",
+    "WakeDetector",
+    "Word",
+    "load",
+]
+
+# Imported on first use: `--help` stays quick, and the network runs where PyAV is not installed.
+_MODULES = {
+    "Event": "live.events",
+    "Microphone": "audio.microphone",
+    "Recognizer": "recognizer",
+    "Segment": "results",
+    "Stream": "live.stream",
+    "Transcript": "results",
+    "WakeDetector": "wake.detector",
+    "Word": "results",
+    "load": "recognizer",
+}
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,8 +1,10 @@
 """Samples of any type, channel count and rate, as 16 kHz mono floats."""
 
+from typing import Any
+
 import numpy as np
 import soxr
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from speechseq.arrays import Floats
 from speechseq.audio.units import SAMPLE_RATE
@@ -17,8 +19,8 @@ _MIX_BLOCK_SECONDS = 0.08
 Samples = ArrayLike | bytes
 
 
-def as_floats(samples: Samples) -> Floats:
-    """[samples, channels], finite, with the full scale of integers at 1. Bytes are 16-bit mono PCM."""
+def as_rows(samples: Samples) -> NDArray[Any]:
+    """[samples, channels]. Bytes are 16-bit little-endian mono PCM."""
     if isinstance(samples, bytes | bytearray):
         if len(samples) % 2:
             raise AudioError("16-bit PCM needs an even number of bytes")
@@ -32,6 +34,14 @@ def as_floats(samples: Samples) -> Floats:
         array = array.T  # as librosa and torchaudio give them
     if not 1 <= array.shape[1] <= MAX_CHANNELS:
         raise AudioError(f"audio needs 1 to {MAX_CHANNELS} channels, not {array.shape[1]}")
+    return array
+
+
+def as_floats(samples: Samples) -> Floats:
+    """[samples, channels], finite, with the full scale of integers at 1."""
+    array = as_rows(samples)
+    if array.dtype == np.int64:  # a list of Python integers, which have no full scale
+        array = array / 2**15
     if array.dtype.kind == "f":
         return np.where(np.abs(array) <= np.float32(_LARGEST_SAMPLE), array, 0).astype(np.float32, copy=False)
     full_scale = np.float32(2 ** (8 * array.dtype.itemsize - 1))

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from speechseq.arrays import Floats
+from speechseq.defaults import Precision
 from speechseq.errors import ModelError
 from speechseq.networks.architecture import Architecture
 from speechseq.runtime.checkpoint import Checkpoint
-from speechseq.runtime.folder import GRAPH, TOKENIZER, WEIGHTS, ModelFolder, Precision
+from speechseq.runtime.folder import GRAPH, TOKENIZER, WEIGHTS, ModelFolder
 
 # Seven bits: without VNNI, x86 adds pairs of 8-bit products in 16 bits, which full weights overflow.
 _INT8_LIMIT = 63

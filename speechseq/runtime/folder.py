@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
+from speechseq.defaults import Precision
 from speechseq.errors import ModelError, cause_of
 from speechseq.networks.architecture import Architecture
 
@@ -17,8 +18,6 @@ MANIFEST = "speechseq.json"
 GRAPH = "model.onnx"
 WEIGHTS = "model.onnx.data"
 TOKENIZER = "tokenizer.json"
-
-Precision = Literal["int8", "float16", "float32"]
 
 
 class DamagedFolderError(ModelError):

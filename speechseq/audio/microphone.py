@@ -1,0 +1,164 @@
+"""Capture from a microphone, through PortAudio."""
+
+import logging
+import queue
+import threading
+from collections.abc import AsyncIterator, Generator, Iterator
+from contextlib import closing, contextmanager
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from speechseq.arrays import Floats
+from speechseq.audio.samples import Converter
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.errors import AudioError, cause_of
+from speechseq.threads import in_thread
+
+_BLOCK_SECONDS = 0.04
+_QUEUE_SECONDS = 120
+# A device that has delivered nothing for this long is gone.
+_STALL_SECONDS = 3.0
+_POLL_SECONDS = 0.1
+_log = logging.getLogger(__name__)
+
+
+class InputDevice(NamedTuple):
+    number: int
+    name: str
+    channels: int
+    rate: int
+    is_default: bool
+
+
+class Microphone:
+    """Blocks of float samples at 16 kHz, for `for` or `async for`. The device is open only during the loop.
+
+    `device` is a number or part of a name from `speechseq devices`; without it, the system's default.
+    """
+
+    sample_rate = SAMPLE_RATE
+
+    def __init__(self, device: str | int | None = None) -> None:
+        self._device = device
+        self._closed = threading.Event()
+
+    def close(self) -> None:
+        """End the loop after what has been captured. Safe from any thread or a signal handler."""
+        self._closed.set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Generator[Floats, None, None]:
+        """Each block is all that was captured since the last, so its length shows how far behind we are."""
+        device = find_input(self._device)
+        capture, converter = _Capture(device), Converter(device.rate)
+        with capture.running():
+            while not self._closed.is_set():
+                yield converter.feed(capture.take())
+        yield converter.feed(capture.take(wait=False))
+        yield converter.finish()
+
+    def __aiter__(self) -> AsyncIterator[Floats]:
+        return in_thread(iter(self))
+
+
+def input_devices() -> list[InputDevice]:
+    sounddevice = portaudio()
+    default = sounddevice.default.device[0]
+    return [
+        InputDevice(number, about["name"], channels, round(about["default_samplerate"]), number == default)
+        for number, about in enumerate(sounddevice.query_devices())
+        if (channels := about["max_input_channels"])
+    ]
+
+
+def find_input(wanted: str | int | None) -> InputDevice:
+    devices = input_devices()
+    if not devices:
+        raise AudioError("no microphone was found; connect one, and check that programs may use it")
+    if wanted is None:
+        return max(devices, key=lambda device: device.is_default)
+    text = str(wanted).strip().casefold()
+    exact = [device for device in devices if text in (str(device.number), device.name.casefold())]
+    matches = exact or [device for device in devices if text in device.name.casefold() and not text.isdigit()]
+    if not matches:
+        raise AudioError(f"no microphone matches {wanted!r}; 'speechseq devices' lists them")
+    # Windows lists one device several times, with its name cut at different lengths.
+    if any(not device.name.startswith(matches[0].name) for device in matches):
+        raise AudioError(f"{wanted!r} matches {' and '.join(repr(d.name) for d in matches)}; give its number")
+    return matches[0]
+
+
+def portaudio() -> Any:
+    try:
+        import sounddevice
+    except OSError as error:
+        raise AudioError(
+            "PortAudio is missing; on Debian or Ubuntu: sudo apt install libportaudio2"
+        ) from error
+    except Exception as error:  # importing it starts PortAudio, whose error class we cannot import
+        raise AudioError(f"PortAudio could not start: {cause_of(error)}") from error
+    return sounddevice
+
+
+class _Capture:
+    def __init__(self, device: InputDevice) -> None:
+        self._device = device
+        self._channels = min(device.channels, 2)
+        # Each block comes with the samples dropped before it, and whether the driver lost any.
+        self._blocks = queue.Queue[tuple[Floats, int, bool]](round(_QUEUE_SECONDS / _BLOCK_SECONDS))
+        self._dropped = 0
+        self._idle_seconds = 0.0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        sounddevice = portaudio()
+        try:
+            stream = sounddevice.InputStream(
+                device=self._device.number,
+                samplerate=self._device.rate,
+                channels=self._channels,
+                dtype="float32",
+                blocksize=round(self._device.rate * _BLOCK_SECONDS),
+                latency=0.2,  # the driver's buffer: the network keeps every core busy
+                callback=self._queue,
+            )
+            with closing(stream):
+                stream.start()
+                yield
+        except sounddevice.PortAudioError as error:
+            raise AudioError(f"the microphone {self._device.name!r} cannot be opened: {error}") from error
+
+    def take(self, wait: bool = True) -> Floats:
+        """All that is queued, after a short wait if that is nothing."""
+        parts = [np.zeros((0, self._channels), np.float32)]
+        try:
+            while True:
+                block, dropped, overflowed = self._blocks.get(wait and len(parts) == 1, _POLL_SECONDS)
+                if dropped:
+                    _log.warning(
+                        "%.1f s of audio was lost: processing is too slow", dropped / self._device.rate
+                    )
+                    parts.append(np.zeros((dropped, self._channels), np.float32))  # keeps later times right
+                if overflowed:
+                    _log.warning("Some audio was lost: the microphone's buffer overflowed")
+                parts.append(block)
+        except queue.Empty:
+            self._idle_seconds = self._idle_seconds + _POLL_SECONDS if len(parts) == 1 else 0.0
+        if wait and self._idle_seconds >= _STALL_SECONDS:
+            raise AudioError(
+                f"the microphone {self._device.name!r} stopped delivering audio; was it unplugged?"
+            )
+        return np.concatenate(parts)
+
+    def _queue(self, block: Floats, count: int, _time: object, status: Any) -> None:
+        try:
+            self._blocks.put_nowait((block.copy(), self._dropped, status.input_overflow))
+            self._dropped = 0
+        except queue.Full:
+            self._dropped += count

@@ -1,0 +1,73 @@
+"""The recent past of a signal, addressed by frame number."""
+
+import numpy as np
+
+from speechseq.arrays import Flags, Floats
+from speechseq.audio.activity import SILENT_POWER, ActivityDetector
+from speechseq.audio.spectrogram import WINDOW, MelStream
+from speechseq.audio.units import FRAME, HOP, HOPS_PER_FRAME, SAMPLE_RATE
+
+_PAUSE_FRAMES = 4
+
+
+class Timeline:
+    """Mel power and activity of the frames [start, end), counted from the first sample."""
+
+    def __init__(self, bands: int) -> None:
+        self.start = 0
+        self._samples = 0
+        self._mel = MelStream(bands)
+        # Delays the spectrogram by 2.5 ms, so that a frame is complete with its last sample.
+        self._unframed = self._mel.feed(np.zeros(WINDOW // 2 - HOP, np.float32))
+        self._detector = ActivityDetector()
+        self._power = np.zeros((0, bands), np.float32)
+        self._active = np.zeros(0, bool)
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self._active)
+
+    @property
+    def seconds(self) -> float:
+        """All the audio that was fed."""
+        return round(self._samples / SAMPLE_RATE, 3)
+
+    def feed(self, samples: Floats) -> None:
+        self._samples += len(samples)
+        self._append(samples)
+
+    def finish(self) -> None:
+        """Fill up the last frame."""
+        self._append(np.zeros(-self._samples % FRAME, np.float32))
+
+    def forget_before(self, frame: int) -> None:
+        count = max(frame - self.start, 0)
+        self._power, self._active = self._power[count * HOPS_PER_FRAME :], self._active[count:]
+        self.start += count
+
+    def power(self, start: int, end: int) -> Floats:
+        return self._power[self._offset(start) * HOPS_PER_FRAME : self._offset(end) * HOPS_PER_FRAME]
+
+    def active(self, start: int, end: int) -> Flags:
+        return self._active[self._offset(start) : self._offset(end)]
+
+    def without_silent_edges(self, start: int, end: int) -> tuple[int, int]:
+        """The span less any digital silence at its ends."""
+        peaks = self.power(start, end).reshape(end - start, -1).max(axis=1)
+        audible = np.flatnonzero(peaks > SILENT_POWER)
+        return (start + int(audible[0]), start + int(audible[-1]) + 1) if len(audible) else (start, end)
+
+    def quietest(self, start: int, end: int) -> int:
+        """The middle of the quietest 0.3 s in the span: long enough not to be a stop inside a word."""
+        energy = self.power(start, end).reshape(end - start, -1).sum(axis=1, dtype=np.float64)
+        return start + int(np.convolve(energy, np.ones(_PAUSE_FRAMES), "valid").argmin()) + _PAUSE_FRAMES // 2
+
+    def _offset(self, frame: int) -> int:
+        return max(frame - self.start, 0)
+
+    def _append(self, samples: Floats) -> None:
+        power = np.concatenate([self._unframed, self._mel.feed(samples)])
+        whole = len(power) // HOPS_PER_FRAME * HOPS_PER_FRAME
+        self._unframed = power[whole:]
+        self._power = np.concatenate([self._power, power[:whole]])
+        self._active = np.concatenate([self._active, self._detector.feed(power[:whole])])

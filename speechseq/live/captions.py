@@ -1,0 +1,124 @@
+"""Utterances: when they open and close, and the partials, commits and finals in between."""
+
+import numpy as np
+
+from speechseq.audio.timeline import Timeline
+from speechseq.audio.units import seconds
+from speechseq.live.commits import Committer
+from speechseq.live.events import Commit, Event, Final, Partial
+from speechseq.live.reading import RollingReading
+from speechseq.offline.pieces import LONGEST_CUT, MARGIN, SHORTEST_CUT, piece_of
+from speechseq.offline.reader import Reader, segment_of, timed
+from speechseq.search.words import FrameWord, sounds_like_speech
+
+# All in frames.
+_PAUSE = 12  # without a word, of which the last...
+_QUIET = 6  # ...are quiet as well
+_PAUSE_IN_NOISE = 25  # clapping or music must not keep an utterance open
+
+
+class Captioner:
+    """Lets the network rest between utterances."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._utterance: _Utterance | None = None
+        self._closed_at = 0
+
+    def step(self, timeline: Timeline, first_new: int) -> list[Event]:
+        if (utterance := self._open_utterance(timeline)) is None:
+            return []
+        events = utterance.follow(timeline)
+        if (end := utterance.endpoint(timeline)) is not None:
+            self._utterance, self._closed_at = None, end
+            return events + utterance.close(timeline, end)
+        if timeline.end - utterance.start >= LONGEST_CUT:
+            events += utterance.finalise_beginning(timeline)
+        return events + utterance.partial(timeline)
+
+    def finish(self, timeline: Timeline, first_new: int) -> list[Event]:
+        utterance = self._open_utterance(timeline)
+        return utterance.close(timeline, timeline.end) if utterance else []
+
+    def _open_utterance(self, timeline: Timeline) -> "_Utterance | None":
+        if self._utterance is None:
+            since = max(self._closed_at, timeline.start)
+            if len(active := np.flatnonzero(timeline.active(since, timeline.end))):
+                self._utterance = _Utterance(self._reader, since + max(int(active[0]) - MARGIN, 0))
+        return self._utterance
+
+
+class _Utterance:
+    def __init__(self, reader: Reader, start: int) -> None:
+        self.start = start
+        self._reader = reader
+        self._reading = RollingReading(reader, start)
+        self._committer = Committer()
+        self._committed: list[FrameWord] = []
+        self._committed_until = seconds(start)
+        self._last_word_end = start
+        self._shown = ""
+
+    def follow(self, timeline: Timeline) -> list[Event]:
+        words = self._reading.read(timeline, self._committer.last)
+        if words:
+            self._last_word_end = words[-1].end
+        if self._committer.last is None and not sounds_like_speech(words):
+            words = []
+        return self._commit(self._committer.settle(words, timeline.end), timeline)
+
+    def partial(self, timeline: Timeline) -> list[Event]:
+        text = " ".join(word.text for word in self._committed + self._committer.pending)
+        if text == self._shown:
+            return []
+        self._shown = text
+        return [Partial(timeline.seconds, text)]
+
+    def endpoint(self, timeline: Timeline) -> int | None:
+        """The frame at which to close, if the speech has stopped."""
+        end = timeline.end
+        wordless = end - self._last_word_end
+        if wordless >= _PAUSE and not timeline.active(end - _QUIET, end).any():
+            return end
+        if wordless >= _PAUSE_IN_NOISE:
+            # A word may just be starting, so the newest frames go to the next utterance.
+            return timeline.quietest(end - 16, end - MARGIN)
+        return None
+
+    def close(self, timeline: Timeline, end: int) -> list[Event]:
+        # Noise that ended a while ago is not worth reading again.
+        active = np.flatnonzero(timeline.active(self.start, end))
+        heard_until = max(self.start + int(active.max(initial=0)) + 1, self._last_word_end)
+        words, final = self._read_whole(timeline, min(heard_until + MARGIN, end))
+        return self._commit(self._committer.uncommitted(words), timeline) + final
+
+    def finalise_beginning(self, timeline: Timeline) -> list[Event]:
+        """For speech that never pauses: cut among the committed words, and go on reading the rest."""
+        earliest = self.start + SHORTEST_CUT
+        latest = self._committer.last.start if self._committer.last else timeline.end
+        cut = timeline.quietest(earliest, max(latest, earliest + MARGIN))
+        _, final = self._read_whole(timeline, cut)
+        self.start, self._shown = cut, ""
+        self._committed = [word for word in self._committed if word.end > cut]
+        self._reading.forget_frozen_words()
+        return final
+
+    def _read_whole(self, timeline: Timeline, end: int) -> tuple[list[FrameWord], list[Event]]:
+        """Read the audio again as a file would be, which is more accurate than the steps were."""
+        piece = piece_of(timeline, self.start, end)
+        [log_probs] = self._reader.runner.read([piece.features])
+        words = self._reader.best_words(self._reader.search(piece, log_probs))
+        if sounds_like_speech(words) or (words and self._committed):
+            segment = segment_of(timed(words, piece.start, piece.end))
+            return words, [Final(timeline.seconds, segment.start, segment.end, segment.text, segment.words)]
+        if self._shown or self._committed:
+            return [], [Final(timeline.seconds, piece.start, piece.end, "", ())]
+        return [], []
+
+    def _commit(self, words: list[FrameWord], timeline: Timeline) -> list[Event]:
+        if not words:
+            return []
+        self._committed += words
+        commit = Commit(timeline.seconds, timed(words, self._committed_until, timeline.seconds))
+        self._committed_until = commit.words[-1].end
+        return [commit]

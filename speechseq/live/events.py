@@ -1,0 +1,57 @@
+"""What a stream reports. Times are seconds from its start; `at` is the end of the step that spoke."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from speechseq.results import Word
+
+
+class _Serialisable:
+    def to_dict(self: Any) -> dict[str, Any]:
+        """As `--json` prints it."""
+        return {name: list(value) if name == "words" else value for name, value in asdict(self).items()}
+
+
+@dataclass(frozen=True)
+class Partial(_Serialisable):
+    """The present guess at the whole open utterance. It replaces the last one."""
+
+    type: Literal["partial"] = field(default="partial", init=False)
+    at: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Commit(_Serialisable):
+    """Words that are sent once and never taken back."""
+
+    type: Literal["commit"] = field(default="commit", init=False)
+    at: float
+    words: tuple[Word, ...]
+
+
+@dataclass(frozen=True)
+class Final(_Serialisable):
+    """The best reading of a finished utterance. It may correct the commits, even to nothing."""
+
+    type: Literal["final"] = field(default="final", init=False)
+    at: float
+    start: float
+    end: float
+    text: str
+    words: tuple[Word, ...]
+
+
+@dataclass(frozen=True)
+class Wake(_Serialisable):
+    """A trigger phrase, spelt as it was typed. `score` is from 0 to 1."""
+
+    type: Literal["wake"] = field(default="wake", init=False)
+    at: float
+    phrase: str
+    start: float
+    end: float
+    score: float
+
+
+Event = Partial | Commit | Final | Wake

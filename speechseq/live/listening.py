@@ -1,0 +1,94 @@
+"""The shell that feeds a stream from a source, for `for` and `async for`."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable
+from contextlib import aclosing, closing
+from typing import cast
+
+import numpy as np
+
+from speechseq.audio.decoding import AudioFile
+from speechseq.audio.microphone import Microphone
+from speechseq.audio.samples import Samples
+from speechseq.audio.sources import Audio, AudioArray, is_file, stated
+from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
+from speechseq.defaults import DEFAULT_STEP
+from speechseq.errors import AudioError
+from speechseq.live.events import Event
+from speechseq.live.stream import LONGEST_STEP, Stream
+from speechseq.threads import in_thread
+
+Source = Microphone | Audio | Iterable[Samples] | AsyncIterable[Samples]
+
+
+class Listening:
+    """The events of one source. Nothing is opened until the loop starts."""
+
+    def __init__(self, new_stream: Callable[[int], Stream], source: Source, sample_rate: int | None) -> None:
+        self._source: Iterable[Samples] | AsyncIterable[Samples]
+        rate = SAMPLE_RATE
+        if isinstance(source, Microphone):
+            self._source = source
+        elif is_file(source):
+            self._source = AudioFile(source, block_seconds=FRAME_SECONDS)
+        elif _is_one_array(source):
+            self._source = AudioArray(cast(Samples, source), stated(sample_rate))
+        elif isinstance(source, Iterable | AsyncIterable):
+            self._source, rate = cast(Iterable[Samples], source), stated(sample_rate)
+        else:
+            raise AudioError(
+                f"cannot listen to {type(source).__name__}: give a microphone, a file or samples"
+            )
+        self._stream = new_stream(rate)
+
+    def __iter__(self) -> Generator[Event, None, None]:
+        if not isinstance(self._source, Iterable):
+            raise AudioError("this source is asynchronous: use 'async for'")
+        with closing(self._steps(self._source)) as steps:
+            for events in steps:
+                yield from events
+
+    async def __aiter__(self) -> AsyncGenerator[Event, None]:
+        source = self._source
+        steps = in_thread(self._steps(source)) if isinstance(source, Iterable) else self._async_steps(source)
+        async with aclosing(steps):
+            async for events in steps:
+                for event in events:
+                    yield event
+
+    def _steps(self, blocks: Iterable[Samples]) -> Generator[list[Event], None, None]:
+        """Yields for every block, even with no event, so that a cancellation is seen soon."""
+        try:
+            for block in blocks:
+                if isinstance(blocks, Microphone):
+                    yield from self._catch_up(np.asarray(block))
+                else:
+                    yield self._stream.feed(block)
+        except AudioError:
+            yield self._stream.finish()  # what was said before the source failed
+            raise
+        yield self._stream.finish()
+
+    def _catch_up(self, backlog: np.ndarray) -> Generator[list[Event], None, None]:
+        """A step costs about the same whatever its size, so one step takes all that is waiting."""
+        longest = round(LONGEST_STEP * SAMPLE_RATE)
+        for start in range(0, max(len(backlog), 1), longest):
+            block = backlog[start : start + longest]
+            self._stream.step = max(len(block) / SAMPLE_RATE // FRAME_SECONDS * FRAME_SECONDS, DEFAULT_STEP)
+            yield self._stream.feed(block)
+
+    async def _async_steps(self, blocks: AsyncIterable[Samples]) -> AsyncGenerator[list[Event], None]:
+        iterator = aiter(blocks)
+        try:
+            async for block in iterator:
+                yield await asyncio.to_thread(self._stream.feed, block)
+        finally:
+            if isinstance(iterator, AsyncGenerator):
+                await iterator.aclose()
+        yield await asyncio.to_thread(self._stream.finish)
+
+
+def _is_one_array(source: object) -> bool:
+    if isinstance(source, list | tuple):
+        return bool(source) and isinstance(source[0], int | float | np.number)
+    return isinstance(source, bytes | bytearray) or hasattr(source, "__array__")

@@ -1,0 +1,82 @@
+"""The one live object: samples in, events out, with no thread, clock or I/O."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from speechseq.arrays import Floats
+from speechseq.audio.samples import Converter, Samples
+from speechseq.audio.timeline import Timeline
+from speechseq.audio.units import FRAME, FRAME_SECONDS, seconds
+from speechseq.errors import SpeechseqError
+from speechseq.live.events import Event
+from speechseq.networks.architecture import MAX_FRAMES
+
+LONGEST_STEP = 2.56
+
+
+class Listener(Protocol):
+    """Something that follows a stream's audio: captions, or trigger phrases."""
+
+    def step(self, timeline: Timeline, first_new: int) -> list[Event]: ...
+
+    def finish(self, timeline: Timeline, first_new: int) -> list[Event]: ...
+
+
+class Stream:
+    """Get one from `Recognizer.stream` or `WakeDetector.stream`.
+
+    The events depend on the audio and on `step`, never on how the audio was cut into calls.
+    """
+
+    def __init__(self, listeners: Sequence[Listener], bands: int, sample_rate: int, step: float) -> None:
+        self._listeners = listeners
+        self._converter = Converter(sample_rate)
+        self._timeline = Timeline(bands)
+        self._pending = np.zeros(0, np.float32)
+        self._finished = False
+        self.step = step
+
+    @property
+    def step(self) -> float:
+        """Seconds of audio between readings, in multiples of 0.08. Larger steps cost less and lag more."""
+        return seconds(self._step_samples // FRAME)
+
+    @step.setter
+    def step(self, step: float) -> None:
+        if not FRAME_SECONDS <= step <= LONGEST_STEP:
+            raise SpeechseqError(f"step must be from {FRAME_SECONDS} to {LONGEST_STEP} seconds, not {step}")
+        self._step_samples = round(step / FRAME_SECONDS) * FRAME
+
+    def feed(self, samples: Samples) -> list[Event]:
+        """Take int16 or float samples, [samples] or [samples, channels], or bytes of 16-bit mono PCM."""
+        if self._finished:
+            raise SpeechseqError("this stream is finished; start a new one")
+        return self._take(self._converter.feed(samples))
+
+    def finish(self) -> list[Event]:
+        """The audio has ended: report whatever is still open."""
+        if self._finished:
+            return []
+        self._finished = True
+        events = self._take(self._converter.finish())
+        first_new = self._timeline.end
+        self._timeline.feed(self._pending)
+        self._timeline.finish()
+        return events + [
+            event for listener in self._listeners for event in listener.finish(self._timeline, first_new)
+        ]
+
+    def _take(self, samples: Floats) -> list[Event]:
+        events: list[Event] = []
+        pending = np.concatenate([self._pending, samples])
+        while len(pending) >= self._step_samples:
+            first_new = self._timeline.end
+            self._timeline.feed(pending[: self._step_samples])
+            self._timeline.forget_before(self._timeline.end - MAX_FRAMES)
+            pending = pending[self._step_samples :]
+            for listener in self._listeners:
+                events += listener.step(self._timeline, first_new)
+        self._pending = pending.copy()
+        return events

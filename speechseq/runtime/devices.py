@@ -1,0 +1,50 @@
+"""Which processors there are, and why a GPU cannot be used."""
+
+import os
+import shutil
+from importlib import metadata, util
+from pathlib import Path
+
+# The products of one piece or step are too small to keep more threads busy.
+_MOST_THREADS = 8
+
+
+def default_threads() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, _MOST_THREADS)
+
+
+def nvidia_card_present() -> bool:
+    """Judged by the driver's files, which is quick and needs no CUDA library."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return False
+    return shutil.which("nvidia-smi") is not None or Path("/dev/nvidiactl").exists()
+
+
+def onnxruntime_builds() -> list[str]:
+    """The installed distributions that own the `onnxruntime` package. Two overwrite each other."""
+    return [name for name in ("onnxruntime", "onnxruntime-gpu") if any(metadata.distributions(name=name))]
+
+
+def why_no_onnx_cuda() -> str | None:
+    import onnxruntime
+
+    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        return None
+    if len(onnxruntime_builds()) > 1:
+        return "onnxruntime has overwritten onnxruntime-gpu (see docs/gpu.md)"
+    return "onnxruntime-gpu is not installed (see docs/gpu.md)"
+
+
+def why_no_torch() -> str | None:
+    return None if util.find_spec("torch") else "torch is not installed (the 'train' extra has it)"
+
+
+def why_no_torch_cuda() -> str | None:
+    if reason := why_no_torch():
+        return reason
+    import torch
+
+    if not torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
+        return "this build of torch has no CUDA"
+    return None if torch.cuda.is_available() else "torch finds no NVIDIA card with a driver that it can use"

@@ -1,0 +1,45 @@
+"""Runs the torch definition directly: the reference for exports, and a GPU path."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from speechseq.arrays import Floats
+from speechseq.networks.fastconformer import FastConformerCtc
+from speechseq.runtime.checkpoint import Checkpoint
+from speechseq.runtime.runner import GPU_BATCH_FRAMES, Call, Runner
+
+
+def load_network(
+    checkpoint: Checkpoint, device: str = "cpu", dtype: torch.dtype = torch.float32
+) -> FastConformerCtc:
+    with torch.device("meta"):
+        network = FastConformerCtc(checkpoint.sizes)
+    weights = {
+        name: torch.from_numpy(array).to(device, dtype).contiguous() for name, array in checkpoint.weights()
+    }
+    network.load_state_dict(weights, assign=True)
+    return network.eval()
+
+
+def half_precision() -> torch.dtype:
+    """bfloat16, except on cards from before Ampere, which only emulate it."""
+    return torch.bfloat16 if torch.cuda.get_device_capability()[0] >= 8 else torch.float16
+
+
+class TorchRunner(Runner):
+    def __init__(self, network: FastConformerCtc) -> None:
+        self.sizes = network.sizes
+        self._network = network
+        self._device, self._dtype = network.head.weight.device, network.head.weight.dtype
+        self.batch_frames = GPU_BATCH_FRAMES if self._device.type == "cuda" else 0
+
+    @torch.inference_mode()
+    def _run(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:
+        features, *indices = (torch.from_numpy(array).to(self._device) for array in call)
+        if state is None:
+            shapes = self.sizes.state_shapes(batch=len(features)).values()
+            state = [torch.zeros(shape, device=self._device, dtype=self._dtype) for shape in shapes]
+        log_probs, next_state = self._network(features.to(self._dtype), *indices, list(state))
+        return log_probs.cpu().numpy(), next_state
