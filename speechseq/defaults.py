@@ -11,3 +11,4 @@ DEFAULT_SENSITIVITY = 0.5
 Device = Literal["auto", "cpu", "cuda"]
 Backend = Literal["auto", "onnx", "torch"]
 Precision = Literal["int8", "float16", "float32"]
+OutputFormat = Literal["txt", "json"]

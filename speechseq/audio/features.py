@@ -19,7 +19,7 @@ _FLOOR = 1e-6
 # A word or two cannot tell the voice from the vowel, so statistics start from those of typical speech
 # at our level, which count for this many mel frames. `export/speech_statistics.py` prints the table.
 _PRIOR_WEIGHT = 150
-_PRIOR_BANDS = (0.0, 0.05, 0.15, 0.35, 0.75, 0.95, 1.0)
+PRIOR_BANDS = (0.0, 0.05, 0.15, 0.35, 0.75, 0.95, 1.0)
 _PRIOR_MEANS = (-13.7, -10.4, -10.0, -11.2, -10.6, -11.9, -14.0)
 _PRIOR_SPREADS = (1.5, 3.6, 3.9, 3.4, 3.2, 2.8, 2.3)
 
@@ -40,8 +40,8 @@ def normalised(power: Floats) -> Floats:
     levelled = levelled_log_mel(power)
     share = _PRIOR_WEIGHT / (_PRIOR_WEIGHT + np.count_nonzero(_audible(power)))
     position = np.linspace(0, 1, power.shape[1])
-    mean = (1 - share) * levelled.mean(axis=0) + share * np.interp(position, _PRIOR_BANDS, _PRIOR_MEANS)
-    spread = (1 - share) * levelled.std(axis=0) + share * np.interp(position, _PRIOR_BANDS, _PRIOR_SPREADS)
+    mean = (1 - share) * levelled.mean(axis=0) + share * np.interp(position, PRIOR_BANDS, _PRIOR_MEANS)
+    spread = (1 - share) * levelled.std(axis=0) + share * np.interp(position, PRIOR_BANDS, _PRIOR_SPREADS)
     features: Floats = (levelled - mean.astype(np.float32)) / spread.astype(np.float32)
     return features
 

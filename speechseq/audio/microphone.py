@@ -70,17 +70,18 @@ class Microphone:
 def input_devices() -> list[InputDevice]:
     sounddevice = portaudio()
     default = sounddevice.default.device[0]
-    return [
+    devices = [
         InputDevice(number, about["name"], channels, round(about["default_samplerate"]), number == default)
         for number, about in enumerate(sounddevice.query_devices())
         if (channels := about["max_input_channels"])
     ]
+    if not devices:
+        raise AudioError("no microphone was found; connect one, and check that programs may use it")
+    return devices
 
 
 def find_input(wanted: str | int | None) -> InputDevice:
     devices = input_devices()
-    if not devices:
-        raise AudioError("no microphone was found; connect one, and check that programs may use it")
     if wanted is None:
         return max(devices, key=lambda device: device.is_default)
     text = str(wanted).strip().casefold()

@@ -48,6 +48,11 @@ def as_floats(samples: Samples) -> Floats:
     return array.astype(np.float32) / full_scale - np.float32(array.dtype.kind == "u")
 
 
+def as_pcm(samples: Floats) -> bytes:
+    """16-bit integers in this machine's byte order."""
+    return np.rint(np.clip(samples * 2**15, -(2**15), 2**15 - 1)).astype(np.int16).tobytes()
+
+
 class Downmixer:
     """Averages channels, turning over any that is the inverse of the loudest and would cancel it."""
 

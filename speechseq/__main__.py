@@ -1,0 +1,3 @@
+from speechseq.cli.main import main
+
+main()

@@ -1,0 +1,91 @@
+"""`speechseq doctor`."""
+
+import math
+from collections.abc import Callable
+
+from typer import Exit
+
+from speechseq.cli import console, options
+from speechseq.defaults import DEFAULT_MODEL
+from speechseq.errors import AudioError, DeviceError, SpeechseqError
+
+_LISTEN_SECONDS = 2
+
+
+def doctor(mic: options.Mic = None) -> None:
+    """Check PortAudio, the input level, the providers and the model cache."""
+    checks: dict[str, Callable[[], str]] = {
+        "PortAudio": _portaudio,
+        "microphone": lambda: _input_level(mic),
+        "providers": _providers,
+        "GPU": _gpu,
+        "model cache": _cache,
+    }
+    healthy = True
+    for name, check in checks.items():
+        try:
+            print(f"ok       {name}: {console.printable(check())}")
+        except SpeechseqError as error:
+            print(f"PROBLEM  {name}: {console.printable(error)}")
+            healthy = False
+    if not healthy:
+        raise Exit(1)
+
+
+def _portaudio() -> str:
+    from speechseq.audio.microphone import portaudio
+
+    return str(portaudio().get_portaudio_version()[1])
+
+
+def _input_level(mic: str | None) -> str:
+    from speechseq.audio.microphone import Microphone, find_input
+
+    name, microphone = find_input(mic).name, Microphone(mic)
+    console.say(f"Say something for {_LISTEN_SECONDS} seconds...")
+    peak, heard = 0.0, 0
+    for block in microphone:
+        peak, heard = max(peak, float(abs(block).max(initial=0))), heard + len(block)
+        if heard >= _LISTEN_SECONDS * microphone.sample_rate:
+            microphone.close()
+    if peak == 0:
+        raise AudioError(f"{name!r} gives only silence; unmute it, and let this terminal use the microphone")
+    decibels = 20 * math.log10(peak)
+    advice = "; it clips, so turn it down" if decibels > -0.1 else "; that is faint" if decibels < -50 else ""
+    return f"{name!r} peaks at {decibels:.0f} dBFS{advice}"
+
+
+def _providers() -> str:
+    from speechseq.runtime.devices import onnxruntime_builds
+
+    if len(onnxruntime_builds()) > 1:
+        raise DeviceError("onnxruntime and onnxruntime-gpu overwrite each other; keep one (see docs/gpu.md)")
+    try:
+        import onnxruntime
+
+        return (
+            f"ONNX Runtime {onnxruntime.__version__} has {', '.join(onnxruntime.get_available_providers())}"
+        )
+    except (ImportError, AttributeError) as error:  # removing one build takes the other's files along
+        raise DeviceError(f"ONNX Runtime is broken ({error}); install it again") from error
+
+
+def _gpu() -> str:
+    from speechseq.runtime import devices
+
+    if not devices.nvidia_card_present():
+        return "no NVIDIA card, so the CPU is used"
+    reasons = {"ONNX Runtime": devices.why_no_onnx_cuda(), "torch": devices.why_no_torch_cuda()}
+    if usable := [name for name, reason in reasons.items() if reason is None]:
+        return f"an NVIDIA card, and CUDA support in {' and '.join(usable)}"
+    raise DeviceError(f"the NVIDIA card cannot be used: {'; '.join(map(str, reasons.values()))}")
+
+
+def _cache() -> str:
+    from speechseq.runtime import store
+    from speechseq.runtime.folder import ModelFolder
+
+    folders = [ModelFolder.open(path) for path in store.entries()]
+    if not folders:
+        return f"{store.cache_folder()} is empty; the first run will download {DEFAULT_MODEL}"
+    return f"{store.cache_folder()} has {', '.join(f'{folder.source} ({folder.precision})' for folder in folders)}"

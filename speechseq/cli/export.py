@@ -1,0 +1,55 @@
+"""`speechseq export`."""
+
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from speechseq.cli import console, options
+from speechseq.defaults import DEFAULT_MODEL, Precision
+from speechseq.errors import SpeechseqError
+
+# Speech for the comparison, where the user gives none. It is synthetic.
+_SAMPLE = Path(__file__).with_name("sample.wav")
+_COMPARED_PIECES = 4
+
+
+def export(
+    output: Annotated[Path, Option("-o", "--output", metavar="FOLDER", help="A new or empty folder.")],
+    precision: Annotated[Precision, Option(help="int8 is for CPUs, float16 for GPUs.")] = "int8",
+    model: options.Model = DEFAULT_MODEL,
+    audio: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Compare on the first minute of this.  [default: a synthetic sentence]"),
+    ] = None,
+    threads: options.Threads = None,
+) -> None:
+    """Write a model as ONNX, and report how well it agrees with torch."""
+    from speechseq.audio.decoding import AudioFile
+    from speechseq.offline.pieces import cut_into_pieces
+    from speechseq.runtime import devices, store
+
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise SpeechseqError(f"{output} exists already; give a new or empty folder")
+    if reason := devices.why_no_torch():
+        raise SpeechseqError(
+            f"export compares with torch, and {reason}; 'speechseq models fetch' only converts"
+        )
+    from speechseq.runtime.agreement import agreement_with_torch
+
+    with console.bar(log_without_terminal=True) as bar, store.naming(model):
+        checkpoint = store.checkpoint_of(model, bar.update)
+        pieces = cut_into_pieces(AudioFile(audio or _SAMPLE), checkpoint.sizes.mel_bands)
+        features = [piece.features for piece in islice(pieces, _COMPARED_PIECES)]
+        if not features:
+            raise SpeechseqError(f"{audio} is silent, so there is nothing to compare on")
+        source = Path(model).resolve().name if Path(model).is_dir() else model
+        folder = store.write_converted(checkpoint, source, output.resolve(), precision, bar.update)
+    print(f"Wrote {console.printable(output)} ({precision}, {folder.size_in_bytes / 1e6:.0f} MB)")
+    agreement = agreement_with_torch(folder, checkpoint, features, threads or devices.default_threads())
+    print(
+        f"Agreement with torch (float32) on {agreement.frames} frames of {console.printable(audio or 'synthetic speech')}:"
+    )
+    print(f"  same best token: {agreement.same_best_token:.2%} of frames")
+    print(f"  largest difference in a probability: {agreement.largest_difference:.2g}")

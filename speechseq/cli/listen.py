@@ -1,0 +1,68 @@
+"""`speechseq listen`."""
+
+import json
+import sys
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from speechseq.cli import options
+from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL
+from speechseq.live.events import Commit, Event, Final, Partial
+
+
+def listen(
+    mic: options.Mic = None,
+    file: options.Input = None,
+    as_json: options.Json = False,
+    plain: options.Plain = False,
+    beam: options.Beam = DEFAULT_BEAM,
+    model: options.Model = DEFAULT_MODEL,
+    device: options.Device = "auto",
+    backend: options.Backend = "auto",
+    threads: options.Threads = None,
+) -> None:
+    """Print speech as it is spoken."""
+    from speechseq.audio.units import SAMPLE_RATE
+    from speechseq.cli.live_input import choose_source, closing_on_interrupt
+
+    source = choose_source(mic, file)
+    recognizer = options.load_recognizer(model, device, backend, threads, beam)
+    with closing_on_interrupt(source, "Listening"):
+        events = recognizer.listen(source, sample_rate=SAMPLE_RATE)
+        if as_json:
+            print_as_json(events)
+        elif sys.stdout.isatty():
+            show_captions(events, Console(highlight=False))
+        else:
+            for event in events:
+                if isinstance(event, Final) and event.text:
+                    print(event.text)
+
+
+def print_as_json(events: Iterable[Event]) -> None:
+    for event in events:
+        print(json.dumps(event.to_dict(), ensure_ascii=False))
+
+
+def show_captions(events: Iterable[Event], terminal: Console) -> None:
+    """Finals scroll up; below them the open utterance is redrawn, with what may still change dimmed."""
+    committed: list[tuple[str, float]] = []
+    guess: list[str] = []
+    with Live(console=terminal, auto_refresh=False, transient=True) as line:
+        for event in events:
+            if isinstance(event, Commit):
+                committed += [(word.word, word.start) for word in event.words]
+            elif isinstance(event, Partial):
+                guess = event.text.split()
+            elif isinstance(event, Final):
+                # In speech that never pauses, commits are already past the final's end.
+                committed, guess = [(word, start) for word, start in committed if start >= event.end], []
+            shown = Text.assemble(
+                "".join(f"{word} " for word, _ in committed), (" ".join(guess[len(committed) :]), "dim")
+            )
+            line.update(shown, refresh=True)
+            if isinstance(event, Final) and event.text:
+                terminal.print(Text(event.text))
