@@ -20,8 +20,8 @@ _FLOOR = 1e-6
 # at our level, which count for this many mel frames. `export/speech_statistics.py` prints the table.
 _PRIOR_WEIGHT = 150
 PRIOR_BANDS = (0.0, 0.05, 0.15, 0.35, 0.75, 0.95, 1.0)
-_PRIOR_MEANS = (-13.7, -10.4, -10.0, -11.2, -10.6, -11.9, -14.0)
-_PRIOR_SPREADS = (1.5, 3.6, 3.9, 3.4, 3.2, 2.8, 2.3)
+_PRIOR_MEANS = (-13.7, -10.4, -10.0, -11.2, -10.6, -11.9, -13.8)
+_PRIOR_SPREADS = (1.5, 3.5, 3.9, 3.3, 3.2, 2.7, 2.1)
 
 
 class Padded(NamedTuple):

@@ -14,7 +14,7 @@ from speechseq.audio.units import seconds
 MARGIN = 5  # kept around activity, for soft first and last sounds
 _LONG_SILENCE = 20
 # Attention costs more per second as pieces grow, and accuracy stops rising at about this length.
-SHORTEST_CUT, LONGEST_CUT = 125, 250
+SHORTEST_CUT, LONGEST_CUT = 100, 200
 _SHORTEST_REST = 40
 
 

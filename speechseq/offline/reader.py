@@ -13,6 +13,9 @@ from speechseq.search.vocabulary import Vocabulary
 from speechseq.search.words import FrameWord, sounds_like_speech, to_words
 
 
+_SHORTEST_WORD = 0.04
+
+
 @dataclass(frozen=True)
 class Reader:
     runner: Runner
@@ -54,10 +57,10 @@ def timed(words: Sequence[FrameWord], earliest: float, latest: float) -> tuple[W
     """In seconds, in order, and within the audio, since a token may fall on padding."""
     result: list[Word] = []
     for index, word in enumerate(words):
-        # Even at the very end, each word keeps 10 ms of its own.
-        last_end = max(round(latest - 0.01 * (len(words) - 1 - index), 3), earliest)
-        start = max(min(seconds(word.start), round(last_end - 0.01, 3)), earliest)
-        earliest = end = min(max(seconds(word.end), round(start + 0.01, 3)), last_end)
+        # Even at the very end, each word keeps some time of its own.
+        last_end = max(round(latest - _SHORTEST_WORD * (len(words) - 1 - index), 3), earliest)
+        start = max(min(seconds(word.start), round(last_end - _SHORTEST_WORD, 3)), earliest)
+        earliest = end = min(max(seconds(word.end), round(start + _SHORTEST_WORD, 3)), last_end)
         result.append(Word(word.text, start, end, round(word.probability, 4)))
     return tuple(result)
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from speechseq.arrays import Floats
 from speechseq.audio.sources import Recording
 from speechseq.errors import AudioError
 from speechseq.offline.pieces import Piece, cut_into_pieces
 from speechseq.offline.reader import Reader
 from speechseq.results import Segment
-from speechseq.runtime.batching import read_in_order
+from speechseq.runtime.scheduling import Job, read_in_order
 
 
 class Advance(NamedTuple):
@@ -21,34 +20,28 @@ class Advance(NamedTuple):
 
 
 class End(NamedTuple):
-    recording: Recording
+    """A recording is done, or could not be read to its end."""
+
     error: AudioError | None
 
 
 def transcribe_all(reader: Reader, recordings: Iterable[Recording], nbest: int) -> Iterator[Advance | End]:
     """For each recording in turn, its advances and then its end. Short ones can share a batch."""
-    for (recording, item), log_probs in read_in_order(
-        reader.runner, _pieces(recordings, reader.bands), _features
-    ):
-        if isinstance(item, Piece):
-            assert log_probs is not None
-            yield Advance(recording, item.end, reader.segment(item, log_probs, nbest))
+    for item, log_probs in read_in_order(reader.runner, _jobs(recordings, reader.bands)):
+        if isinstance(item, End):
+            yield item
         else:
-            yield End(recording, item)
+            assert log_probs is not None
+            recording, piece = item
+            yield Advance(recording, piece.end, reader.segment(piece, log_probs, nbest))
 
 
-_Item = tuple[Recording, Piece | AudioError | None]
-
-
-def _pieces(recordings: Iterable[Recording], bands: int) -> Iterator[_Item]:
+def _jobs(recordings: Iterable[Recording], bands: int) -> Iterator[Job[tuple[Recording, Piece] | End]]:
     for recording in recordings:
         try:
-            yield from ((recording, piece) for piece in cut_into_pieces(recording, bands))
+            for piece in cut_into_pieces(recording, bands):
+                yield (recording, piece), piece.features
         except AudioError as error:
-            yield recording, error
+            yield End(error), None
         else:
-            yield recording, None
-
-
-def _features(item: _Item) -> Floats | None:
-    return item[1].features if isinstance(item[1], Piece) else None
+            yield End(None), None

@@ -2,10 +2,12 @@
 
 import io
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
+from filelock import FileLock
 from huggingface_hub import errors as hub_errors
 from tqdm import tqdm
 
@@ -31,7 +33,7 @@ def fetch_checkpoint(name: str, progress: Progress) -> Checkpoint:
             return Path(hub.hf_hub_download(name, file, tqdm_class=bar))
 
         read_config(download(config))  # refuses another kind of model before its weights are fetched
-        download(tokenizer)
+        _remove_abandoned_downloads(download(tokenizer).parents[2])
         _log.info("Downloading %s (%.1f GB). This happens once.", name, (about.size or 0) / 1e9)
         return Checkpoint(download(weights, progress).parent)
     except ModelError:
@@ -55,6 +57,15 @@ def remove_download(name: str) -> int:
     removal = cache.delete_revisions(*(revision.commit_hash for repo in repos for revision in repo.revisions))
     removal.execute()
     return removal.expected_freed_size
+
+
+def _remove_abandoned_downloads(repository: Path) -> None:
+    """A killed download leaves gigabytes that the hub's client neither resumes nor deletes."""
+    for path in repository.glob("blobs/*.*.incomplete"):
+        # The client holds this lock for as long as it downloads that file.
+        lock = repository.parent / ".locks" / repository.name / f"{path.name.partition('.')[0]}.lock"
+        with suppress(OSError), FileLock(lock, blocking=False):
+            path.unlink()
 
 
 def _bar_for(task: str, progress: Progress | None) -> Any:

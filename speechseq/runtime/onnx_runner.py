@@ -1,5 +1,6 @@
 """Runs a converted model on ONNX Runtime."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,11 +24,28 @@ class OnnxRunner(Runner):
         self.batch_frames = GPU_BATCH_FRAMES if cuda else 0
         self._device = "cuda" if cuda else "cpu"
         self._dtype = np.float16 if folder.precision == "float16" else np.float32
-        self._session = _open_session(folder, threads, cuda)
+        self.workers = 1 if cuda else threads
+        self._folder, self._threads, self._cuda = folder, threads, cuda
+        self._lock = threading.Lock()
+        self._session: onnxruntime.InferenceSession | None = _open_session(folder, threads, cuda)
+        self._has_run = False
+        self._single_threaded: OnnxRunner | None = None
+
+    def for_workers(self) -> Runner:
+        """A piece on each core is a sixth faster than all cores on one piece, but needs its own session."""
+        with self._lock:
+            if self._single_threaded is None:
+                if not self._has_run:
+                    self._session = None  # each session holds a copy of the weights
+                self._single_threaded = OnnxRunner(self._folder, threads=1)
+            return self._single_threaded
 
     def _run(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:
+        with self._lock:
+            session = self._session = self._session or _open_session(self._folder, self._threads, self._cuda)
+            self._has_run = True
         # Bound rather than passed, so that a stream's state is never copied off the device.
-        binding = self._session.io_binding()
+        binding = session.io_binding()
         inputs = call._replace(features=call.features.astype(self._dtype, copy=False))._asdict()
         shapes = self.sizes.state_shapes(batch=len(call.features))
         if state is None:
@@ -40,7 +58,7 @@ class OnnxRunner(Runner):
         binding.bind_output("log_probs", "cpu")
         for name in shapes:
             binding.bind_output(f"next_{name}", self._device)
-        self._session.run_with_iobinding(binding)
+        session.run_with_iobinding(binding)
         log_probs, *next_state = binding.get_outputs()
         return log_probs.numpy().astype(np.float32), next_state
 

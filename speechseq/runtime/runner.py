@@ -42,6 +42,11 @@ class Runner(ABC):
     sizes: Architecture
     # Padded frames worth putting into one call; 0 where batches gain nothing.
     batch_frames: int = 0
+    # How many threads should call `for_workers()` at once, given plenty of pieces.
+    workers: int = 1
+
+    def for_workers(self) -> "Runner":
+        return self
 
     def read(self, pieces: Sequence[Floats]) -> list[Floats]:
         """Each piece whole and on its own, in one padded batch."""

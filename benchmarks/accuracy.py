@@ -1,0 +1,27 @@
+"""Word error rate of int8 against float32, and of one long file against its utterances apart."""
+
+import speechseq
+from benchmarks.corpus import clips, joined, passages, wer
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.defaults import DEFAULT_MODEL
+from speechseq.runtime import store
+from speechseq.runtime.progress import no_progress
+
+
+def main() -> None:
+    int8 = speechseq.load(device="cpu")
+    float32 = speechseq.load(store.converted(DEFAULT_MODEL, "float32", no_progress).path, device="cpu")
+    for folder in ("speech/clean", "speech/other"):
+        quick = clips(folder, "quick.jsonl")
+        for name, recognizer in (("int8", int8), ("float32", float32)):
+            outputs = [recognizer.transcribe(clip.path).text for clip in quick]
+            print(f"{folder}, quick sample, {name}: WER {wer([clip.text for clip in quick], outputs):.2f}")
+        parts = passages(folder, 1200)
+        samples, text = joined(parts)
+        apart = wer([text], [" ".join(int8.transcribe(clip.path).text for clip in parts)])
+        whole = wer([text], [int8.transcribe(samples, sample_rate=SAMPLE_RATE).text])
+        print(f"{folder}, {len(text.split())} words: WER {apart:.2f} apart, {whole:.2f} as one file")
+
+
+if __name__ == "__main__":
+    main()
