@@ -16,7 +16,7 @@ from speechseq.audio.units import SAMPLE_RATE
 from speechseq.offline.pieces import cut_into_pieces
 from speechseq.runtime.devices import default_threads
 
-ROUNDS = 7
+ROUNDS = 5
 # What the encoder's weight matrices need for one second of audio.
 OPERATIONS_PER_SECOND = 14.47e9
 ROWS, WIDTH, WIDE, PRODUCTS = 375, 1024, 4096, 8
@@ -75,16 +75,15 @@ def main() -> None:
         path = write_wav(Path(scratch) / "long.wav", [samples])
         searching = search_seconds(recognizer, path)
         for _ in range(ROUNDS):
-            limit = ceiling()
+            before = ceiling()
             started = time.perf_counter()
             recognizer.transcribe(path)
             speeds.append(duration / (time.perf_counter() - started))
+            limit = (before + ceiling()) / 2  # the machine's speed drifts
             shares.append(speeds[-1] / limit)
             print(f"{speeds[-1]:.1f} times real time, ceiling {limit:.1f}: {shares[-1]:.1%}")
-    speed = statistics.median(speeds)
-    print(
-        f"median on {duration:.0f} s: {speed:.1f} times real time, {statistics.median(shares):.1%} of the ceiling"
-    )
+    speed, share = statistics.median(speeds), statistics.median(shares)
+    print(f"median on {duration:.0f} s: {speed:.1f} times real time, {share:.1%} of the ceiling")
     print(f"beam search: {searching / (duration / speed):.1%} of the time")
 
 

@@ -86,6 +86,8 @@ class AudioFile:
         if stream.codec_context is None:
             raise AudioError("FFmpeg has no decoder for its audio track")
         decoder = _big_endian(stream.codec_context) if big_endian else stream.codec_context
+        # Or damage in a FLAC file would pass unreported.
+        decoder.options = {"err_detect": "crccheck+explode"} if decoder.name == "flac" else {}
         if stream.start_time and stream.time_base and container.start_time is not None:
             yield float(stream.start_time * stream.time_base) - container.start_time / av.time_base
         decoded = damaged = 0

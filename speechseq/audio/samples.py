@@ -15,6 +15,7 @@ RATES = range(1_000, 768_001)
 # Room for floats that hold the values of 32-bit integers; their power still fits a float.
 _LARGEST_SAMPLE = 2.0**32
 _MIX_BLOCK_SECONDS = 0.08
+_WRONG_SHAPE = "samples must be numbers, shaped [samples] or [samples, channels]"
 
 Samples = ArrayLike | bytes
 
@@ -25,9 +26,12 @@ def as_rows(samples: Samples) -> NDArray[Any]:
         if len(samples) % 2:
             raise AudioError("16-bit PCM needs an even number of bytes")
         samples = np.frombuffer(samples, "<i2")
-    array = np.asarray(samples)
+    try:
+        array = np.asarray(samples)
+    except ValueError as error:  # rows of unequal length
+        raise AudioError(_WRONG_SHAPE) from error
     if array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
-        raise AudioError("samples must be numbers, shaped [samples] or [samples, channels]")
+        raise AudioError(_WRONG_SHAPE)
     if array.ndim == 1:
         array = array[:, None]
     elif array.shape[1] > MAX_CHANNELS:

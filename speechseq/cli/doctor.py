@@ -88,4 +88,5 @@ def _cache() -> str:
     folders = [ModelFolder.open(path) for path in store.entries()]
     if not folders:
         return f"{store.cache_folder()} is empty; the first run will download {DEFAULT_MODEL}"
-    return f"{store.cache_folder()} has {', '.join(f'{folder.source} ({folder.precision})' for folder in folders)}"
+    names = ", ".join(f"{folder.source} ({folder.precision})" for folder in folders)
+    return f"{store.cache_folder()} has {names}"

@@ -48,8 +48,7 @@ def export(
         folder = store.write_converted(checkpoint, source, output.resolve(), precision, bar.update)
     print(f"Wrote {console.printable(output)} ({precision}, {folder.size_in_bytes / 1e6:.0f} MB)")
     agreement = agreement_with_torch(folder, checkpoint, features, threads or devices.default_threads())
-    print(
-        f"Agreement with torch (float32) on {agreement.frames} frames of {console.printable(audio or 'synthetic speech')}:"
-    )
+    compared = console.printable(audio or "synthetic speech")
+    print(f"Agreement with torch (float32) on {agreement.frames} frames of {compared}:")
     print(f"  same best token: {agreement.same_best_token:.2%} of frames")
     print(f"  largest difference in a probability: {agreement.largest_difference:.2g}")

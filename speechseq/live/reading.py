@@ -18,7 +18,7 @@ _BEFORE_ANCHOR = 2
 
 
 class RollingReading:
-    """Each step encodes only the newest frames. Older ones are frozen in the network's and the search's state."""
+    """Each step encodes only the newest frames. Older ones are frozen in the network and the search."""
 
     def __init__(self, reader: Reader, start: int) -> None:
         self._reader = reader

@@ -7,67 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 # Only for looking through folders: a file that is named is tried whatever its ending.
-MEDIA_SUFFIXES = frozenset(
-    [
-        ".3g2",
-        ".3ga",
-        ".3gp",
-        ".aac",
-        ".ac3",
-        ".aif",
-        ".aifc",
-        ".aiff",
-        ".amr",
-        ".ape",
-        ".asf",
-        ".au",
-        ".avi",
-        ".awb",
-        ".caf",
-        ".dss",
-        ".dts",
-        ".eac3",
-        ".flac",
-        ".flv",
-        ".gsm",
-        ".m2ts",
-        ".m4a",
-        ".m4b",
-        ".m4r",
-        ".m4v",
-        ".mka",
-        ".mkv",
-        ".mov",
-        ".mp2",
-        ".mp3",
-        ".mp4",
-        ".mpeg",
-        ".mpg",
-        ".mpga",
-        ".mts",
-        ".mxf",
-        ".oga",
-        ".ogg",
-        ".ogv",
-        ".opus",
-        ".ra",
-        ".rm",
-        ".sph",
-        ".spx",
-        ".ts",
-        ".tta",
-        ".vob",
-        ".voc",
-        ".w64",
-        ".wav",
-        ".wave",
-        ".weba",
-        ".webm",
-        ".wma",
-        ".wmv",
-        ".wv",
-    ]
-)
+_MEDIA_SUFFIXES = """
+    .3g2 .3ga .3gp .aac .ac3 .aif .aifc .aiff .amr .ape .asf .au .avi .awb .caf .dss .dts .eac3 .flac
+    .flv .gsm .m2ts .m4a .m4b .m4r .m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg .mpga .mts .mxf .oga
+    .ogg .ogv .opus .ra .rm .sph .spx .ts .tta .vob .voc .w64 .wav .wave .weba .webm .wma .wmv .wv
+""".split()  # noqa: SIM905
 
 
 def media_in(folder: Path) -> list[Path]:
@@ -75,7 +19,7 @@ def media_in(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in MEDIA_SUFFIXES
+        if path.suffix.lower() in _MEDIA_SUFFIXES
         and not path.is_dir()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )

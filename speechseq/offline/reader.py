@@ -12,7 +12,6 @@ from speechseq.search.ctc import Search, new_search
 from speechseq.search.vocabulary import Vocabulary
 from speechseq.search.words import FrameWord, sounds_like_speech, to_words
 
-
 _SHORTEST_WORD = 0.04
 
 

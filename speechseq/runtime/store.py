@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import platformdirs
-
 from speechseq.defaults import DEFAULT_MODEL, Precision
 from speechseq.errors import ModelError, cause_of
 from speechseq.runtime.checkpoint import FILES, Checkpoint
@@ -22,6 +20,8 @@ _log = logging.getLogger(__name__)
 
 
 def cache_folder() -> Path:
+    import platformdirs
+
     chosen = os.environ.get("SPEECHSEQ_CACHE")
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("speechseq", appauthor=False)
 

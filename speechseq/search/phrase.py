@@ -70,7 +70,8 @@ class PhraseScorer:
             before_word = self._complete[:-1] @ paths[:-1] * new_word[frame]
             held = paths.copy()
             paths = self._moves @ paths
-            paths[self._opens, 0] += 1
+            # Not added: a first token that is held for several frames is still one beginning.
+            paths[self._opens, 0] = np.maximum(paths[self._opens, 0], 1)
             first = self._is_first_spike
             paths[first, 1] = held[first, 1] + (paths[first, 0] - held[first, 0]) * frame
             paths[self._is_last_spike, 2] = paths[self._is_last_spike, 0] * (frame + 1)

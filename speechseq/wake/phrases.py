@@ -14,7 +14,7 @@ _log = logging.getLogger(__name__)
 
 
 def letters_of(text: str) -> str:
-    """What is spoken of a typed phrase: case, accents, spaces and punctuation go, an inner apostrophe stays."""
+    """What is spoken of a phrase: case, accents, spaces and punctuation go, an inner apostrophe stays."""
     plain = unicodedata.normalize("NFKD", text.replace("\u2019", "'")).casefold()
     kept = "".join(
         c if c == "'" or unicodedata.category(c)[0] in "LNS" else " "
@@ -43,7 +43,7 @@ class Phrase:
             self.scorer = PhraseScorer(self.letters, vocabulary)
         except ValueError as error:
             raise SpeechseqError(
-                f"the model cannot spell {error.args[0]!r} in {text!r}; write the phrase as it sounds in English"
+                f"the model cannot spell {error.args[0]!r} in {text!r}; write it as it sounds in English"
             ) from error
         if len(self.letters) < _FEWEST_SAFE_LETTERS:
             _log.warning(

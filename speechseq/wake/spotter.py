@@ -61,7 +61,7 @@ class Spotter:
                         round(phrase.score(match.log_ratio), 3),
                     )
                 )
-        return list(sorted(events, key=lambda event: event.end))
+        return sorted(events, key=lambda event: event.end)
 
     def _is_new(self, phrase: Phrase, match: Match) -> bool:
         """Later windows hold the same occurrence again, a little moved."""

@@ -1,0 +1,61 @@
+"""What the command costs: the first conversion, time to the first words, and peak memory."""
+
+import contextlib
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle, islice
+from pathlib import Path
+
+import psutil
+
+from benchmarks.corpus import joined, passages, write_wav
+from speechseq.audio.units import SAMPLE_RATE
+
+COMMAND = [sys.executable, "-m", "speechseq"]
+SHORT_CLIP = Path(__file__).parent.parent / "recordings" / "hello.wav"
+
+
+def report_time_and_memory(title: str, *arguments: str | Path) -> None:
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            peak = max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    if process.returncode:
+        raise SystemExit(f"{title} failed")
+    print(f"{title}: {time.perf_counter() - started:.1f} s, peak {peak / 1e9:.2f} GB")
+
+
+def seconds_to_first_words(path: Path) -> float:
+    started = time.perf_counter()
+    with subprocess.Popen([*COMMAND, "transcribe", "--plain", str(path)], stdout=subprocess.PIPE) as process:
+        assert process.stdout and process.stdout.readline()
+        elapsed = time.perf_counter() - started
+        process.terminate()
+    return elapsed
+
+
+def main() -> None:
+    samples, _ = joined(passages("speech/clean", 640))
+    minutes = [samples[start * 60 * SAMPLE_RATE :][: 60 * SAMPLE_RATE] for start in range(10)]
+    subprocess.run([*COMMAND, "models", "fetch"], check=True, stdout=subprocess.DEVNULL)  # downloads
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["SPEECHSEQ_CACHE"] = scratch
+        report_time_and_memory("conversion", "models", "fetch")
+        files = {n: write_wav(Path(scratch) / f"{n}.wav", islice(cycle(minutes), n)) for n in (1, 10, 180)}
+        for title, path in (("a short clip", SHORT_CLIP), ("a long file", files[180])):
+            wait = statistics.median(seconds_to_first_words(path) for _ in range(5))
+            print(f"first words of {title}: {wait:.1f} s")
+        for count, path in files.items():
+            report_time_and_memory(f"transcribe, {count} min", "transcribe", "--plain", "-f", "json", path)
+        for count in (1, 10):
+            report_time_and_memory(f"listen, {count} min", "listen", "--plain", "--input", files[count])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""Imports stay inside the fixtures, so that the GPU tests run where PyAV is not installed."""
+
+import pytest
+
+TINY = {
+    "hidden_size": 32,
+    "intermediate_size": 48,
+    "num_attention_heads": 2,
+    "num_hidden_layers": 2,
+    "subsampling_conv_channels": 8,
+    "initializer_range": 0.2,
+}
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a tiny random checkpoint."""
+    from benchmarks.random_model import random_checkpoint
+
+    folder = tmp_path_factory.mktemp("tiny")
+    random_checkpoint(folder, tokens=28, **TINY)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_exports(tiny, tmp_path_factory):
+    """The tiny checkpoint as a converted folder at each precision."""
+    from speechseq.runtime import conversion, store
+    from speechseq.runtime.checkpoint import Checkpoint
+    from speechseq.runtime.progress import no_progress
+    from speechseq.runtime.tracing import trace
+
+    checkpoint, scratch = Checkpoint(tiny), tmp_path_factory.mktemp("exports")
+    (scratch / "graph.onnx").write_bytes(trace(checkpoint.sizes).SerializeToString())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(conversion, "shipped_graph_path", lambda sizes: scratch / "graph.onnx")
+        return {
+            precision: store.write_converted(checkpoint, "tiny", scratch / precision, precision, no_progress)
+            for precision in ("float32", "float16", "int8")
+        }
+
+
+@pytest.fixture(scope="session")
+def recognizer():
+    """The real default model."""
+    import speechseq
+
+    return speechseq.load(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    from benchmarks import corpus
+
+    if not corpus.DATA.is_dir():
+        pytest.skip(f"the evaluation audio is not at {corpus.DATA}; set SPEECHSEQ_DATA")
+    return corpus

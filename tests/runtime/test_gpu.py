@@ -1,0 +1,63 @@
+"""These need an NVIDIA card, and no download."""
+
+import numpy as np
+import pytest
+import torch
+
+from benchmarks.gpu import random_pieces
+from speechseq.runtime.checkpoint import Checkpoint
+from speechseq.runtime.devices import nvidia_card_present, why_no_onnx_cuda
+from speechseq.runtime.loading import load_model
+from speechseq.runtime.progress import no_progress
+from speechseq.runtime.scheduling import read_in_order
+from speechseq.runtime.torch_runner import TorchRunner, load_network
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+
+
+@pytest.fixture(params=["torch", "onnx"])
+def on_gpu(request, tiny):
+    if request.param == "onnx" and (reason := why_no_onnx_cuda()):
+        pytest.skip(reason)
+    model = tiny if request.param == "torch" else request.getfixturevalue("tiny_exports")["float16"].path
+    return load_model(str(model), "cuda", request.param, None, no_progress).runner
+
+
+@pytest.fixture
+def on_cpu(tiny):
+    return TorchRunner(load_network(Checkpoint(tiny)))
+
+
+def assert_close_in_half_precision(actual, expected):
+    assert actual.shape == expected.shape
+    assert np.abs(actual - expected).mean() < 0.05 * expected.std()
+
+
+def test_sorted_batches_match_the_cpu(on_gpu, on_cpu):
+    pieces = random_pieces([40, 1, 200, 13, 400, 77])
+    results = list(read_in_order(on_gpu, enumerate(pieces)))
+    assert [index for index, _ in results] == list(range(len(pieces)))
+    for piece, (_, log_probs) in zip(pieces, results, strict=True):
+        assert_close_in_half_precision(log_probs, on_cpu.read([piece])[0])
+
+
+def test_stream_steps_match_the_cpu(on_gpu, on_cpu):
+    gpu_state = cpu_state = None
+    for features, advance in zip(random_pieces([5, 21, 150, 18, 30]), [0, 7, 140, 4, 9], strict=True):
+        actual, gpu_state = on_gpu.step(features, gpu_state, advance)
+        expected, cpu_state = on_cpu.step(features, cpu_state, advance)
+        assert_close_in_half_precision(actual, expected)
+
+
+def test_a_result_outlives_later_calls(on_gpu):
+    first, second = random_pieces([30, 30])
+    [result] = on_gpu.read([first])
+    kept = result.copy()
+    on_gpu.read([second])
+    np.testing.assert_array_equal(result, kept)
+
+
+def test_auto_finds_the_card(tiny, caplog):
+    assert nvidia_card_present()
+    assert load_model(str(tiny), "auto", "torch", None, no_progress).runner.batch_frames > 0
+    assert not caplog.records

@@ -1,0 +1,96 @@
+import numpy as np
+import onnx
+import pytest
+import torch
+
+from benchmarks.gpu import random_pieces
+from speechseq import DeviceError
+from speechseq.runtime.checkpoint import Checkpoint
+from speechseq.runtime.onnx_runner import OnnxRunner
+from speechseq.runtime.runner import CACHED_FRAMES
+from speechseq.runtime.scheduling import length_sorted_batches, read_in_order
+from speechseq.runtime.torch_runner import TorchRunner, load_network
+
+
+@pytest.fixture
+def reference(tiny):
+    return TorchRunner(load_network(Checkpoint(tiny)))
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("float16", 0.01), ("int8", 0.05)])
+def test_one_graph_follows_torch_in_batches_and_steps(tiny_exports, reference, precision, tolerance):
+    runner = OnnxRunner(tiny_exports[precision], threads=1)
+    pieces = random_pieces([30, 1, 400, 7])
+    for piece, log_probs in zip(pieces, runner.read(pieces), strict=True):
+        assert np.abs(log_probs - reference.read([piece])[0]).mean() < tolerance
+    our_state = their_state = None
+    for features, advance in zip(random_pieces([2, 21, 150, 18, 30]), [0, 7, 140, 1, 29], strict=True):
+        actual, our_state = runner.step(features, our_state, advance)
+        expected, their_state = reference.step(features, their_state, advance)
+        assert np.abs(actual - expected).mean() < tolerance
+    assert our_state.frames == CACHED_FRAMES
+
+
+@pytest.mark.parametrize("advances", [[10], [2, 0, 1, 12, 5]])
+def test_state_stands_in_for_the_frames_that_were_left_out(reference, advances):
+    [features] = random_pieces([41])
+    whole, _ = reference.step(features, None, 0)
+    state, frozen = None, 0
+    for advance in [*advances, 0]:
+        log_probs, state = reference.step(features[8 * frozen :], state, advance)
+        np.testing.assert_allclose(log_probs, whole[frozen:], atol=1e-4)
+        frozen += advance
+
+
+def test_more_frames_than_the_position_table_holds_are_refused(reference):
+    with pytest.raises(ValueError, match="400"):
+        reference.read(random_pieces([401]))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_the_batched_path_of_gpus_on_the_cpu(tiny, reference, monkeypatch, dtype):
+    runner = TorchRunner(load_network(Checkpoint(tiny), dtype=dtype))
+    runner.batch_frames, sizes, read = 100, [], runner.read
+    monkeypatch.setattr(runner, "read", lambda pieces: sizes.append(len(pieces)) or read(pieces))
+    pieces = random_pieces(np.random.default_rng(0).integers(1, 60, 40))
+    pieces[5] = None
+    results = list(read_in_order(runner, enumerate(pieces)))
+    assert [index for index, _ in results] == list(range(40))
+    assert results.pop(5) == (5, None)
+    assert max(sizes) > 3
+    for index, log_probs in results:
+        error = np.abs(log_probs - reference.read([pieces[index]])[0]).mean()
+        assert error < (1e-5 if dtype == torch.float32 else 0.05)
+
+
+def test_batches_are_sorted_and_stay_within_their_budget():
+    assert length_sorted_batches({0: 10, 1: 50, 2: 200, 3: 45, 4: 12, 5: 30}, 100) == [[2], [1, 3], [5, 4, 0]]
+
+
+def test_workers_keep_the_order_and_read_only_a_little_ahead(tiny_exports, reference):
+    runner, pieces = OnnxRunner(tiny_exports["float32"], threads=2), random_pieces(range(60, 0, -1))
+    jobs = enumerate(pieces)
+    results = read_in_order(runner, jobs)
+    for expected, (index, log_probs) in zip(range(20), results, strict=False):
+        assert index == expected
+        np.testing.assert_allclose(log_probs, reference.read([pieces[index]])[0], atol=1e-4)
+    assert next(jobs)[0] < 35
+    assert runner.read(pieces[:1])[0].shape == (60, 28)  # the session that made room is opened again
+
+
+def test_int8_uses_seven_bits_and_leaves_the_ends_in_float(tiny_exports):
+    graph = onnx.load(tiny_exports["int8"].path / "model.onnx").graph
+    weights = [
+        onnx.numpy_helper.to_array(t) for t in graph.initializer if t.data_type == onnx.TensorProto.INT8
+    ]
+    assert len(weights) == 2 * 8
+    assert all((np.abs(weight).max(axis=0) == 63).all() for weight in weights)
+    assert {node.input[1] for node in graph.node if node.op_type == "Gemm"} == {
+        "subsampler.out.weight",
+        "head.weight",
+    }
+
+
+def test_int8_never_goes_to_cuda(tiny_exports):
+    with pytest.raises(DeviceError, match="int8"):
+        OnnxRunner(tiny_exports["int8"], threads=1, cuda=True)
