@@ -1,5 +1,9 @@
 """Imports stay inside the fixtures, so that the GPU tests run where PyAV is not installed."""
 
+import shutil
+import tempfile
+import threading
+
 import pytest
 
 TINY = {
@@ -55,3 +59,23 @@ def corpus():
     if not corpus.DATA.is_dir():
         pytest.skip(f"the evaluation audio is not at {corpus.DATA}; set SPEECHSEQ_DATA")
     return corpus
+
+
+@pytest.fixture
+def network_calls(recognizer, monkeypatch):
+    """The thread of each call to the recogniser's network."""
+    runner, threads = recognizer._reader.runner, []
+    run = runner._run
+    monkeypatch.setattr(runner, "_run", lambda *call: threads.append(threading.current_thread()) or run(*call))
+    return threads
+
+
+@pytest.fixture
+def microphone():
+    from tests.virtual_microphone import VirtualMicrophone
+
+    if not (shutil.which("pulseaudio") and shutil.which("paplay")):
+        pytest.skip("PulseAudio is not installed")
+    # A socket's path must be short, which pytest's folders are not.
+    with tempfile.TemporaryDirectory() as folder, VirtualMicrophone(folder) as device:
+        yield device

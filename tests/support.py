@@ -1,7 +1,9 @@
+import contextlib
 import json
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import av
@@ -84,3 +86,30 @@ def planted(path, tokens, peak=0.9999):
     probabilities = np.full((len(path), len(tokens)), (1 - peak) / (len(tokens) - 1))
     probabilities[range(len(path)), [tokens.index(token) for token in path]] = peak
     return np.log(probabilities).astype(np.float32)
+
+
+def whispered(samples):
+    """Each 8 ms keeps its spectrum's outline and gets random phases, which removes the voice's pitch."""
+    window, random = np.hanning(128), np.random.default_rng(0)
+    result = np.zeros_like(samples)
+    for start in range(0, len(samples) - 128, 32):
+        spectrum = np.abs(np.fft.rfft(samples[start : start + 128] * window))
+        result[start : start + 128] += window * np.fft.irfft(spectrum * np.exp(2j * np.pi * random.random(65)))
+    return result
+
+
+def events_of(stream, *parts):
+    return [event for part in parts for event in stream.feed(sound(part))] + stream.finish()
+
+
+@contextlib.contextmanager
+def started(*arguments, env=None, command=COMMAND, **options):
+    """The command, running. It is killed after two minutes, so that a wait for its output fails."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen([*command, *map(str, arguments)], env=os.environ | (env or {}), **pipes, **options) as process:
+        (watchdog := threading.Timer(120, process.kill)).start()
+        try:
+            yield process
+        finally:
+            watchdog.cancel()
+            process.kill()

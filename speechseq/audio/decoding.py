@@ -22,6 +22,7 @@ from speechseq.errors import AudioError, cause_of
 File = str | os.PathLike[str] | IO[bytes]
 
 _HEAD_BYTES = 12
+_LONGEST_LOSS = 600  # seconds; a longer jump is a broken time, not lost audio
 _log = logging.getLogger(__name__)
 
 
@@ -86,13 +87,19 @@ class AudioFile:
         if stream.codec_context is None:
             raise AudioError("FFmpeg has no decoder for its audio track")
         decoder = _big_endian(stream.codec_context) if big_endian else stream.codec_context
-        # Or damage in a FLAC file would pass unreported.
-        decoder.options = {"err_detect": "crccheck+explode"} if decoder.name == "flac" else {}
         if stream.start_time and stream.time_base and container.start_time is not None:
             yield float(stream.start_time * stream.time_base) - container.start_time / av.time_base
         decoded = damaged = 0
+        expected: int | None = None
         try:
             for packet in container.demux(stream):
+                # FFmpeg skips a broken frame of FLAC without a word; only the next one's time shows it.
+                if decoder.name == "flac" and packet.pts is not None:
+                    lost = float((packet.pts - (expected or packet.pts)) * (packet.time_base or 0))
+                    expected = packet.pts + (packet.duration or 0)
+                    if 0.01 < lost < _LONGEST_LOSS:
+                        damaged += 1
+                        yield lost
                 try:
                     frames = decoder.decode(packet)
                 except av.FFmpegError:

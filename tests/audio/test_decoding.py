@@ -88,7 +88,7 @@ def test_damage_in_the_middle_is_reported_and_the_rest_is_kept(tmp_path, caplog)
     content = bytearray(encode(tmp_path / "a.flac", SPEECH, "flac").read_bytes())
     content[len(content) // 2 : len(content) // 2 + 200] = bytes(range(200))
     samples = decode(io.BytesIO(content))
-    assert len(samples) == pytest.approx(len(SPEECH), abs=0.1 * RATE)
+    assert len(samples) == len(SPEECH)
     np.testing.assert_allclose(samples[-RATE:], SPEECH[-RATE:], atol=1e-4)
     assert "damaged" in caplog.text
 

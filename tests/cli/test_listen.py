@@ -1,0 +1,25 @@
+import io
+import re
+
+from rich.console import Console
+
+from speechseq import Word
+from speechseq.cli.listen import show_captions
+from speechseq.live.events import Commit, Final, Partial
+from tests.support import HELLO, HELLO_TEXT, json_lines, run
+
+FIELDS = {"partial": ["text"], "commit": ["words"], "final": ["start", "end", "text", "words"]}
+
+
+def test_json_events_from_a_pipe_are_those_of_the_library(recognizer):
+    events = json_lines(run("listen", "--input", "-", "--json", "--plain", input=HELLO.read_bytes()).stdout)
+    assert events == [event.to_dict() for event in recognizer.listen(HELLO)]
+    assert {event["type"]: list(event)[2:] for event in events} == FIELDS
+    assert events[-1]["text"] == HELLO_TEXT
+
+
+def test_a_terminal_shows_the_guess_dimmed_after_the_commits():
+    screen, word = io.StringIO(), Word("good", 0, 0.3, 1)
+    events = [Commit(1, (word,)), Partial(1, "good mor"), Final(2, 0, 0.9, "good morning", (word,))]
+    show_captions(events, Console(file=screen, force_terminal=True, color_system="standard", _environ={}))
+    assert re.search(r"good \x1b\[2mmor\x1b\[0m.*good morning\n", screen.getvalue(), re.DOTALL)

@@ -1,0 +1,61 @@
+"""Installs as users do, outside the checkout."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import speechseq
+from tests.support import HELLO, HELLO_TEXT, ROOT
+
+PUBLIC = """AudioError DeviceError Event Microphone ModelError Recognizer Segment SpeechseqError Stream
+Transcript WakeDetector Word load"""
+
+
+def uv(*arguments, cwd):
+    env = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")}
+    result = subprocess.run([sys.executable, "-m", "uv", *map(str, arguments)], cwd=cwd, env=env, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_the_public_names():
+    assert [name for name in speechseq.__all__ if getattr(speechseq, name)] == PUBLIC.split()
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_installed_copy_transcribes(recognizer, tmp_path, origin):
+    if origin == "wheel":
+        uv("build", "--wheel", "-o", tmp_path, ROOT, cwd=tmp_path)
+        [source] = tmp_path.glob("*.whl")
+    elif (ROOT / ".git").exists():
+        source = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("not a git checkout")
+    command = ["tool", "run", "--isolated", "--python", sys.executable, "--from", source, "speechseq"]
+    assert uv(*command, "transcribe", "--plain", HELLO, cwd=tmp_path) == HELLO_TEXT + "\n"
+
+
+@pytest.mark.parametrize(
+    "platform", ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "aarch64-apple-darwin", "x86_64-pc-windows-msvc"]
+)
+def test_each_platform_has_wheels(tmp_path, platform):
+    options = ["--python-platform", platform, "--only-binary", ":all:"]
+    assert "onnxruntime==" in uv("pip", "compile", ROOT / "pyproject.toml", *options, cwd=tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the GPU build is tried on Linux only")
+def test_the_gpu_recipe_leaves_only_the_gpu_build(tmp_path):
+    [recipe] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/gpu.md").read_text(encoding="utf-8"), re.DOTALL)
+    Path(tmp_path, "pyproject.toml").write_text(recipe.replace("../speechseq", str(ROOT)))
+    planned = uv("export", "--no-hashes", "--python", sys.executable, cwd=tmp_path)
+    # NVIDIA's libraries are gigabytes, and only a card would load them.
+    skipped = [f"--no-install-package={name}" for name in re.findall(r"^(nvidia-[\w-]+)==", planned, re.MULTILINE)]
+    assert skipped
+    for _ in range(2):
+        uv("sync", "--python", sys.executable, *skipped, cwd=tmp_path)
+    check = "from speechseq.runtime import devices as d; print(d.onnxruntime_builds(), d.why_no_onnx_cuda())"
+    assert uv("run", "--no-sync", "python", "-c", check, cwd=tmp_path) == "['onnxruntime-gpu'] None\n"
