@@ -2,7 +2,7 @@
 
 Needs Piper's `piper` command, which is under the GPL and so runs as an outside program:
 
-    uv tool install piper-tts && uv run python export/recordings.py
+    uv tool install piper-tts && python -m export.recordings
 """
 
 import json

@@ -66,7 +66,9 @@ def network_calls(recognizer, monkeypatch):
     """The thread of each call to the recogniser's network."""
     runner, threads = recognizer._reader.runner, []
     run = runner._run
-    monkeypatch.setattr(runner, "_run", lambda *call: threads.append(threading.current_thread()) or run(*call))
+    monkeypatch.setattr(
+        runner, "_run", lambda *call: threads.append(threading.current_thread()) or run(*call)
+    )
     return threads
 
 

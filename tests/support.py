@@ -94,7 +94,9 @@ def whispered(samples):
     result = np.zeros_like(samples)
     for start in range(0, len(samples) - 128, 32):
         spectrum = np.abs(np.fft.rfft(samples[start : start + 128] * window))
-        result[start : start + 128] += window * np.fft.irfft(spectrum * np.exp(2j * np.pi * random.random(65)))
+        result[start : start + 128] += window * np.fft.irfft(
+            spectrum * np.exp(2j * np.pi * random.random(65))
+        )
     return result
 
 
@@ -106,7 +108,9 @@ def events_of(stream, *parts):
 def started(*arguments, env=None, command=COMMAND, **options):
     """The command, running. It is killed after two minutes, so that a wait for its output fails."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-    with subprocess.Popen([*command, *map(str, arguments)], env=os.environ | (env or {}), **pipes, **options) as process:
+    with subprocess.Popen(
+        [*command, *map(str, arguments)], env=os.environ | (env or {}), **pipes, **options
+    ) as process:
         (watchdog := threading.Timer(120, process.kill)).start()
         try:
             yield process

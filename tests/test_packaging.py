@@ -16,8 +16,14 @@ Transcript WakeDetector Word load"""
 
 
 def uv(*arguments, cwd):
-    env = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")}
-    result = subprocess.run([sys.executable, "-m", "uv", *map(str, arguments)], cwd=cwd, env=env, capture_output=True, text=True)
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
+    }
+    result = subprocess.run(
+        [sys.executable, "-m", "uv", *map(str, arguments)], cwd=cwd, env=env, capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stderr
     return result.stdout
 
@@ -40,7 +46,8 @@ def test_an_installed_copy_transcribes(recognizer, tmp_path, origin):
 
 
 @pytest.mark.parametrize(
-    "platform", ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "aarch64-apple-darwin", "x86_64-pc-windows-msvc"]
+    "platform",
+    ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "aarch64-apple-darwin", "x86_64-pc-windows-msvc"],
 )
 def test_each_platform_has_wheels(tmp_path, platform):
     options = ["--python-platform", platform, "--only-binary", ":all:"]
@@ -53,7 +60,9 @@ def test_the_gpu_recipe_leaves_only_the_gpu_build(tmp_path):
     Path(tmp_path, "pyproject.toml").write_text(recipe.replace("../speechseq", str(ROOT)))
     planned = uv("export", "--no-hashes", "--python", sys.executable, cwd=tmp_path)
     # NVIDIA's libraries are gigabytes, and only a card would load them.
-    skipped = [f"--no-install-package={name}" for name in re.findall(r"^(nvidia-[\w-]+)==", planned, re.MULTILINE)]
+    skipped = [
+        f"--no-install-package={name}" for name in re.findall(r"^(nvidia-[\w-]+)==", planned, re.MULTILINE)
+    ]
     assert skipped
     for _ in range(2):
         uv("sync", "--python", sys.executable, *skipped, cwd=tmp_path)

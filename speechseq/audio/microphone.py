@@ -4,7 +4,7 @@ import logging
 import queue
 import threading
 from collections.abc import AsyncIterator, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ _QUEUE_SECONDS = 120
 # A device that has delivered nothing for this long is gone.
 _STALL_SECONDS = 3.0
 _POLL_SECONDS = 0.1
+_RETRY_SECONDS = 1
 _log = logging.getLogger(__name__)
 
 
@@ -35,12 +36,14 @@ class Microphone:
     """Blocks of float samples at 16 kHz, for `for` or `async for`. The device is open only during the loop.
 
     `device` is a number or part of a name from `speechseq devices`; without it, the system's default.
+    With `reopen`, a device that goes away is waited for. That restarts PortAudio, and so ends any other
+    sounddevice stream in the process.
     """
 
     sample_rate = SAMPLE_RATE
 
-    def __init__(self, device: str | int | None = None) -> None:
-        self._device = device
+    def __init__(self, device: str | int | None = None, *, reopen: bool = False) -> None:
+        self._device, self._reopen = device, reopen
         self._closed = threading.Event()
 
     def close(self) -> None:
@@ -56,6 +59,31 @@ class Microphone:
     def __iter__(self) -> Generator[Floats, None, None]:
         """Each block is all that was captured since the last, so its length shows how far behind we are."""
         device = find_input(self._device)
+        # Numbers change when a device comes back.
+        wanted = None if self._device is None else device.name.partition(" (hw:")[0]
+        has_worked = is_lost = False
+        while not self._closed.is_set():
+            try:
+                if is_lost:
+                    _restart_portaudio()
+                    device = find_input(wanted)
+                with closing(self._captured(device)) as blocks:
+                    for block in blocks:
+                        if len(block):
+                            if is_lost:
+                                _log.info("The microphone is back.")
+                            has_worked, is_lost = True, False
+                        yield block
+            except AudioError as error:
+                if not (self._reopen and has_worked):
+                    raise
+                if not is_lost:
+                    _log.warning("%s Waiting for it.", error)
+                is_lost = True
+                yield np.zeros(_RETRY_SECONDS * SAMPLE_RATE, np.float32)  # ends whatever was being said
+                self._closed.wait(_RETRY_SECONDS)
+
+    def _captured(self, device: InputDevice) -> Generator[Floats, None, None]:
         capture, converter = _Capture(device), Converter(device.rate)
         with capture.running():
             while not self._closed.is_set():
@@ -105,6 +133,17 @@ def portaudio() -> Any:
     except Exception as error:  # importing it starts PortAudio, whose error class we cannot import
         raise AudioError(f"PortAudio could not start: {cause_of(error)}") from error
     return sounddevice
+
+
+def _restart_portaudio() -> None:
+    """It lists devices only as it starts, and sounddevice has no public way to do that again."""
+    sounddevice = portaudio()
+    with suppress(sounddevice.PortAudioError):  # the last start may have failed
+        sounddevice._terminate()
+    try:
+        sounddevice._initialize()
+    except sounddevice.PortAudioError as error:
+        raise AudioError(f"PortAudio could not start: {error}") from error
 
 
 class _Capture:

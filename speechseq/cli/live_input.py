@@ -47,11 +47,11 @@ class FileInput:
             self._blocks.put(error)
 
 
-def choose_source(mic: str | None, file: str | None) -> Microphone | FileInput:
+def choose_source(mic: str | None, file: str | None, reopen: bool = False) -> Microphone | FileInput:
     """A wrong name fails here, before a model is loaded."""
     if file is None:
         find_input(mic)
-        return Microphone(mic)
+        return Microphone(mic, reopen=reopen)
     if mic is not None:
         raise SpeechseqError("give --mic or --input, not both")
     if file != "-":
@@ -62,9 +62,10 @@ def choose_source(mic: str | None, file: str | None) -> Microphone | FileInput:
 
 
 @contextmanager
-def closing_on_interrupt(source: Microphone | FileInput, doing: str) -> Iterator[None]:
+def closing_on_interrupt(source: Microphone | FileInput, doing: str) -> Iterator[threading.Event]:
     """The first Ctrl-C or SIGTERM ends the audio, so that its last words come out. A second ends us."""
     previous: dict[int, Callable[..., object] | int | None] = {}
+    was_interrupted = threading.Event()
 
     def restore() -> None:
         for number, handler in previous.items():
@@ -72,6 +73,7 @@ def closing_on_interrupt(source: Microphone | FileInput, doing: str) -> Iterator
 
     def interrupted(*_: object) -> None:
         restore()
+        was_interrupted.set()
         source.close()
 
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -79,6 +81,6 @@ def closing_on_interrupt(source: Microphone | FileInput, doing: str) -> Iterator
     if isinstance(source, Microphone):
         console.say(f"{doing}. Press Ctrl-C to stop.")
     try:
-        yield
+        yield was_interrupted
     finally:
         restore()

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from speechseq.cli import console, devices, doctor, export, listen, models, record, transcribe, wake
+from speechseq.cli import console, devices, doctor, export, listen, models, record, teach, transcribe, wake
 from speechseq.errors import SpeechseqError, cause_of
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ for command in (
     transcribe.transcribe,
     listen.listen,
     wake.wake,
+    teach.wake_enroll,
+    teach.wake_train,
     record.record,
     devices.devices,
     doctor.doctor,

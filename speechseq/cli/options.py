@@ -6,6 +6,7 @@ from typer import Option
 
 from speechseq import defaults
 from speechseq.cli import console
+from speechseq.errors import SpeechseqError
 
 if TYPE_CHECKING:
     from speechseq.recognizer import Recognizer
@@ -25,6 +26,17 @@ Input = Annotated[
     str | None, Option("--input", metavar="FILE|-", help="Read a file or standard input, not the microphone.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON event a line.")]
+Pronounce = Annotated[
+    list[str] | None,
+    Option(metavar="WORD=HOW", help='How a word is said: siobhan="shiv awn", or siobhan="SH IH V AO N".'),
+]
+
+
+def pairs(flag: str, given: list[str] | None, separator: str) -> dict[str, str]:
+    parts = [text.partition(separator) for text in given or []]
+    if not all(found for _, found, _ in parts):
+        raise SpeechseqError(f"{flag} takes a name and a value with {separator!r} between them")
+    return {name: value for name, _, value in parts}
 
 
 def load_recognizer(

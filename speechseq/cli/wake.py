@@ -1,42 +1,123 @@
 """`speechseq wake`."""
 
-from typing import Annotated
+import logging
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, TypeVar
 
 from typer import Argument, Option
 
 from speechseq.cli import console, options
 from speechseq.cli.listen import print_as_json
-from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL, DEFAULT_SENSITIVITY
-from speechseq.live.events import Wake
+from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL, Trigger
+from speechseq.errors import SpeechseqError
+from speechseq.live.events import Event, Final, Wake
+
+Value = TypeVar("Value")
 
 
 def wake(
-    phrases: Annotated[list[str], Argument(metavar="PHRASE...", help='Quote each one: "hey computer".')],
+    phrases: Annotated[
+        list[str] | None, Argument(metavar="PHRASE...", help='Quote each one: "hey computer".')
+    ] = None,
     mic: options.Mic = None,
     file: options.Input = None,
     as_json: options.Json = False,
     sensitivity: Annotated[
-        float, Option(min=0, max=1, help="Higher misses less and fires falsely more.")
-    ] = DEFAULT_SENSITIVITY,
+        float | None, Option(min=0, max=1, help="Higher misses less and fires falsely more.  [default: 0.5]")
+    ] = None,
+    then_transcribe: Annotated[
+        bool, Option("--then-transcribe", help="Also give the words that follow the phrase.")
+    ] = False,
+    run: Annotated[
+        str | None,
+        Option(
+            metavar="CMD", help="A shell command. It gets the event in $SPEECHSEQ_* and on standard input."
+        ),
+    ] = None,
+    webhook: Annotated[str | None, Option(metavar="URL", help="Post the event here, as JSON.")] = None,
+    header: Annotated[list[str] | None, Option(metavar="'NAME: VALUE'", help="For the webhook.")] = None,
+    on: Annotated[
+        Trigger | None, Option(help="When to act.  [default: final with --then-transcribe, else wake]")
+    ] = None,
+    deaf_during_action: Annotated[
+        bool, Option("--deaf-during-action", help="Hear nothing while an action runs.")
+    ] = False,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="TOML, with a sensitivity and an action for each phrase.")
+    ] = None,
+    detector: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A phrase from wake-train or wake-enroll.")
+    ] = None,
+    pronounce: options.Pronounce = None,
+    light: Annotated[
+        bool, Option("--light", help="The small network alone: no download, little memory, more misses.")
+    ] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Show matches and near misses, with their scores.")
+    ] = False,
+    save_audio: Annotated[Path | None, Option(metavar="DIR", help="Keep a clip of each wake.")] = None,
+    plain: options.Plain = False,
+    beam: options.Beam = DEFAULT_BEAM,
     model: options.Model = DEFAULT_MODEL,
     device: options.Device = "auto",
     backend: options.Backend = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Print a line each time a typed phrase is spoken."""
-    from speechseq.audio.units import SAMPLE_RATE
+    """Print a line, or act, each time a typed phrase is spoken."""
     from speechseq.cli.live_input import choose_source, closing_on_interrupt
-    from speechseq.wake.detector import WakeDetector, distinct_phrases
+    from speechseq.wake.actions import checked_headers, checked_url
+    from speechseq.wake.config import settings_of
+    from speechseq.wake.daemon import Daemon
+    from speechseq.wake.spotter import explanations
 
-    phrases = distinct_phrases(phrases)
-    source = choose_source(mic, file)
-    recognizer = options.load_recognizer(model, device, backend, threads, DEFAULT_BEAM)
-    detector = WakeDetector(phrases, sensitivity=sensitivity, recognizer=recognizer)
-    with closing_on_interrupt(source, f"Listening for {' or '.join(map(repr, phrases))}"):
-        events = detector.listen(source, sample_rate=SAMPLE_RATE)
-        if as_json:
-            print_as_json(events)
-            return
-        for event in events:
-            if isinstance(event, Wake):
-                print(f"{console.printable(event.phrase)}  ({event.start:.2f} s, score {event.score:.2f})")
+    flags = {
+        "sensitivity": sensitivity,
+        "run": run,
+        "webhook": webhook and _checked("--webhook", checked_url, webhook),
+        "headers": header and _checked("--header", checked_headers, options.pairs("--header", header, ":")),
+        "on": on,
+        "pronunciations": options.pairs("--pronounce", pronounce, "="),
+        "light": light or None,
+        "then_transcribe": then_transcribe or None,
+        "deaf_during_action": deaf_during_action or None,
+        "save_audio": save_audio,
+    }
+    given = {key: value for key, value in flags.items() if value is not None}
+    settings = settings_of(config, given, phrases or [], detector or [])
+    if not settings.rules:
+        raise SpeechseqError('give a phrase, as in: speechseq wake "hey computer"')
+    source = choose_source(mic or (settings.mic if file is None else None), file, reopen=True)
+    if _is_on_disk(file):  # read faster than an action runs, so deafness would skip a random part of it
+        settings = replace(settings, deaf_during_action=False)
+    if explain:
+        explanations.setLevel(logging.DEBUG)
+    daemon = Daemon(settings, lambda: options.load_recognizer(model, device, backend, threads, beam), as_json)
+    with closing_on_interrupt(source, f"Listening for {' or '.join(map(repr, daemon.rules))}") as interrupted:
+        try:
+            (print_as_json if as_json else _print_plainly)(daemon.events(source))
+        finally:
+            daemon.wait_for_actions(interrupted.is_set)
+
+
+def _checked(flag: str, check: Callable[[Value], object], value: Value) -> object:
+    try:
+        return check(value)
+    except SpeechseqError as error:
+        raise SpeechseqError(f"{flag} {error}") from error
+
+
+def _is_on_disk(file: str | None) -> bool:
+    return file is not None and stat.S_ISREG(os.stat(sys.stdin.fileno() if file == "-" else file).st_mode)  # noqa: PTH116
+
+
+def _print_plainly(events: Iterable[Event]) -> None:
+    for event in events:
+        if isinstance(event, Wake):
+            print(f"{console.printable(event.phrase)}  ({event.start:.2f} s, score {event.score:.2f})")
+        elif isinstance(event, Final):
+            print(f"  {event.text or '(no command)'}")

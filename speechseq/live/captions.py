@@ -17,15 +17,28 @@ _QUIET = 6  # ...are quiet as well
 _PAUSE_IN_NOISE = 25  # clapping or music must not keep an utterance open
 
 
-class Captioner:
-    """Lets the network rest between utterances."""
+def endpoint(timeline: Timeline, last_word_end: int) -> int | None:
+    """The frame at which to close an utterance, if the speech has stopped."""
+    end = timeline.end
+    if end - last_word_end >= _PAUSE and not timeline.active(end - _QUIET, end).any():
+        return end
+    if end - last_word_end >= _PAUSE_IN_NOISE:
+        # A word may just be starting, so the newest frames go to the next utterance.
+        return timeline.quietest(end - 16, end - MARGIN)
+    return None
 
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+
+class Captioner:
+    """Lets the network rest between utterances, and reads no more often than `every` so many frames."""
+
+    def __init__(self, reader: Reader, every: int = 1) -> None:
+        self._reader, self._every = reader, every
         self._utterance: _Utterance | None = None
         self._closed_at = 0
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
+        if first_new // self._every == timeline.end // self._every:
+            return []
         if (utterance := self._open_utterance(timeline)) is None:
             return []
         events = utterance.follow(timeline)
@@ -75,15 +88,7 @@ class _Utterance:
         return [Partial(timeline.seconds, text)]
 
     def endpoint(self, timeline: Timeline) -> int | None:
-        """The frame at which to close, if the speech has stopped."""
-        end = timeline.end
-        wordless = end - self._last_word_end
-        if wordless >= _PAUSE and not timeline.active(end - _QUIET, end).any():
-            return end
-        if wordless >= _PAUSE_IN_NOISE:
-            # A word may just be starting, so the newest frames go to the next utterance.
-            return timeline.quietest(end - 16, end - MARGIN)
-        return None
+        return endpoint(timeline, self._last_word_end)
 
     def close(self, timeline: Timeline, end: int) -> list[Event]:
         # Noise that ended a while ago is not worth reading again.

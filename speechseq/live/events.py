@@ -44,7 +44,7 @@ class Final(_Serialisable):
 
 @dataclass(frozen=True)
 class Wake(_Serialisable):
-    """A trigger phrase, spelt as it was typed. `score` is from 0 to 1."""
+    """A trigger phrase, spelt as it was typed. `score` is from 0 to 1, and 0.5 fires by default."""
 
     type: Literal["wake"] = field(default="wake", init=False)
     at: float

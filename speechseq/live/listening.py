@@ -1,7 +1,8 @@
 """The shell that feeds a stream from a source, for `for` and `async for`."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable
+import time
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable, Iterator
 from contextlib import aclosing, closing
 from typing import cast
 
@@ -11,14 +12,15 @@ from speechseq.audio.decoding import AudioFile
 from speechseq.audio.microphone import Microphone
 from speechseq.audio.samples import Samples
 from speechseq.audio.sources import Audio, AudioArray, is_file, stated
-from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
-from speechseq.defaults import DEFAULT_STEP
+from speechseq.audio.units import FRAME, FRAME_SECONDS, SAMPLE_RATE
 from speechseq.errors import AudioError
 from speechseq.live.events import Event
 from speechseq.live.stream import LONGEST_STEP, Stream
 from speechseq.threads import in_thread
 
 Source = Microphone | Audio | Iterable[Samples] | AsyncIterable[Samples]
+
+_CAPTURE_DELAY = 0.2  # seconds that a sound may spend in the driver
 
 
 class Listening:
@@ -40,21 +42,28 @@ class Listening:
                 f"cannot listen to {type(source).__name__}: give a microphone, a file or samples"
             )
         self._stream = new_stream(rate)
+        self._usual_step, self._pause = self._stream.step, self._stream._pause
 
     def __iter__(self) -> Generator[Event, None, None]:
         if not isinstance(self._source, Iterable):
             raise AudioError("this source is asynchronous: use 'async for'")
         with closing(self._steps(self._source)) as steps:
             for events in steps:
-                yield from events
+                yield from self._until_paused(events)
 
     async def __aiter__(self) -> AsyncGenerator[Event, None]:
         source = self._source
         steps = in_thread(self._steps(source)) if isinstance(source, Iterable) else self._async_steps(source)
         async with aclosing(steps):
             async for events in steps:
-                for event in events:
+                for event in self._until_paused(events):
                     yield event
+
+    def _until_paused(self, events: list[Event]) -> Iterator[Event]:
+        """A pause that begins while one event is handled also holds back those that wait behind it."""
+        for event in events:
+            if event.type != "wake" or self._stream._pauses_seen == self._pause.count:
+                yield event
 
     def _steps(self, blocks: Iterable[Samples]) -> Generator[list[Event], None, None]:
         """Yields for every block, even with no event, so that a cancellation is seen soon."""
@@ -72,9 +81,13 @@ class Listening:
     def _catch_up(self, backlog: np.ndarray) -> Generator[list[Event], None, None]:
         """A step costs about the same whatever its size, so one step takes all that is waiting."""
         longest = round(LONGEST_STEP * SAMPLE_RATE)
+        began = time.monotonic() - len(backlog) / SAMPLE_RATE - _CAPTURE_DELAY
         for start in range(0, max(len(backlog), 1), longest):
             block = backlog[start : start + longest]
-            self._stream.step = max(len(block) / SAMPLE_RATE // FRAME_SECONDS * FRAME_SECONDS, DEFAULT_STEP)
+            # What was captured during a pause may be fed only after it, and must stay unheard.
+            if (unheard := (self._pause.ended_at - began) * SAMPLE_RATE - start) > 0:
+                block = block * (np.arange(len(block)) >= unheard)
+            self._stream.step = max(len(block) // FRAME * FRAME_SECONDS, self._usual_step)
             yield self._stream.feed(block)
 
     async def _async_steps(self, blocks: AsyncIterable[Samples]) -> AsyncGenerator[list[Event], None]:

@@ -1,6 +1,6 @@
 """The one live object: samples in, events out, with no thread, clock or I/O."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +11,7 @@ from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, FRAME_SECONDS, seconds
 from speechseq.errors import SpeechseqError
 from speechseq.live.events import Event
+from speechseq.live.pause import Pause
 from speechseq.networks.architecture import MAX_FRAMES
 
 LONGEST_STEP = 2.56
@@ -30,12 +31,22 @@ class Stream:
     The events depend on the audio and on `step`, never on how the audio was cut into calls.
     """
 
-    def __init__(self, listeners: Sequence[Listener], bands: int, sample_rate: int, step: float) -> None:
+    def __init__(
+        self,
+        listeners: Sequence[Listener],
+        bands: int,
+        sample_rate: int,
+        step: float,
+        pause: Pause | None = None,
+    ) -> None:
         self._listeners = listeners
+        self._pause = pause or Pause()
+        self._pauses_seen = self._pause.count
         self._converter = Converter(sample_rate)
         self._timeline = Timeline(bands)
         self._pending = np.zeros(0, np.float32)
         self._finished = False
+        self._tap: Callable[[Floats], None] | None = None  # gets the samples of each step
         self.step = step
 
     @property
@@ -62,18 +73,25 @@ class Stream:
         self._finished = True
         events = self._take(self._converter.finish())
         first_new = self._timeline.end
-        self._timeline.feed(self._pending)
+        self._hear(self._pending)
         self._timeline.finish()
         return events + [
             event for listener in self._listeners for event in listener.finish(self._timeline, first_new)
         ]
 
+    def _hear(self, samples: Floats) -> None:
+        self._timeline.feed(samples)
+        if self._tap:
+            self._tap(samples)
+
     def _take(self, samples: Floats) -> list[Event]:
         events: list[Event] = []
-        pending = np.concatenate([self._pending, samples])
+        if self._pauses_seen != (count := self._pause.count):
+            self._pauses_seen, self._pending = count, np.zeros_like(self._pending)
+        pending = np.concatenate([self._pending, np.zeros_like(samples) if self._pause.active else samples])
         while len(pending) >= self._step_samples:
             first_new = self._timeline.end
-            self._timeline.feed(pending[: self._step_samples])
+            self._hear(pending[: self._step_samples])
             self._timeline.forget_before(self._timeline.end - MAX_FRAMES)
             pending = pending[self._step_samples :]
             for listener in self._listeners:

@@ -48,10 +48,12 @@ def output_names(inputs: Sequence[Path]) -> list[str]:
     return result
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
     scratch = path.with_name(f".{os.getpid()}.partial")
     try:
-        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
+        scratch.write_bytes(
+            content.encode(errors="backslashreplace") if isinstance(content, str) else content
+        )
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

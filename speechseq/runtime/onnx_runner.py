@@ -28,14 +28,14 @@ class OnnxRunner(Runner):
         self._folder, self._threads, self._cuda = folder, threads, cuda
         self._lock = threading.Lock()
         self._session: onnxruntime.InferenceSession | None = _open_session(folder, threads, cuda)
-        self._has_run = False
+        self._has_streamed = False
         self._single_threaded: OnnxRunner | None = None
 
     def for_workers(self) -> Runner:
         """A piece on each core is a sixth faster than all cores on one piece, but needs its own session."""
         with self._lock:
             if self._single_threaded is None:
-                if not self._has_run:
+                if not self._has_streamed:
                     self._session = None  # each session holds a copy of the weights
                 self._single_threaded = OnnxRunner(self._folder, threads=1)
             return self._single_threaded
@@ -43,7 +43,7 @@ class OnnxRunner(Runner):
     def _run(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:
         with self._lock:
             session = self._session = self._session or _open_session(self._folder, self._threads, self._cuda)
-            self._has_run = True
+            self._has_streamed |= state is not None
         # Bound rather than passed, so that a stream's state is never copied off the device.
         binding = session.io_binding()
         inputs = call._replace(features=call.features.astype(self._dtype, copy=False))._asdict()

@@ -12,7 +12,7 @@ from speechseq.networks.architecture import MAX_FRAMES, SUBSAMPLING, Architectur
 
 # Older frames that a stream's step attends to: about 10 s.
 CACHED_FRAMES = 128
-# A GPU's batch, padding included: 16 minutes of audio in about 2 GB.
+# A GPU's batch, padding included: 16 minutes of audio.
 GPU_BATCH_FRAMES = 12_000
 
 

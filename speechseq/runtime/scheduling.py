@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 
 from speechseq.arrays import Floats
@@ -21,13 +21,15 @@ _WINDOW_BATCHES = 4
 def read_in_order(runner: Runner, jobs: Iterable[Job[Tag]]) -> Iterator[Job[Tag]]:
     jobs = iter(jobs)
     if runner.workers > 1:
-        first: list[Job[Tag]] = []
+        yield from _in_batches(runner, islice(jobs, 1))  # all cores on one piece give the first words soonest
+        waiting: list[Job[Tag]] = []
         for job in jobs:
-            first.append(job)
-            if sum(features is not None for _, features in first) == 2 * runner.workers:
-                return _side_by_side(runner.for_workers(), runner.workers, chain(first, jobs))
-        jobs = iter(first)  # too little to keep the workers busy
-    return _in_batches(runner, jobs)
+            waiting.append(job)
+            if sum(features is not None for _, features in waiting) == 2 * runner.workers:
+                yield from _side_by_side(runner.for_workers(), runner.workers, chain(waiting, jobs))
+                return
+        jobs = iter(waiting)  # too little to keep the workers busy
+    yield from _in_batches(runner, jobs)
 
 
 def length_sorted_batches(lengths: dict[int, int], batch_frames: int) -> list[list[int]]:

@@ -1,61 +1,123 @@
 """The wake-word detector that users hold."""
 
-from collections.abc import Iterable
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
-from speechseq.audio.units import SAMPLE_RATE
-from speechseq.defaults import DEFAULT_SENSITIVITY, DEFAULT_STEP
+from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
+from speechseq.defaults import DEFAULT_SENSITIVITY, DEFAULT_STEP, DEFAULT_WAKE_STEP
 from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
 from speechseq.live.listening import Listening, Source
+from speechseq.live.pause import Pause
 from speechseq.live.stream import Listener, Stream
 from speechseq.recognizer import Recognizer, load
-from speechseq.wake.phrases import Phrase, letters_of
+from speechseq.wake import first_stage
+from speechseq.wake.calibration import weakness
+from speechseq.wake.command import Commands
+from speechseq.wake.phrases import Phrase, letters_of, typed_phrase
+from speechseq.wake.second_stage import SecondStage
 from speechseq.wake.spotter import Spotter
+from speechseq.wake.stored import read_detector
 
-# Even the extremes of sensitivity neither demand a perfect score nor accept anything at all.
-_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 0.25, 0.98
+MOST_PHRASES = 100
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+_log = logging.getLogger(__name__)
 
 
 class WakeDetector:
-    """Gives one `wake` event for each time one of the typed phrases is spoken.
+    """Gives one `wake` event for each time one of the phrases is spoken.
 
-    A higher `sensitivity` (0 to 1) misses less and fires falsely more. Without a `recognizer`, the
-    default one is loaded.
+    sensitivity: from 0 to 1, for all phrases or by phrase. Higher misses less and fires falsely more.
+    recognizer: for the second stage. Without one the default is loaded, if it is needed.
+    light: leave the second stage out.
+    then_transcribe: follow each `wake` with one `final`, holding the words after the phrase.
+    detectors: files from `wake-train` or `wake-enroll`. Each replaces a typed phrase of its name.
+    pronunciations: for words that are not said as they are spelt: phonemes, or other words.
     """
 
     def __init__(
         self,
-        phrases: str | Iterable[str],
+        phrases: str | Iterable[str] = (),
         *,
-        sensitivity: float = DEFAULT_SENSITIVITY,
+        sensitivity: float | Mapping[str, float] = DEFAULT_SENSITIVITY,
         recognizer: Recognizer | None = None,
+        light: bool = False,
+        then_transcribe: bool = False,
+        detectors: Paths = (),
+        pronunciations: Mapping[str, str] | None = None,
     ) -> None:
-        texts = distinct_phrases([phrases] if isinstance(phrases, str) else phrases)
-        if not 0 <= sensitivity <= 1:
-            raise SpeechseqError(f"sensitivity must be from 0 to 1, not {sensitivity}")
-        self._threshold = min(_LOWEST_THRESHOLD**sensitivity, _HIGHEST_THRESHOLD)
-        self._reader = (recognizer or load())._reader
-        self._phrases = [Phrase(text, self._reader.vocabulary) for text in texts]
+        chosen = gather_phrases(phrases, detectors, pronunciations or {})
+        self._sensitivities = _sensitivities(chosen, sensitivity)
+        for phrase in chosen:
+            if not phrase.head and (reason := weakness(phrase)):
+                _log.warning("%r is %s, so it will fire by accident", phrase.text, reason)
+        if recognizer is None and needs_recognizer(chosen, light, then_transcribe):
+            recognizer = load()
+        self._recognizer = SecondStage(recognizer._reader, chosen) if recognizer else None
+        self._light, self._then_transcribe = light, then_transcribe
+        self._pause = Pause()
 
     def stream(
-        self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_STEP, captions: bool = False
+        self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_WAKE_STEP, captions: bool = False
     ) -> Stream:
         """For audio that you feed yourself. With `captions`, their events come too, on the same clock."""
-        listeners: list[Listener] = [Spotter(self._reader.runner, self._phrases, self._threshold)]
+        recognizer = self._recognizer
+        commands = Commands(recognizer) if recognizer and self._then_transcribe else None
+        second_stage = None if self._light else recognizer
+        listeners: list[Listener] = [Spotter(self._sensitivities, second_stage, commands, self._pause)]
         if captions:
-            listeners.append(Captioner(self._reader))
-        return Stream(listeners, self._reader.bands, sample_rate, step)
+            if recognizer is None:
+                raise SpeechseqError("captions need a recognizer; give one to the WakeDetector")
+            if commands:
+                raise SpeechseqError("captions and then_transcribe both give finals; choose one")
+            listeners.append(Captioner(recognizer.reader, every=round(DEFAULT_STEP / FRAME_SECONDS)))
+        bands = recognizer.reader.bands if recognizer else first_stage.BANDS
+        return Stream(listeners, bands, sample_rate, step, self._pause)
 
     def listen(self, source: Source, *, sample_rate: int | None = None, captions: bool = False) -> Listening:
         """For a microphone, a recording, or any iterable of blocks at `sample_rate`."""
         return Listening(lambda rate: self.stream(rate, captions=captions), source, sample_rate)
 
+    def pause(self) -> None:
+        """Go deaf, and forget what was heard. Safe from any thread."""
+        self._pause.begin()
 
-def distinct_phrases(texts: Iterable[str]) -> list[str]:
-    """Checks each phrase, without a model. Of two spellings of one phrase, the first is kept."""
-    by_letters: dict[str, str] = {}
-    for text in texts:
-        by_letters.setdefault(letters_of(text), text)
+    def resume(self) -> None:
+        self._pause.end()
+
+
+def gather_phrases(
+    texts: str | Iterable[str], detectors: Paths, pronunciations: Mapping[str, str]
+) -> list[Phrase]:
+    """Checks each one, without the recogniser. Of two spellings of one phrase, the first is kept."""
+    by_letters: dict[str, Phrase] = {}
+    for path in [detectors] if isinstance(detectors, str | os.PathLike) else detectors:
+        phrase = read_detector(Path(path).expanduser())
+        if by_letters.setdefault(letters_of(phrase.text), phrase) is not phrase:
+            raise SpeechseqError(f"{path} is a second detector for {phrase.text!r}; give only one")
+    for text in [texts] if isinstance(texts, str) else texts:
+        if letters_of(text) not in by_letters:
+            by_letters[letters_of(text)] = typed_phrase(text, pronunciations)
+        if len(by_letters) > MOST_PHRASES:
+            raise SpeechseqError(f"a detector takes at most {MOST_PHRASES} phrases")
     if not by_letters:
         raise SpeechseqError("give at least one phrase")
     return list(by_letters.values())
+
+
+def needs_recognizer(phrases: Iterable[Phrase], light: bool, then_transcribe: bool) -> bool:
+    return then_transcribe or not (light or all(phrase.head for phrase in phrases))
+
+
+def _sensitivities(phrases: list[Phrase], given: float | Mapping[str, float]) -> dict[Phrase, float]:
+    by_letters = {letters_of(phrase.text): phrase for phrase in phrases}
+    result = dict.fromkeys(phrases, DEFAULT_SENSITIVITY)
+    for text, value in given.items() if isinstance(given, Mapping) else ((p.text, given) for p in phrases):
+        if letters_of(text) not in by_letters:
+            raise SpeechseqError(f"there is a sensitivity for {text!r}, which is not one of the phrases")
+        if not 0 <= value <= 1:
+            raise SpeechseqError(f"sensitivity must be from 0 to 1, not {value}")
+        result[by_letters[letters_of(text)]] = value
+    return result

@@ -1,65 +1,102 @@
-"""A trigger phrase as typed, and how well the audio has to fit it."""
+"""A trigger phrase: how it may sound to the first stage, and how the recogniser may spell it."""
 
-import logging
-import math
+import itertools
+import re
 import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
 
 from speechseq.errors import SpeechseqError
-from speechseq.search.phrase import PhraseScorer
-from speechseq.search.vocabulary import Vocabulary
+from speechseq.runtime.small_runner import SmallRunner
+from speechseq.wake.dictionary import LETTERS, PHONEMES, Sounds, guessed, looked_up, sounds_from, spelt
 
 MOST_LETTERS = 60
-_FEWEST_SAFE_LETTERS = 5
-_log = logging.getLogger(__name__)
+MOST_VARIANTS = 8
+# Latin letters that are not a plain one with an accent.
+_LIGATURES = str.maketrans(
+    {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "th", "þ": "th", "\u0131": "i"}
+)
+_APOSTROPHES = str.maketrans(dict.fromkeys("\u2018\u2019\u02bc\u00b4`", "'"))
+
+Part = TypeVar("Part")
+
+
+@dataclass(frozen=True, eq=False)
+class Phrase:
+    text: str
+    pronunciations: tuple[Sounds, ...]
+    spellings: tuple[str, ...]  # letters only
+    head: SmallRunner | None = None  # of a trained detector
+
+
+def words_of(text: str) -> list[str]:
+    """What is spoken of a phrase: case, accents and punctuation go, an inner apostrophe stays."""
+    plain = unicodedata.normalize("NFKD", text.translate(_APOSTROPHES)).casefold().translate(_LIGATURES)
+    kept = "".join(
+        c if c in "'&%@#" or unicodedata.category(c)[0] in "LNS" else " "
+        for c in plain
+        if unicodedata.category(c) not in ("Mn", "Cf")
+    )
+    words = [bare for word in kept.split() if (bare := word.strip("'"))]
+    if not words:
+        raise SpeechseqError(f"the phrase {text!r} has no letters")
+    if (count := sum(map(len, words))) > MOST_LETTERS:
+        raise SpeechseqError(f"a phrase can have {MOST_LETTERS} letters, and {text[:20]!r}... has {count}")
+    return words
 
 
 def letters_of(text: str) -> str:
-    """What is spoken of a phrase: case, accents, spaces and punctuation go, an inner apostrophe stays."""
-    plain = unicodedata.normalize("NFKD", text.replace("\u2019", "'")).casefold()
-    kept = "".join(
-        c if c == "'" or unicodedata.category(c)[0] in "LNS" else " "
-        for c in plain
-        if not unicodedata.combining(c)
+    """The same for all ways to type one phrase."""
+    return "".join(words_of(text))
+
+
+def file_name_of(text: str) -> str:
+    return "-".join(re.findall(r"\w+", " ".join(words_of(text)).replace("'", "")))[:50] or "phrase"
+
+
+def typed_phrase(text: str, pronunciations: Mapping[str, str]) -> Phrase:
+    """`pronunciations` gives a word as phonemes ("SH IH V AO N") or as other words ("shiv awn")."""
+    spelt_out = {letters_of(word): how for word, how in pronunciations.items()}
+    words = words_of(text)
+    if "".join(words) in spelt_out:
+        words = ["".join(words)]
+    sounds, spellings = zip(*(_word(word, spelt_out.get(word)) for word in words), strict=True)
+    return Phrase(
+        text,
+        tuple(sum(parts, ()) for parts in _combinations(sounds)),
+        tuple("".join(parts) for parts in _combinations(spellings)),
     )
-    letters = "".join(word.strip("'") for word in kept.split())
-    if not letters:
-        raise SpeechseqError(f"the phrase {text!r} has no letters")
-    if len(letters) > MOST_LETTERS:
-        raise SpeechseqError(
-            f"a phrase can have {MOST_LETTERS} letters, and {text[:20]!r}... has {len(letters)}"
-        )
-    if odd := [c for c in letters if not c.isalpha() and c != "'"]:
-        raise SpeechseqError(
-            f"the phrase {text!r} has {odd[0]!r}; write numbers and signs as they are spoken"
-        )
-    return letters
 
 
-class Phrase:
-    def __init__(self, text: str, vocabulary: Vocabulary) -> None:
-        self.text = text
-        self.letters = letters_of(text)
-        try:
-            self.scorer = PhraseScorer(self.letters, vocabulary)
-        except ValueError as error:
+def _word(word: str, spelt_out: str | None) -> tuple[list[Sounds], list[str]]:
+    own = [word] if set(word) <= set(LETTERS) else []
+    if spelt_out is None:
+        if not own:
             raise SpeechseqError(
-                f"the model cannot spell {error.args[0]!r} in {text!r}; write it as it sounds in English"
-            ) from error
-        if len(self.letters) < _FEWEST_SAFE_LETTERS:
-            _log.warning(
-                "%r is so short that it will fire by accident; three syllables or more work best", text
+                f"{word!r} has {next(c for c in word if c not in LETTERS)!r}; "
+                "write numbers, signs and other scripts as they sound in English"
             )
+        return looked_up(word) or guessed(word), own
+    if not spelt_out.isupper():
+        respelt = typed_phrase(spelt_out, {})
+        return list(respelt.pronunciations), own + list(respelt.spellings)
+    names = re.sub(r"(?<=[A-Z])[012]\b", "", spelt_out)  # CMU's stress marks
+    if unknown := [name for name in names.split() if name not in PHONEMES[1:]]:
+        raise SpeechseqError(
+            f"{unknown[0]!r} in the pronunciation of {word!r} is not one of {' '.join(PHONEMES[1:])}; "
+            "use these, or English words in lower case"
+        )
+    if len(sounds := sounds_from(names)) > MOST_LETTERS:
+        raise SpeechseqError(f"the pronunciation of {word!r} has more than {MOST_LETTERS} phonemes")
+    return [sounds], [*own, spelt(sounds)]
 
-    def score(self, log_ratio: float) -> float:
-        """From 0 to 1. Chance matches get rarer with each letter, so a longer phrase may fit more loosely."""
-        allowance = _allowance(len(self.letters))
-        return math.pow(0.5, max(-log_ratio, 0) / allowance)
 
-
-def _allowance(letters: int) -> float:
-    """The shortfall in log-probability that scores 0.5.
-
-    It stays under the best chance matches of arbitrary phrases in noisy training speech, and is capped
-    so that a long phrase cannot do without one of its words.
-    """
-    return min(max(1.7 * (letters - 2), 1.0), 12.0)
+def _combinations(choices: Iterable[list[Part]]) -> list[tuple[Part, ...]]:
+    """Those nearest to each word's first choice."""
+    ranked: list[tuple[int, tuple[Part, ...]]] = [(0, ())]
+    for options in choices:
+        grown = itertools.product(ranked, enumerate(dict.fromkeys(options)))
+        ranked = [(rank + place, (*parts, option)) for (rank, parts), (place, option) in grown]
+        ranked = sorted(ranked, key=lambda entry: entry[0])[:MOST_VARIANTS]
+    return [parts for _, parts in ranked]

@@ -1,29 +1,50 @@
-"""Looks for trigger phrases in the last seconds of a stream, and reports each occurrence once."""
+"""Judges a stream's candidates, and reports each spoken phrase once."""
 
-from collections.abc import Sequence
+import logging
+from collections import deque
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
 
 from speechseq.audio.timeline import Timeline
-from speechseq.audio.units import seconds
+from speechseq.audio.wake_features import TICK_SECONDS, TICKS_PER_FRAME
 from speechseq.live.events import Event, Wake
-from speechseq.offline.pieces import MARGIN, piece_of
-from speechseq.runtime.runner import Runner
-from speechseq.search.phrase import Match
+from speechseq.live.pause import Pause
+from speechseq.search.ctc import GreedySearch
+from speechseq.wake.calibration import combined, margin_needed, score_of
+from speechseq.wake.candidates import Candidate, Candidates
+from speechseq.wake.command import Commands
+from speechseq.wake.dictionary import BLANK, names_of
+from speechseq.wake.first_stage import FirstStage, Heard
 from speechseq.wake.phrases import Phrase
+from speechseq.wake.second_stage import SecondStage, Window
 
-# All in frames.
-_SHORTEST_WINDOW = 32
-_FRAMES_PER_LETTER = 2
-# The network completes a word that is cut off, so a match must be this far from the newest audio.
-_FROM_EDGE = 4
-# The same word moves by up to this much between two readings.
-_DRIFT = 4
+# `--explain` turns this logger on.
+explanations = logging.getLogger("speechseq.wake.explain")
+_EXPLAINED_BELOW = 5.0  # of margin
+
+
+class Verdict(NamedTuple):
+    candidate: Candidate
+    second: float | None  # the recogniser's score, if it was asked
+    margin: float
+    needed: float
 
 
 class Spotter:
-    def __init__(self, runner: Runner, phrases: Sequence[Phrase], threshold: float) -> None:
-        self._runner, self._phrases, self._threshold = runner, phrases, threshold
-        self._window = max(_SHORTEST_WINDOW, *(_FRAMES_PER_LETTER * len(p.letters) + 8 for p in phrases))
-        self._fired: dict[Phrase, Match] = {}
+    def __init__(
+        self,
+        sensitivities: Mapping[Phrase, float],
+        second_stage: SecondStage | None,
+        commands: Commands | None,
+        pause: Pause,
+    ) -> None:
+        self._sensitivities, self._second_stage, self._commands = sensitivities, second_stage, commands
+        self._pause, self._pauses_seen = pause, pause.count
+        self._first_stage, self._candidates = FirstStage(), Candidates(list(sensitivities))
+        self._earliest_frame = 0
+        self._recent = deque[Heard](maxlen=40)
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
         return self._spot(timeline, first_new, ended=False)
@@ -32,38 +53,66 @@ class Spotter:
         return self._spot(timeline, first_new, ended=True)
 
     def _spot(self, timeline: Timeline, first_new: int, ended: bool) -> list[Event]:
-        end = timeline.end
-        if not timeline.active(first_new - _FROM_EDGE - _DRIFT, end).any():
-            return []
-        start = max(first_new - self._window, timeline.start)
-        start += max(int(timeline.active(start, end).argmax()) - MARGIN, 0)
-        piece = piece_of(timeline, start, end)
-        [log_probs] = self._runner.read([piece.features])
-        events = []
-        for phrase in self._phrases:
-            matches = [
-                Match(log_ratio, piece.first_frame + first, piece.first_frame + last)
-                for log_ratio, first, last in phrase.scorer.matches(log_probs, ended=True)
-                if phrase.score(log_ratio) >= self._threshold
-                and (ended or piece.first_frame + last <= end - _FROM_EDGE)
-            ]
-            while matches := [match for match in matches if self._is_new(phrase, match)]:
-                first_end = min(match.end for match in matches)
-                match = max(match for match in matches if match.start < first_end)
-                self._fired[phrase] = match
-                span = [min(max(seconds(frame), piece.start), piece.end) for frame in match[1:]]
-                events.append(
-                    Wake(
-                        timeline.seconds,
-                        phrase.text,
-                        span[0],
-                        span[1],
-                        round(phrase.score(match.log_ratio), 3),
-                    )
-                )
-        return sorted(events, key=lambda event: event.end)
+        if self._pause.active or self._pause.count != self._pauses_seen:
+            self._forget_before(first_new)
+        if heard := self._first_stage.hear(timeline, ended):
+            self._candidates.feed(heard)
+            self._recent.append(heard)
+        events: list[Event] = []
+        for verdict in self._winners(timeline, self._candidates.take_ripe(ended or heard is None)):
+            candidate = verdict.candidate
+            self._candidates.drop_before(candidate.end - 1)
+            end = min(round((candidate.end + 1) * TICK_SECONDS, 3), timeline.seconds)
+            start = min(max(round(candidate.start * TICK_SECONDS, 3), 0.0), end)
+            if self._commands:
+                events += self._commands.open(timeline, candidate)
+            events.append(Wake(timeline.seconds, candidate.phrase.text, start, end, score_of(verdict.margin)))
+        if self._commands:
+            events += self._commands.follow(timeline, ended)
+        return events
 
-    def _is_new(self, phrase: Phrase, match: Match) -> bool:
-        """Later windows hold the same occurrence again, a little moved."""
-        last = self._fired.get(phrase)
-        return last is None or (match.start >= last.end - 1 and match.end > last.end + _DRIFT)
+    def _forget_before(self, frame: int) -> None:
+        self._pauses_seen, self._earliest_frame = self._pause.count, frame
+        self._first_stage = FirstStage(frame)
+        self._candidates.drop_before(frame * TICKS_PER_FRAME - 1)
+        if self._commands:
+            self._commands.restart(frame)
+
+    def _winners(self, timeline: Timeline, candidates: list[Candidate]) -> list[Verdict]:
+        """In order of time. Where several phrases pass on the same audio, the best fit stands."""
+        window = None
+        if self._second_stage and (typed := [c for c in candidates if not c.phrase.head]):
+            window = self._second_stage.read_around(timeline, typed, self._earliest_frame)
+        winners: list[Verdict] = []
+        for verdict in sorted((self._judge(c, window) for c in candidates), key=lambda v: -v.margin):
+            passes = verdict.margin >= verdict.needed
+            if passes and not any(verdict.candidate.overlaps(other.candidate) for other in winners):
+                winners.append(verdict)
+            if (
+                explanations.isEnabledFor(logging.DEBUG)
+                and verdict.margin > verdict.needed - _EXPLAINED_BELOW
+            ):
+                explanations.debug("%s", self._explanation(verdict, window), extra={"verdict": verdict})
+        return sorted(winners, key=lambda verdict: verdict.candidate.end)
+
+    def _judge(self, candidate: Candidate, window: Window | None) -> Verdict:
+        sensitivity, bars = self._sensitivities[candidate.phrase], candidate.bars
+        if self._second_stage is None or window is None or candidate.phrase.head:
+            return Verdict(candidate, None, candidate.margin, margin_needed(sensitivity, bars.alone))
+        second = self._second_stage.match(window, candidate).log_ratio
+        margin = combined(candidate.score, second) - bars.combined
+        return Verdict(candidate, second, margin, margin_needed(sensitivity, bars.combined))
+
+    def _explanation(self, verdict: Verdict, window: Window | None) -> str:
+        candidate, search = verdict.candidate, GreedySearch(BLANK)
+        ticks = np.concatenate([heard.first_tick + np.arange(len(heard.log_probs)) for heard in self._recent])
+        log_probs = np.concatenate([heard.log_probs for heard in self._recent])
+        search.feed(log_probs[(ticks >= candidate.start - 1) & (ticks <= candidate.end)])
+        stages = f"first stage {candidate.score:.1f}, heard /{names_of(search.hypotheses()[0].tokens)}/"
+        if self._second_stage and window and verdict.second is not None:
+            stages += f"; recogniser {verdict.second:.1f}, heard {self._second_stage.text(window)!r}"
+        return (
+            f"{'match' if verdict.margin >= verdict.needed else 'near miss'} at "
+            f"{candidate.end * TICK_SECONDS:.2f} s for {candidate.phrase.text!r}: "
+            f"score {score_of(verdict.margin):.2f}, threshold {score_of(verdict.needed):.2f}; {stages}"
+        )

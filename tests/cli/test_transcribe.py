@@ -26,7 +26,16 @@ def test_a_folder_with_a_bad_file_and_two_of_one_stem(tmp_path):
         shutil.copy(clip, tmp_path / name)
     (tmp_path / "in/a/bad[red].mp3").write_text("not audio")
     (tmp_path / "in/notes.txt").write_text("left alone")
-    result = run("transcribe", "in", "gone.wav", "-o", "out", "--plain", cwd=tmp_path, env={"PYTHONIOENCODING": "ascii"})
+    result = run(
+        "transcribe",
+        "in",
+        "gone.wav",
+        "-o",
+        "out",
+        "--plain",
+        cwd=tmp_path,
+        env={"PYTHONIOENCODING": "ascii"},
+    )
     assert {path.name: path.read_text().strip() for path in (tmp_path / "out").iterdir()} == {
         "c.txt": HELLO_TEXT,
         "a-größe.wav.txt": HELLO_TEXT,
@@ -39,7 +48,8 @@ def test_a_folder_with_a_bad_file_and_two_of_one_stem(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "paths", [("a.wav", "a.mp3", "a.wav.flac"), ("x/a.wav", "y/a.wav", "x-a.wav"), ("A.wav", "a.wav", "a.wav-2.mp3")]
+    "paths",
+    [("a.wav", "a.mp3", "a.wav.flac"), ("x/a.wav", "y/a.wav", "x-a.wav"), ("A.wav", "a.wav", "a.wav-2.mp3")],
 )
 def test_output_names_differ_even_where_case_does_not_count(paths):
     assert len({name.casefold() for name in output_names([Path(path) for path in paths])}) == len(paths)

@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 
 import speechseq
-from tests.support import HELLO, HELLO_TEXT, RATE, WEATHER, WEATHER_TEXT, events_of, final_texts, silence, sound
+from tests.support import (
+    HELLO,
+    HELLO_TEXT,
+    RATE,
+    WEATHER,
+    WEATHER_TEXT,
+    events_of,
+    final_texts,
+    silence,
+    sound,
+)
 
 
 class Backlogged(speechseq.Microphone):

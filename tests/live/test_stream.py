@@ -3,7 +3,19 @@ import pytest
 
 import speechseq
 from tests.support import (
-    HELLO, HELLO_TEXT, RATE, WEATHER, WEATHER_TEXT, committed_text, cut_at_random, events_of, final_texts, hiss, of_type, silence, sound,
+    HELLO,
+    HELLO_TEXT,
+    RATE,
+    WEATHER,
+    WEATHER_TEXT,
+    committed_text,
+    cut_at_random,
+    events_of,
+    final_texts,
+    hiss,
+    of_type,
+    silence,
+    sound,
 )
 
 TWO_UTTERANCES = sound(silence(1), HELLO, silence(2), WEATHER)

@@ -35,7 +35,9 @@ def test_words_are_timed_in_order_and_stay_out_of_pauses(recognizer):
 
 
 def test_the_n_best_are_distinct_and_ranked(recognizer):
-    [segment] = recognizer.transcribe(sound(HELLO) + hiss(5, 0.15)[: len(sound(HELLO))], sample_rate=RATE, nbest=3).segments
+    [segment] = recognizer.transcribe(
+        sound(HELLO) + hiss(5, 0.15)[: len(sound(HELLO))], sample_rate=RATE, nbest=3
+    ).segments
     texts, scores = zip(*((other.text, other.log_probability) for other in segment.alternatives), strict=True)
     assert (texts[0], len(set(texts)), list(scores)) == (segment.text, 3, sorted(scores, reverse=True))
 

@@ -1,0 +1,154 @@
+"""Learns how well everyday speech fits a phrase by chance, and from that the wake word's thresholds.
+
+    python -m export.calibration
+
+It scores thousands of random phrases on the speakers that the first stage did not train on, in noise.
+"""
+
+import json
+import random
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+import speechseq
+from benchmarks.corpus import clips, with_noise
+from export.phoneme_network import sounds_of, split_by_speaker, training_noises
+from speechseq.arrays import Floats
+from speechseq.audio.timeline import Timeline
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.audio.wake_features import TICKS_PER_FRAME, Leveller, pooled
+from speechseq.offline.pieces import piece_of
+from speechseq.offline.reader import Reader
+from speechseq.search.keywords import KeywordSearch
+from speechseq.wake.calibration import Bars, combined, traits_of
+from speechseq.wake.candidates import Candidate
+from speechseq.wake.dictionary import BLANK, DATA, dictionary_text
+from speechseq.wake.first_stage import heard_in
+from speechseq.wake.phrases import Phrase, letters_of
+from speechseq.wake.second_stage import SecondStage, Window
+
+# Candidates, and false alarms, an hour for the mean phrase.
+RATES = Bars(candidate=200, alone=0.5, combined=0.5)
+PHRASES, PHRASES_FOR_BOTH_STAGES = 4000, 800
+PIECE = round(3.2 * SAMPLE_RATE)  # about what the second stage reads
+# A phrase that straddles two pieces is lost.
+PIECES_AN_HOUR = 3600 / (3.2 - 0.6)
+BEST = 20  # pieces of each phrase
+Scores = NDArray[np.floating]
+
+
+class Sample(NamedTuple):
+    features: Floats
+    window: Window
+
+
+def samples(reader: Reader) -> Iterator[Sample]:
+    chance, noises = np.random.default_rng(0), [clip.samples() for clip in training_noises()]
+    speech = np.concatenate([clip.samples() for clip in split_by_speaker()[1]])
+    for piece in speech[: len(speech) // PIECE * PIECE].reshape(-1, PIECE):
+        slope = np.arange(1, PIECE // 2 + 2) ** -chance.uniform(0, 1)
+        hiss = np.fft.irfft(np.fft.rfft(chance.standard_normal(PIECE)) * slope).astype(np.float32)
+        noise = noises[chance.integers(len(noises))][:PIECE] + 1e-4 * hiss if chance.random() < 0.5 else hiss
+        (timeline := Timeline(reader.bands)).feed(with_noise(piece, noise, decibels=10))
+        read = piece_of(timeline, 0, timeline.end)
+        features = Leveller().feed(pooled(timeline.power(0, timeline.end)))
+        yield Sample(features, Window(read, reader.runner.read([read.features])[0]))
+
+
+def random_phrases(sentences: list[list[str]]) -> list[Phrase]:
+    """Of one to three words, everyday or rare. None is really spoken in the samples."""
+    chance = random.Random(0)
+    everyday = sorted({word for words in sentences for word in words})
+    rare = [line.partition("\t")[0] for line in dictionary_text().split("\n")[1:-1]]
+    running = [word for words in sentences for word in words]
+    spoken = bytes(
+        s for clip in split_by_speaker()[1] for w in clip.text.lower().split() for s in sounds_of(w)
+    )
+    phrases: list[Phrase] = []
+    while len(phrases) < PHRASES:
+        sources = chance.choices([everyday, rare, running], [3, 1, 1], k=chance.choice([1, 1, 2, 2, 2, 3]))
+        words = [chance.choice(source) for source in sources]
+        sounds = tuple(sound for word in words for sound in sounds_of(word))
+        if 5 <= len(sounds) <= 16 and bytes(sounds[1:]) not in spoken and bytes(sounds[:-1]) not in spoken:
+            phrases.append(Phrase(text := " ".join(words), (sounds,), (letters_of(text),)))
+    return phrases
+
+
+def first_stage_scores(phrases: list[Phrase], pieces: list[Sample]) -> tuple[Scores, NDArray[np.int64]]:
+    """[phrases, pieces]: the best score, and the tick at which it ends."""
+    search, best, ends = KeywordSearch([phrase.pronunciations[0] for phrase in phrases], BLANK), [], []
+    for piece in pieces:
+        search.drop_paths_before(2**31)
+        scores, _ = search.feed(heard_in(piece.features).log_probs, 0)
+        best.append(scores.max(axis=0))
+        ends.append(scores.argmax(axis=0) + 1)
+    return np.stack(best, axis=1), np.stack(ends, axis=1)
+
+
+def combined_scores(
+    reader: Reader, phrase: Phrase, pieces: list[Sample], first: Scores, ends: NDArray[np.int64]
+) -> list[float]:
+    stage, scores = SecondStage(reader, [phrase]), []
+    for index in np.argsort(-first)[:BEST]:
+        candidate = Candidate(phrase, ends[index] - TICKS_PER_FRAME, ends[index], first[index], RATES)
+        scores.append(combined(first[index], stage.match(pieces[index].window, candidate).log_ratio))
+    return scores
+
+
+def fit_levels(phrases: list[Phrase], scores: Scores) -> tuple[dict[str, float], Scores]:
+    """Ridge regression of each phrase's best scores on its traits: the weights, and the fitted levels."""
+    traits = [traits_of(phrase.pronunciations[0]) for phrase in phrases]
+    names = sorted({name for row in traits for name in row})
+    table = np.array([[row.get(name, 0) for name in names] for row in traits])
+    ridge = np.diag([1e-3 if name.islower() else 3.0 for name in names])
+    weights = np.linalg.solve(table.T @ table + ridge, table.T @ np.sort(scores)[:, -BEST:].mean(axis=1))
+    return dict(zip(names, weights.round(3).tolist(), strict=True)), table @ weights
+
+
+def fit_bar(levels: Scores, scores: Scores, passes: float) -> list[float]:
+    """The line over the levels that lets the mean phrase pass so many times."""
+    slope = np.polyfit(levels, np.sort(scores)[:, -max(round(passes), 1)], 1)[0]
+    offset = np.sort(scores - slope * levels[:, None], axis=None)[-round(passes * len(levels))]
+    return [round(float(slope), 3), round(float(offset), 3)]
+
+
+def common(sentences: list[list[str]], hours: float) -> list[str]:
+    """Words and runs of words that come up at least once an hour."""
+    counts = Counter(
+        " ".join(words[at : at + size])
+        for words in sentences
+        for size in (1, 2, 3)
+        for at in range(len(words) - size + 1)
+    )
+    return sorted(text for text, count in counts.items() if count >= hours)
+
+
+def main() -> None:
+    reader, training = speechseq.load(device="cpu")._reader, clips("speech/train")
+    sentences = [clip.text.lower().split() for clip in training]
+    pieces, phrases = list(samples(reader)), random_phrases(sentences)
+    first, ends = first_stage_scores(phrases, pieces)
+    weights, levels = fit_levels(phrases, first)
+    both = [
+        combined_scores(reader, phrases[n], pieces, first[n], ends[n]) for n in range(PHRASES_FOR_BOTH_STAGES)
+    ]
+    hours = len(pieces) / PIECES_AN_HOUR
+    learnt = {
+        "bars": {
+            "candidate": fit_bar(levels, first, RATES.candidate * hours),
+            "alone": fit_bar(levels, first, RATES.alone * hours),
+            "combined": fit_bar(levels[: len(both)], np.array(both), RATES.combined * hours),
+        },
+        "weights": weights,
+        "common": ",".join(common(sentences, sum(clip.duration for clip in training) / 3600)),
+    }
+    (DATA / "calibration.json").write_text(json.dumps(learnt) + "\n", encoding="utf-8")
+    print(learnt["bars"])
+
+
+if __name__ == "__main__":
+    main()

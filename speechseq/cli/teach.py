@@ -1,0 +1,163 @@
+"""`speechseq wake-enroll` and `speechseq wake-train`."""
+
+import importlib.util
+import shlex
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from speechseq.cli import console, options
+from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL
+from speechseq.errors import AudioError, SpeechseqError
+
+if TYPE_CHECKING:
+    from speechseq.wake.enrolment import Take
+
+_TAKES, _TAKE_SECONDS = 4, 3
+_MOST_ENROLLED, _MOST_TRAINED = 20, 500
+
+Recordings = Annotated[
+    list[Path] | None, Option(metavar="DIR|FILE", help="Recordings of the phrase, once in each file.")
+]
+Output = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="[default: named after the phrase]")
+]
+Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")]
+
+
+def wake_enroll(
+    name: Annotated[str, Argument(metavar="NAME", help="The phrase as you write it, in any script.")],
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="[FILE|DIR]...", help="Three to five recordings.  [default: record now]"),
+    ] = None,
+    recordings: Recordings = None,
+    output: Output = None,
+    force: Force = False,
+    mic: options.Mic = None,
+    pronounce: options.Pronounce = None,
+    light: Annotated[bool, Option("--light", help="For 'wake --light': no download.")] = False,
+    model: options.Model = DEFAULT_MODEL,
+    device: options.Device = "auto",
+    backend: options.Backend = "auto",
+    threads: options.Threads = None,
+) -> None:
+    """Learn how you say a name or a foreign word, from a few recordings."""
+    from speechseq.offline.files import write_atomically
+    from speechseq.wake.dictionary import names_of
+    from speechseq.wake.enrolment import FEWEST_RECORDINGS, enrolled
+    from speechseq.wake.stored import description_of
+
+    output, pronunciations = (
+        _target(output, name, ".json", force),
+        options.pairs("--pronounce", pronounce, "="),
+    )
+    takes = _read_takes([*(files or []), *(recordings or [])], _MOST_ENROLLED)
+    if 0 < len(takes) < FEWEST_RECORDINGS:
+        raise SpeechseqError(f"enrolment needs {FEWEST_RECORDINGS} recordings or more, and has {len(takes)}")
+    takes = takes or _record_takes(name, mic)
+    reader = None if light else options.load_recognizer(model, device, backend, threads, DEFAULT_BEAM)._reader
+    phrase = enrolled(name, takes, reader, pronunciations)
+    write_atomically(output, description_of(phrase))
+    print("Sounds like:", ", ".join(f"/{names_of(sounds)}/" for sounds in phrase.pronunciations))
+    print("Spelt like:", ", ".join(phrase.spellings))
+    _say_how_to_use(output)
+
+
+def wake_train(
+    phrase: Annotated[str, Argument(metavar="PHRASE")],
+    recordings: Recordings = None,
+    background: Annotated[
+        list[Path] | None, Option(metavar="DIR|FILE", help="Speech, noise or music without the phrase.")
+    ] = None,
+    output: Output = None,
+    force: Force = False,
+    pronounce: options.Pronounce = None,
+    effort: Annotated[float, Option(min=0.02, max=2, help="Scales the data and the time spent.")] = 1.0,
+) -> None:
+    """Train a detector for one phrase, in a few minutes. Needs the train extra."""
+    from speechseq.offline.files import write_atomically
+
+    output, pronunciations = (
+        _target(output, phrase, ".onnx", force),
+        options.pairs("--pronounce", pronounce, "="),
+    )
+    takes, backgrounds = _read_takes(recordings or [], _MOST_TRAINED), _audio_files(background or [])
+    if not importlib.util.find_spec("torch"):
+        raise SpeechseqError(
+            "training needs the train extra; in speechseq's folder, run: pip install '.[train]'"
+        )
+    from speechseq.training.trigger import train_trigger
+
+    with console.bar(log_without_terminal=True) as bar:
+        trained = train_trigger(phrase, pronunciations, takes, backgrounds, effort, bar.update)
+    write_atomically(output, trained.graph)
+    print("Held out, in rooms and noise:")
+    for line in trained.report:
+        print(f"  {line}")
+    _say_how_to_use(output)
+
+
+def _target(output: Path | None, phrase: str, suffix: str, force: bool) -> Path:
+    """Checked before the work, so that none is lost."""
+    from speechseq.wake.phrases import file_name_of
+
+    name = file_name_of(phrase) + suffix
+    output = output / name if output and output.is_dir() else output or Path(name)
+    if output.exists() and not force:
+        raise SpeechseqError(f"{output} exists; choose another name with -o, or replace it with --force")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=output.parent).close()
+    return output
+
+
+def _audio_files(paths: list[Path]) -> list[Path]:
+    from speechseq.offline.files import media_in
+
+    found: list[Path] = []
+    for path in paths:
+        path.stat()
+        if not (inside := media_in(path) if path.is_dir() else [path]):
+            raise AudioError(f"{path} holds no audio files")
+        found += inside
+    return list(dict.fromkeys(found))
+
+
+def _read_takes(paths: list[Path], most: int) -> list["Take"]:
+    from speechseq.wake.enrolment import read_take
+
+    if len(files := _audio_files(paths)) > most:
+        raise SpeechseqError(f"give at most {most} recordings, not {len(files)}")
+    return [read_take(file) for file in files]
+
+
+def _record_takes(name: str, mic: str | None) -> list["Take"]:
+    import numpy as np
+
+    from speechseq.audio.microphone import Microphone
+    from speechseq.wake.enrolment import Take
+
+    takes: list[Take] = []
+    blocks = []
+    with Microphone(mic) as microphone:
+        for block in microphone:
+            if not blocks:
+                console.say(f"Say {name!r} once ({len(takes) + 1} of {_TAKES})")
+            blocks.append(block)
+            # A take is not cut off in the middle of a word.
+            samples = np.concatenate(blocks)
+            seconds, tail = len(samples) / microphone.sample_rate, samples[-microphone.sample_rate // 2 :]
+            if seconds >= _TAKE_SECONDS and (
+                seconds >= 2 * _TAKE_SECONDS or np.ptp(tail) < np.ptp(samples) / 3
+            ):
+                takes.append(Take(f"recording {len(takes) + 1}", samples))
+                blocks = []
+            if len(takes) == _TAKES:
+                break
+    return takes
+
+
+def _say_how_to_use(path: Path) -> None:
+    console.say(f"Saved. Listen for it with: speechseq wake --detector {shlex.quote(str(path))}")

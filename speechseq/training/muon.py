@@ -1,0 +1,50 @@
+"""Muon: momentum whose step is made orthogonal, which reaches a given loss in fewer steps than Adam.
+
+torch's own computes in bfloat16, which takes as long as the backward pass on a CPU without it.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+_MOMENTUM = 0.95
+_DECAY = 0.05
+# Of an odd polynomial that, applied five times, takes every singular value to about 1.
+_COEFFICIENTS = 3.4445, -4.7750, 2.0315
+
+
+class Muon(Optimizer):
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for weight in group["params"]:
+                assert weight.grad is not None
+                velocity = self.state[weight].setdefault("velocity", torch.zeros_like(weight))
+                velocity.lerp_(weight.grad, 1 - _MOMENTUM)
+                direction = orthogonal(weight.grad.lerp(velocity, _MOMENTUM))
+                as_adam = 0.2 * max(weight.shape) ** 0.5  # so that one rate suits both
+                weight.mul_(1 - group["lr"] * _DECAY).sub_(direction, alpha=group["lr"] * as_adam)
+
+
+def orthogonal(matrix: Tensor) -> Tensor:
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonal(matrix.T).T
+    first, third, fifth = _COEFFICIENTS
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(
+            matrix, torch.addmm(gram, gram, gram, beta=third, alpha=fifth), matrix, beta=first
+        )
+    return matrix
+
+
+def muon_and_adam(network: nn.Module, rate: float) -> list[Optimizer]:
+    """Muon for the matrices inside `network.blocks`; AdamW for the rest."""
+    matrices, others = [], []
+    for name, weight in network.named_parameters():
+        (matrices if name.startswith("blocks.") and weight.ndim == 2 else others).append(weight)
+    return [
+        Muon(matrices, {"lr": rate}),
+        torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01),
+    ]

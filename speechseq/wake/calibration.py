@@ -1,0 +1,85 @@
+"""The scores that a phrase must reach, so that one sensitivity means about the same for every phrase.
+
+Scores are shortfalls in log-probability: 0 is a perfect fit. Everyday speech comes closer to a short
+or ordinary phrase than to a long or odd one. `export/calibration.py` learns how close, from its sounds.
+"""
+
+import json
+import math
+from collections import Counter
+from functools import cache
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
+
+from speechseq.wake.dictionary import DATA, PHONEMES, Sounds
+from speechseq.wake.phrases import Phrase, letters_of
+
+# Sensitivities of 0 and 1 move a bar this far up and down.
+REACH = 4.0
+_FEWEST_SOUNDS = 5
+_SECOND_WEIGHT = 0.5
+# The recogniser is sure of itself even when wrong, so its objection counts only this far.
+_SECOND_FLOOR = -30.0
+# A clearly spoken phrase reaches this, so no bar is higher.
+_CEILING = -2.5
+# However rare a phrase, a lower bar would let in its rhymes, and itself less a word.
+_LOWEST_ALONE, _LOWEST_COMBINED = -14.0, -12.0
+
+
+class Bars(NamedTuple):
+    candidate: float  # for the first stage, to ask the recogniser
+    alone: float  # for the first stage, to fire without it
+    combined: float  # for both
+
+
+def bars_for(sounds: Sounds) -> Bars:
+    candidate, alone, both = _by_chance(sounds)
+    alone = min(max(alone, _LOWEST_ALONE), _CEILING)
+    both = min(max(both, _LOWEST_COMBINED), _CEILING)
+    hopeless = (both - REACH) / (1 - _SECOND_WEIGHT)
+    return Bars(min(max(candidate, hopeless), alone - REACH), alone, both)
+
+
+def combined(first: float, second: float) -> float:
+    return (1 - _SECOND_WEIGHT) * first + _SECOND_WEIGHT * max(second, _SECOND_FLOOR)
+
+
+def margin_needed(sensitivity: float, bar: float) -> float:
+    """How far above its bar a score must be."""
+    return min((0.5 - sensitivity) * 2 * REACH, _CEILING / 2 - bar)
+
+
+def score_of(margin: float) -> float:
+    """A margin as users see it: from 0 to 1, with the default threshold at 0.5."""
+    return round(0.5 + 0.5 * math.tanh(margin / REACH), 3)
+
+
+def weakness(phrase: Phrase) -> str | None:
+    sounds = max(phrase.pronunciations, key=len)
+    if len(sounds) < _FEWEST_SOUNDS:
+        return "too short"
+    if letters_of(phrase.text) in _learnt()["common"].replace(" ", "").split(","):
+        return "too common"
+    return None
+
+
+def traits_of(sounds: Sounds) -> dict[str, float]:
+    """What the chance level is a weighted sum of."""
+    names = [PHONEMES[sound] for sound, _ in groupby(sounds)]
+    counts = Counter([*names, *map(" ".join, pairwise(names))])
+    return {"base": 1, "length": len(names), "root": len(names) ** 0.5, **counts}
+
+
+def common_words() -> list[str]:
+    return [entry for entry in _learnt()["common"].split(",") if " " not in entry]
+
+
+def _by_chance(sounds: Sounds) -> Bars:
+    weights, lines = _learnt()["weights"], _learnt()["bars"]
+    level = sum(weights.get(trait, 0) * amount for trait, amount in traits_of(sounds).items())
+    return Bars(**{name: slope * level + offset for name, (slope, offset) in lines.items()})
+
+
+@cache
+def _learnt() -> Any:
+    return json.loads((DATA / "calibration.json").read_bytes())

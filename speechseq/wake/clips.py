@@ -1,0 +1,47 @@
+"""Saves the audio of each wake, for those who ask."""
+
+import logging
+import time
+import wave
+from pathlib import Path
+
+from speechseq.arrays import Floats
+from speechseq.audio.samples import as_pcm
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.errors import cause_of
+from speechseq.live.events import Wake
+from speechseq.wake.phrases import file_name_of
+
+_BYTES_A_SECOND = 2 * SAMPLE_RATE
+_KEPT_SECONDS = 15
+_LEAD_SECONDS = 0.5
+_log = logging.getLogger(__name__)
+
+
+class ClipSaver:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder = folder
+        self._recent, self._dropped = bytearray(), 0
+
+    def hear(self, samples: Floats) -> None:
+        self._recent += as_pcm(samples)
+        surplus = max(len(self._recent) - _KEPT_SECONDS * _BYTES_A_SECOND, 0)
+        del self._recent[:surplus]
+        self._dropped += surplus
+
+    def save(self, event: Wake) -> None:
+        start, end = (
+            max(2 * round(at * SAMPLE_RATE) - self._dropped, 0)
+            for at in (event.start - _LEAD_SECONDS, event.at)
+        )
+        path = (
+            self._folder
+            / f"{file_name_of(event.phrase)}-{time.strftime('%Y%m%d-%H%M%S')}-{event.start:.2f}.wav"
+        )
+        try:
+            with path.open("wb") as file, wave.open(file, "wb") as clip:
+                clip.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+                clip.writeframes(self._recent[start:end])
+        except OSError as error:
+            _log.warning("%s was not saved: %s", path, cause_of(error))

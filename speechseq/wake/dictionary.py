@@ -1,0 +1,71 @@
+"""How English words sound: CMU's dictionary, and a network's guess for words that it lacks."""
+
+import lzma
+import string
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from speechseq.runtime.small_runner import SmallRunner
+from speechseq.search.ctc import BeamSearch
+
+DATA = Path(__file__).with_name("data")
+# The outputs of the phoneme networks, in order. The first is CTC's blank.
+PHONEMES = """
+    _ AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH
+""".split()  # noqa: SIM905
+_USUAL_LETTERS = """
+    _ o a a aw ow i b ch d th e er ay f g h i ee j k l m n ng o oy p r s sh t th oo oo v w y z zh
+""".split()  # noqa: SIM905
+BLANK = 0
+LETTERS = " '" + string.ascii_lowercase
+
+Sounds = tuple[int, ...]
+
+_GUESSES = 3
+_GUESS_MARGIN = 1.5
+
+
+def sounds_from(names: str) -> Sounds:
+    """Raises ValueError for a name that is no phoneme."""
+    return tuple(PHONEMES.index(name, 1) for name in names.split())
+
+
+def names_of(sounds: Sounds) -> str:
+    return " ".join(PHONEMES[sound] for sound in sounds)
+
+
+def spelt(sounds: Sounds) -> str:
+    """Roughly as the recogniser would write a word that it does not know."""
+    return "".join(_USUAL_LETTERS[sound] for sound in sounds)
+
+
+@cache
+def dictionary_text() -> str:
+    """A line for each pronunciation: the word, a tab and its phonemes. The commonest comes first."""
+    return "\n" + lzma.decompress((DATA / "cmudict.txt.xz").read_bytes()).decode()
+
+
+def looked_up(word: str) -> list[Sounds]:
+    """Searched as text, which takes a tenth of the memory of a table."""
+    text, key, found = dictionary_text(), f"\n{word}\t", []
+    at = text.find(key)
+    while at >= 0 and text.startswith(key, at):
+        start, at = at + len(key), text.index("\n", at + 1)
+        found.append(sounds_from(text[start:at]))
+    return found
+
+
+def guessed(word: str) -> list[Sounds]:
+    """The likeliest readings of a word made of `LETTERS`, best first."""
+    [log_probs], _ = _letter_to_sound().run(np.array([LETTERS.index(c) for c in f" {word} "], np.int64), [])
+    search = BeamSearch(BLANK, width=8)
+    search.feed(log_probs)
+    best = [guess for guess in search.hypotheses() if guess.tokens][:_GUESSES]
+    return [guess.tokens for guess in best if guess.log_prob >= best[0].log_prob - _GUESS_MARGIN]
+
+
+@cache
+def _letter_to_sound() -> SmallRunner:
+    return SmallRunner(DATA / "letter-to-sound.onnx")

@@ -1,0 +1,169 @@
+"""Learns from a few recordings how a phrase sounds to the two stages."""
+
+import logging
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from speechseq.arrays import Floats
+from speechseq.audio.decoding import AudioFile
+from speechseq.audio.timeline import Timeline
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.audio.wake_features import Leveller, pooled
+from speechseq.errors import AudioError
+from speechseq.offline.pieces import piece_of
+from speechseq.offline.reader import Reader
+from speechseq.search.ctc import BeamSearch
+from speechseq.search.keywords import KeywordSearch
+from speechseq.search.phrase import PhraseScorer
+from speechseq.search.words import to_words
+from speechseq.wake.calibration import bars_for
+from speechseq.wake.dictionary import BLANK, LETTERS, Sounds, spelt
+from speechseq.wake.first_stage import BANDS, heard_in
+from speechseq.wake.phrases import MOST_LETTERS, Phrase, typed_phrase, words_of
+
+FEWEST_RECORDINGS = 3
+LONGEST_RECORDING = 15  # seconds
+_MOST_LEARNT = 3  # of pronunciations, and of spellings
+_GUESSES = 12
+# Each recording is also heard in hiss this far below it, since the room will not always be quiet.
+_HISS_DECIBELS = (60, 24, 14)
+_WORST = -30.0
+_log = logging.getLogger(__name__)
+
+Variant = TypeVar("Variant", bound=Hashable)
+
+
+class Take(NamedTuple):
+    name: str
+    samples: Floats
+
+
+def read_take(path: Path) -> Take:
+    blocks: list[Floats] = []
+    try:
+        for block in AudioFile(path):
+            blocks.append(block)
+            if sum(map(len, blocks)) > LONGEST_RECORDING * SAMPLE_RATE:
+                raise AudioError(
+                    f"{path} is longer than {LONGEST_RECORDING} s; give the phrase once in each file"
+                )
+    except OSError as error:
+        raise AudioError(f"{path}: {error.strerror}") from error
+    return Take(str(path), np.concatenate([np.zeros(0, np.float32), *blocks]))
+
+
+def enrolled(
+    name: str, takes: Sequence[Take], reader: Reader | None, pronunciations: Mapping[str, str]
+) -> Phrase:
+    """The phrase as typed, if it can be, and the readings that best fit all the recordings."""
+    typed = Phrase(name, (), ())
+    if pronunciations or all(set(word) <= set(LETTERS) for word in words_of(name)):
+        typed = typed_phrase(name, pronunciations)
+    sounds = learnt_sounds(takes, typed.pronunciations)
+    spellings = _learnt_spellings(takes, reader, typed.spellings) if reader else []
+    spellings = spellings or [spelt(sounds[-1])[:MOST_LETTERS]]
+    return Phrase(name, tuple(sounds), tuple(dict.fromkeys([*typed.spellings, *spellings])))
+
+
+def learnt_sounds(takes: Sequence[Take], typed: Sequence[Sounds]) -> list[Sounds]:
+    """`typed`, and then what fits the recordings better."""
+    heard = [[_phonemes_in(timeline) for timeline in _in_hiss(take, BANDS)] for take in takes]
+    guesses = [[_best_sounds(log_probs) for log_probs in versions] for versions in heard]
+    for take, (clean, *_) in zip(takes, guesses, strict=True):
+        if len(clean[0]) < 2:
+            raise AudioError(f"no phrase can be heard in {take.name}; record it again")
+    usual = float(np.median([len(clean[0]) for clean, *_ in guesses]))
+    # A part of the phrase fits every recording, and much else besides.
+    shortest = max(round(0.85 * usual), 2)
+    options = _distinct(
+        typed, (g for take in guesses for best in take for g in best if shortest <= len(g) <= MOST_LETTERS)
+    )
+    if not options:
+        raise AudioError("the recordings hold more than a phrase; say nothing else in them")
+    bars, search, margins = (
+        np.array([bars_for(sounds).alone for sounds in options]),
+        KeywordSearch(options, BLANK),
+        [],
+    )
+    for log_probs in (version for versions in heard for version in versions):
+        search.drop_paths_before(2**31)
+        margins.append(search.feed(log_probs, 0)[0].max(axis=0) - bars)
+    chosen = _covering(np.array(margins), len(typed), enough=3.0)
+    for take, (clean, *_) in zip(takes, np.array(margins).reshape(len(takes), -1, len(options)), strict=True):
+        if clean[chosen].max() < -6:
+            _log.warning("%s sounds unlike the other recordings", take.name)
+    return [options[index] for index in chosen]
+
+
+def _learnt_spellings(takes: Sequence[Take], reader: Reader, typed: Sequence[str]) -> list[str]:
+    pieces = [piece_of(line, 0, line.end) for take in takes for line in _in_hiss(take, reader.bands)]
+    heard = [reader.runner.read([piece.features])[0] for piece in pieces]
+    guesses = [_best_spellings(log_probs, reader) for log_probs in heard]
+    shortest = max(0.75 * np.median([len(best[0]) for best in guesses]), 2)
+    options = _distinct(
+        typed,
+        (
+            guess
+            for best in guesses
+            for guess in best[:4]
+            if shortest <= len(guess) <= MOST_LETTERS and set(guess) <= set(LETTERS)
+        ),
+    )
+    scores = np.full((len(heard), len(options)), _WORST)
+    for column, letters in enumerate(options):
+        with suppress(ValueError):  # the model has no such letter
+            scorer = PhraseScorer(letters, reader.vocabulary)
+            for row, log_probs in enumerate(heard):
+                scores[row, column] = max([_WORST, *(m.log_ratio for m in scorer.matches(log_probs, True))])
+    return [options[index] for index in _covering(scores, len(typed), enough=-2.0)]
+
+
+def _covering(scores: Floats, given: int, enough: float) -> list[int]:
+    """The first `given` columns, and then those that raise the rows' best scores most, up to `enough`."""
+    scores, chosen = np.clip(scores, _WORST, enough), list(range(given))
+    while len(chosen) < min(given + _MOST_LEARNT, scores.shape[1]):
+        best = scores[:, chosen].max(axis=1, initial=_WORST - 1)
+        gains = np.maximum(scores - best[:, None], 0).mean(axis=0)
+        if gains.max() < 0.25:
+            break
+        chosen.append(int(gains.argmax()))
+    return chosen
+
+
+def _distinct(*groups: Iterable[Variant]) -> list[Variant]:
+    return list(dict.fromkeys(variant for group in groups for variant in group))
+
+
+def _in_hiss(take: Take, bands: int) -> Iterable[Timeline]:
+    samples = np.pad(take.samples, SAMPLE_RATE // 2)
+    loudest = np.sqrt((samples[: len(samples) // 2048 * 2048].reshape(-1, 2048) ** 2).mean(axis=1).max())
+    white = np.random.default_rng(0).standard_normal(len(samples), np.float32)
+    hiss = np.convolve(white, 0.9 ** np.arange(40), "same").astype(np.float32)
+    for decibels in _HISS_DECIBELS:
+        (timeline := Timeline(bands)).feed(
+            samples + hiss * np.float32(loudest / hiss.std() / 10 ** (decibels / 20))
+        )
+        yield timeline
+
+
+def _phonemes_in(timeline: Timeline) -> Floats:
+    return heard_in(Leveller().feed(pooled(timeline.power(0, timeline.end)))).log_probs
+
+
+def _best_sounds(log_probs: Floats) -> list[Sounds]:
+    search = BeamSearch(BLANK, _GUESSES)
+    search.feed(log_probs)
+    return [guess.tokens for guess in search.hypotheses()]
+
+
+def _best_spellings(log_probs: Floats, reader: Reader) -> list[str]:
+    search = BeamSearch(reader.vocabulary.blank, _GUESSES)
+    search.feed(log_probs)
+    return _distinct(
+        "".join(word.text for word in to_words(g.spikes, reader.vocabulary)).casefold()
+        for g in search.hypotheses()
+    )
