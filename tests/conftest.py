@@ -81,3 +81,13 @@ def microphone():
     # A socket's path must be short, which pytest's folders are not.
     with tempfile.TemporaryDirectory() as folder, VirtualMicrophone(folder) as device:
         yield device
+
+
+@pytest.fixture
+def web_server():
+    from tests.web_server import WebServer
+
+    with WebServer() as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()

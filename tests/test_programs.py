@@ -18,3 +18,13 @@ def test_each_example_runs_and_the_library_prints_nothing(recognizer, program, c
     with started(ROOT / "streaming" / program, clip, command=[sys.executable]) as process:
         output, messages = process.communicate()
     assert (output.count(expected), messages, process.returncode) == (1, "", 0)
+
+
+def test_the_assistant_asks_home_assistant(recognizer, web_server):
+    web_server.reply = {"response": {"speech": {"plain": {"speech": "Turned on the lights"}}}}
+    env = {"HASS_URL": web_server.url + "/", "HASS_TOKEN": "abc"}
+    with started(ROOT / "streaming" / "assistant.py", WAKE, command=[sys.executable], env=env) as process:
+        assert process.communicate() == ("Turned on the lights\n", "")
+    [(path, headers, body)] = web_server.posts
+    assert (path, headers["Authorization"]) == ("/api/conversation/process", "Bearer abc")
+    assert body == {"text": "turn on the kitchen lights", "language": "en"}

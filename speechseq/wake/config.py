@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
@@ -46,17 +46,21 @@ def settings_of(
     """`flags` replace the file's keys at the top, and those are the defaults for each phrase."""
     top, tables = _read(path) if path else ({}, [])
     pronunciations = {**top.get("pronunciations", {}), **flags.get("pronunciations", {})}
-    top = {**top, **flags, "pronunciations": pronunciations}
-    default = Rule(**{key: top.pop(key) for key in _ACTION_KEYS if key in top})
+    top = _overlaid(top, {**flags, "pronunciations": pronunciations})
+    default = {key: top.pop(key) for key in _ACTION_KEYS if key in top}
     tables += [{"text": text} for text in texts] + [{"detector": detector} for detector in detectors]
-    # Headers are often secrets, and belong to the address they were written beside.
-    rules = [replace(default, **({"headers": {}} if "webhook" in table else {}) | table) for table in tables]
+    rules = [Rule(**_overlaid(default, table)) for table in tables]
     settings = Settings(tuple(rules), **top)
     if not settings.then_transcribe and any(rule.on == "final" for rule in rules):
         raise SpeechseqError("'on' is \"final\", which never comes without then_transcribe")
     if any(rule.headers and not rule.webhook for rule in rules):
         raise SpeechseqError("there are 'headers' but no 'webhook' to send them to")
     return settings
+
+
+def _overlaid(general: dict[str, Any], particular: dict[str, Any]) -> dict[str, Any]:
+    """Headers are often secrets, and belong to the address they were written beside."""
+    return general | ({"headers": {}} if "webhook" in particular else {}) | particular
 
 
 def _read(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:

@@ -29,7 +29,9 @@ _GUESS_MARGIN = 1.5
 
 def sounds_from(names: str) -> Sounds:
     """Raises ValueError for a name that is no phoneme."""
-    return tuple(PHONEMES.index(name, 1) for name in names.split())
+    if unknown := set(names.split()) - set(PHONEMES[1:]):
+        raise ValueError(f"{min(unknown)!r} is no phoneme")
+    return tuple(map(PHONEMES.index, names.split()))
 
 
 def names_of(sounds: Sounds) -> str:

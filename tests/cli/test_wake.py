@@ -1,0 +1,145 @@
+import json
+import signal
+import sys
+import time
+
+import psutil
+import pytest
+
+from benchmarks.corpus import write_wav
+from tests.support import WAKE, WEATHER, json_lines, run, sound, started
+
+LIGHT = ["wake", "hey computer", "--light", "--json"]
+posix = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_events_have_their_fields_and_nothing_is_stored(recognizer, tmp_path):
+    result = run(
+        "wake", "Hey Computer!", "--input", WAKE, "--json", "--then-transcribe", "--plain", cwd=tmp_path
+    )
+    wake, final = json_lines(result.stdout)
+    assert (list(wake), wake["phrase"]) == (
+        ["type", "at", "phrase", "start", "end", "score"],
+        "Hey Computer!",
+    )
+    assert (final["text"], result.stderr, list(tmp_path.iterdir())) == ("turn on the kitchen lights", "", [])
+
+
+def test_light_downloads_nothing_explains_and_saves_audio_when_asked(recognizer, tmp_path):
+    env = dict.fromkeys(("SPEECHSEQ_CACHE", "HF_HOME"), str(tmp_path / "cache"))
+    result = run(*LIGHT, "--input", WAKE, "--explain", "--save-audio", tmp_path, env=env)
+    [clip] = tmp_path.iterdir()
+    assert "hey computer" in recognizer.transcribe(clip).text
+    assert "first stage" in result.stderr
+
+
+@posix
+def test_a_command_gets_the_event_as_data(tmp_path):
+    phrase = "hey; (computer)\"'"
+    line = 'printf %s "$SPEECHSEQ_PHRASE" > phrase; cat > event; echo noise'
+    result = run("wake", phrase, "--light", "--json", "--input", WAKE, "--run", line, cwd=tmp_path)
+    assert (tmp_path / "phrase").read_text() == phrase
+    assert json_lines((tmp_path / "event").read_text()) == json_lines(result.stdout)
+
+
+def test_each_phrase_has_its_own_action_at_its_own_time(recognizer, web_server, tmp_path):
+    (config := tmp_path / "wake.toml").write_text(
+        f"""then_transcribe = true
+        [[phrase]]
+        text = "hey computer"
+        webhook = "{web_server.url}/command"
+        headers = {{ X-Key = "abc" }}
+        [[phrase]]
+        text = "cold and bright"
+        webhook = "{web_server.url}/weather"
+        on = "wake"
+        """
+    )
+    run("wake", "--config", config, "--input", write_wav(tmp_path / "a.wav", [sound(WEATHER, WAKE)]))
+    posts = {
+        path: (headers["X-Key"], body["type"], body["phrase"]) for path, headers, body in web_server.posts
+    }
+    assert posts == {
+        "/weather": (None, "wake", "cold and bright"),
+        "/command": ("abc", "final", "hey computer"),
+    }
+
+
+@pytest.mark.parametrize("status", [500, 302])
+def test_failing_actions_are_reported_and_listening_goes_on(web_server, tmp_path, status):
+    web_server.status, path = status, write_wav(tmp_path / "a.wav", [sound(WAKE, WAKE)])
+    result = run(*LIGHT, "--input", path, "--run", "exit 3", "--webhook", f"{web_server.url}/secret")
+    assert (len(json_lines(result.stdout)), len(web_server.posts), result.returncode) == (2, 2, 0)
+    assert (result.stderr.count("exit status 3"), result.stderr.count(f"status {status}")) == (2, 2)
+    assert "secret" not in result.stderr
+
+
+@posix
+def test_a_slow_action_delays_nothing_and_ends_with_the_daemon(tmp_path):
+    path = write_wav(tmp_path / "a.wav", [sound(WAKE, WAKE)])
+    with started(*LIGHT, "--input", path, "--run", "sleep 500") as process:
+        assert [json.loads(process.stdout.readline())["type"] for _ in range(2)] == ["wake", "wake"]
+        wait_for(lambda: len(psutil.Process(process.pid).children()) == 2)
+        actions = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(signal.SIGTERM)
+        assert "ended before it had finished" in process.communicate()[1]
+    assert process.returncode == 0
+
+    def is_gone(action):
+        try:
+            return action.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_for(lambda: all(map(is_gone, actions)))
+
+
+def test_it_reopens_a_microphone_and_stops_on_sigterm(microphone):
+    with started(*LIGHT, env=microphone.env) as process:
+        microphone.wait_until_recorded()
+        microphone.unplug()
+        time.sleep(1)
+        microphone.plug_in()
+        microphone.wait_until_recorded()
+        microphone.play(WAKE)
+        assert json.loads(process.stdout.readline())["phrase"] == "hey computer"
+        process.send_signal(signal.SIGTERM)
+        output, messages = process.communicate()
+    assert (process.returncode, output, "Traceback" in messages) == (0, "", False)
+
+
+def test_it_can_be_deaf_to_its_own_reply(microphone, tmp_path):
+    reply = f"paplay '{WAKE}'; echo >> replies"
+    with started(*LIGHT, "--run", reply, "--deaf-during-action", env=microphone.env, cwd=tmp_path) as process:
+        microphone.wait_until_recorded()
+        for count in (1, 2):
+            microphone.play(WAKE)
+            wait_for(
+                lambda count=count: (path := tmp_path / "replies").exists() and path.stat().st_size >= count
+            )
+        process.send_signal(signal.SIGTERM)
+        assert len(json_lines(process.communicate()[0])) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "give a phrase"),
+        (["a phrase", "--webhook", "localhost"], "--webhook must be an address"),
+        (["a phrase", "--header", "A: b"], "no 'webhook'"),
+        (["a phrase", "--pronounce", "phrase"], "--pronounce"),
+        (["--config", "missing.toml"], "missing.toml"),
+        (["--detector", WAKE], "not a detector"),
+    ],
+)
+def test_a_mistake_gets_one_line(arguments, cause):
+    result = run("wake", *arguments, "--input", WAKE)
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
+    assert cause in result.stderr

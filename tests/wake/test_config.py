@@ -1,0 +1,71 @@
+import pytest
+
+from speechseq import SpeechseqError
+from speechseq.wake.config import Rule, settings_of
+from tests.support import ROOT
+
+GOOD = """
+sensitivity = 0.7
+webhook = "http://localhost/a"
+headers = { Authorization = "secret" }
+
+[[phrase]]
+text = "olá computer"
+
+[[phrase]]
+detector = "mine.json"
+sensitivity = 0
+webhook = "http://localhost/b"
+"""
+
+
+def read(tmp_path, content, **flags):
+    (path := tmp_path / "wake.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return settings_of(path, flags, [], [])
+
+
+@pytest.mark.parametrize("content", [GOOD, "\ufeff" + GOOD, GOOD.replace("\n", "\r\n")])
+def test_phrases_inherit_from_the_top_but_headers_stay_with_their_address(tmp_path, content):
+    assert read(tmp_path, content).rules == (
+        Rule("olá computer", None, 0.7, None, "http://localhost/a", {"Authorization": "secret"}),
+        Rule(None, tmp_path / "mine.json", 0, None, "http://localhost/b"),
+    )
+
+
+def test_flags_replace_the_top_and_not_a_phrase_of_its_own(tmp_path):
+    assert [rule.sensitivity for rule in read(tmp_path, GOOD, sensitivity=0.2).rules] == [0.2, 0]
+
+
+def test_the_files_headers_do_not_follow_a_webhook_flag(tmp_path):
+    assert read(tmp_path, GOOD, webhook="http://localhost/c").rules[0].headers == {}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            "[[phrase]]\ntext = 'a'\nsensitivty = 1",
+            "'sensitivty' of phrase 1 is unknown; did you mean 'sensitivity'",
+        ),
+        ("[[phrase]]\ntext = 'a'\nlight = true", "'light' of phrase 1 belongs at the top"),
+        ("[[phrase]]\nrun = 'a'", "phrase 1 needs either 'text' or 'detector'"),
+        ("[phrase]\ntext = 'a'", r"'phrase' must be written as \[\[phrase\]\]"),
+        ("sensitivity = '0.5'", "'sensitivity' must be a number"),
+        ("sensitivity = nan", "'sensitivity' must be a number"),
+        ("sensitivity = 0,5", "not valid TOML.*at 'sensitivity'"),
+        ("webhook = 'file:///a'", "'webhook' must be an address"),
+        ('headers = { A = "b\\nC: d" }', "'headers' has 'A'"),
+        ("on = 'final'\n[[phrase]]\ntext = 'a'", "never comes without then_transcribe"),
+        ("version = 2", "'version' is 2"),
+        (GOOD.encode("utf-16"), "not UTF-8"),
+        ("#" * 2_000_000, "larger than 1 MB"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_mistake_is_named(tmp_path, content, message):
+    with pytest.raises(SpeechseqError, match=message):
+        read(tmp_path, content)
+
+
+def test_the_example_is_valid():
+    assert len(settings_of(ROOT / "streaming" / "wake.toml", {}, [], []).rules) == 2

@@ -1,0 +1,47 @@
+"""The files in `format-1/` were written by a release. They must keep working, and never be rewritten."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import pytest
+
+from speechseq import ModelError, WakeDetector
+from speechseq.wake.dictionary import DATA
+from tests.support import WAKE, WEATHER, events_of
+
+STORED = Path(__file__).with_name("format-1")
+
+
+@pytest.mark.parametrize("name", ["enrolled.json", "trained.onnx"])
+def test_a_stored_detector_still_hears_its_phrase(name):
+    events = events_of(WakeDetector(detectors=STORED / name, light=True).stream(), WEATHER, WAKE)
+    assert [event.phrase for event in events] == ["hey computer"]
+
+
+def test_the_network_under_trained_detectors_is_unchanged():
+    """A new first stage needs a new file and format, and this one must stay for the detectors of format 1."""
+    assert hashlib.sha256((DATA / "phonemes.onnx").read_bytes()).hexdigest()[:16] == "PIN"
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format": 2}, "newer speechseq"),
+        ({"pronunciations": []}, "'pronunciations' must list"),
+        ({"pronunciations": ["HH QQ"]}, "'QQ'"),
+        ({"phrase": 7}, "not a detector"),
+    ],
+)
+def test_a_damaged_enrolment_is_refused(tmp_path, change, cause):
+    (path := tmp_path / "a.json").write_text(
+        json.dumps(json.loads((STORED / "enrolled.json").read_bytes()) | change)
+    )
+    with pytest.raises(ModelError, match=cause):
+        WakeDetector(detectors=path, light=True)
+
+
+def test_a_cut_off_detector_is_refused(tmp_path):
+    (path := tmp_path / "a.onnx").write_bytes((STORED / "trained.onnx").read_bytes()[:5000])
+    with pytest.raises(ModelError, match=r"a\.onnx"):
+        WakeDetector(detectors=path)
