@@ -1,11 +1,11 @@
 """Checkpoints with seeded random weights, written by `transformers`. Nothing is downloaded."""
 
+import json
 import string
 from pathlib import Path
 from typing import Any
 
 import torch
-from tokenizers import Tokenizer, models
 from transformers import ParakeetCTCConfig, ParakeetForCTC
 from transformers.utils.logging import disable_progress_bar
 
@@ -22,5 +22,5 @@ def random_checkpoint(folder: Path, tokens: int = 1025, **encoder: Any) -> Any:
     disable_progress_bar()  # type: ignore[no-untyped-call]
     model.save_pretrained(folder)
     characters = {character: index for index, character in enumerate("▁" + string.ascii_lowercase)}
-    Tokenizer(models.BPE(characters, [])).save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer.json").write_text(json.dumps({"added_tokens": [], "model": {"vocab": characters}}))
     return model.eval()

@@ -69,6 +69,11 @@ def encode(path, samples, codec, rate=RATE, layout="mono", start=0.0, with_video
     return path
 
 
+def modern(text):
+    """The model learnt from old books, and writes this word either way."""
+    return text.replace("to morrow", "tomorrow")
+
+
 def of_type(events, kind):
     return [event for event in events if event.type == kind]
 

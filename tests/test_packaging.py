@@ -19,7 +19,7 @@ def uv(*arguments, cwd):
     env = {
         name: value
         for name, value in os.environ.items()
-        if name not in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
+        if name not in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH")
     }
     result = subprocess.run(
         [sys.executable, "-m", "uv", *map(str, arguments)], cwd=cwd, env=env, capture_output=True, text=True

@@ -106,6 +106,8 @@ class AudioFile:
                     damaged += 1
                     yield float((packet.duration or 0) * (packet.time_base or 0))
                     continue
+                if expected is not None and packet.pts is None and packet.time_base:  # found after damage
+                    expected += round(sum(f.samples / f.sample_rate for f in frames) / packet.time_base)
                 decoded += len(frames)
                 yield from frames
         except (av.InvalidDataError, av.EOFError):

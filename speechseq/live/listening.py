@@ -76,6 +76,9 @@ class Listening:
         except AudioError:
             yield self._stream.finish()  # what was said before the source failed
             raise
+        finally:
+            if isinstance(blocks, Generator):
+                blocks.close()
         yield self._stream.finish()
 
     def _catch_up(self, backlog: np.ndarray) -> Generator[list[Event], None, None]:

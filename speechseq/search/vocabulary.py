@@ -1,10 +1,9 @@
 """What each output of a CTC network spells."""
 
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
-
-from tokenizers import Tokenizer
 
 from speechseq.errors import ModelError, cause_of
 
@@ -25,11 +24,17 @@ class Vocabulary:
 
     @classmethod
     def from_file(cls, path: Path, size: int, blank: int) -> Self:
+        """Read as JSON, since `tokenizers` 1.0 has no way from an index to its token."""
         try:
-            tokenizer = Tokenizer.from_file(str(path))
-        except Exception as error:  # the library raises nothing narrower
+            saved = json.loads(path.read_bytes())
+            entries = saved["model"]["vocab"]
+            if isinstance(entries, list):  # a unigram model: tokens and their scores, in order
+                entries = {token: index for index, (token, _) in enumerate(entries)}
+            tokens = {index: token for token, index in entries.items()}
+            tokens |= {added["id"]: added["content"] for added in saved["added_tokens"]}
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise ModelError(f"{path} cannot be read: {cause_of(error)}") from error
-        return cls([tokenizer.id_to_token(index) or "" for index in range(size)], blank)
+        return cls([tokens.get(index, "") for index in range(size)], blank)
 
     def text(self, tokens: Iterable[int]) -> str:
         return " ".join("".join(" " * self.starts_word[t] + self.spellings[t] for t in tokens).split())

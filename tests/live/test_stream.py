@@ -13,6 +13,7 @@ from tests.support import (
     events_of,
     final_texts,
     hiss,
+    modern,
     of_type,
     silence,
     sound,
@@ -69,7 +70,8 @@ def test_speech_that_never_pauses_is_finalised_in_bounded_memory(recognizer):
     assert len(final_texts(events)) >= 2
     assert stream._timeline.end - stream._timeline.start <= 400 < stream._timeline.end
     events += stream.finish()
-    assert " ".join(final_texts(events)) == committed_text(events) == " ".join([HELLO_TEXT, WEATHER_TEXT] * 5)
+    for text in (" ".join(final_texts(events)), committed_text(events)):
+        assert modern(text) == " ".join([HELLO_TEXT, WEATHER_TEXT] * 5)
 
 
 def test_clapping_does_not_keep_an_utterance_open(recognizer):

@@ -181,7 +181,7 @@ def test_a_near_miss_is_explained(recognizer, caplog):
 
 def test_light_needs_neither_torch_nor_a_model(tmp_path):
     program = (
-        "import sys, speechseq as s; [event] = s.WakeDetector('hey computer', light=True).listen(sys.argv[1]);"
+        "import sys, speechseq as s; [_] = s.WakeDetector('hey computer', light=True).listen(sys.argv[1]);"
         "assert not {'torch', 'onnx', 'huggingface_hub'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, WAKE], check=True)
