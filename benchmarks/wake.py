@@ -43,8 +43,8 @@ def curve(phrases: list[str], spoken: list[Trial], background: list[Trial]) -> C
     """False alarms an hour and misses, from the scores of one run at the default sensitivity."""
     points = []
     for threshold in (0.5 - SENSITIVITIES) * 2 * REACH:
-        misses = [np.mean([not t.count(p, threshold) for t in spoken if t.clip.text == p]) for p in phrases]
-        alarms = np.mean([sum(t.count(p, threshold) for t in background) for p in phrases])
+        misses = [np.mean([not t.passes(p, threshold) for t in spoken if t.clip.text == p]) for p in phrases]
+        alarms = np.mean([sum(t.passes(p, threshold) for t in background) for p in phrases])
         points.append((float(alarms / hours_of(background)), 100 * float(np.mean(misses))))
     return points
 

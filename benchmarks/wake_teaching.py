@@ -43,7 +43,7 @@ def summary(phrase: str, spoken: list[Trial], background: list[Trial]) -> str:
     margins = sorted((m for trial in background for _, m in trial.margins), reverse=True)
     threshold = margins[allowed] + 1e-6 if allowed < len(margins) else -np.inf
     return (
-        f"{np.mean([not t.count(phrase, threshold) for t in spoken]):.1%} of {len(spoken)} missed with "
+        f"{np.mean([not t.passes(phrase, threshold) for t in spoken]):.1%} of {len(spoken)} missed with "
         f"{allowed} false alarms; by default {np.mean([not t.fired for t in spoken]):.1%} "
         f"with {sum(len(t.fired) for t in background)}"
     )

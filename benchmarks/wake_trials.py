@@ -28,7 +28,7 @@ class Trial(NamedTuple):
     # For each stretch that came near a phrase: that phrase, and its margin over the default threshold.
     margins: list[tuple[str, float]]
 
-    def count(self, phrase: str, threshold: float) -> int:
+    def passes(self, phrase: str, threshold: float) -> int:
         return sum(text == phrase and margin >= threshold for text, margin in self.margins)
 
 
@@ -59,6 +59,7 @@ def play(new_detector: Callable[[], WakeDetector], played: Sequence[Clip]) -> li
         events = detector.stream().feed(in_noise(clip.samples(), clip.path.name))
         results.append(Trial(clip, [e.phrase for e in events if isinstance(e, Wake)], _stretches(verdicts)))
     explanations.removeFilter(keep)
+    explanations.setLevel(logging.NOTSET)
     return results
 
 

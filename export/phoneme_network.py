@@ -73,7 +73,7 @@ def batches(utterances: list[Utterance], augmenter: Augmenter) -> Iterator[Batch
             power, sounds = utterances[index]
             voice = augmenter.voice(power, stretch=float(np.exp(random.uniform(-0.2, 0.3))))
             hops = (len(voice) + 24) // LENGTH_STEP * LENGTH_STEP + LENGTH_STEP
-            before = random.integers(hops - len(voice) - 23)
+            before = int(random.integers(hops - len(voice) - 23))
             scene = augmenter.scene(np.pad(voice, ((before, hops - len(voice) - before), (0, 0))))
             bucket = waiting.setdefault(hops, [])
             bucket.append((augmenter.masked(scene), sounds))
@@ -99,7 +99,7 @@ def write(network: PhonemeNet) -> None:
     (DATA / "phonemes.onnx").write_bytes(small_graph(network, inputs, outputs, {}))
 
 
-def main(checkpoint: str, minutes: str = "80") -> None:
+def main(checkpoint: str, minutes: str = "70") -> None:
     torch.manual_seed(0)
     training, held_out = ([utterance_of(clip) for clip in part] for part in split_by_speaker())
     noises = [power_of(clip.path) for clip in training_noises()]
@@ -108,7 +108,7 @@ def main(checkpoint: str, minutes: str = "80") -> None:
     talkers = [utterance.power for utterance in training]
     checks = batches(held_out, Augmenter(0, noises, talkers, rooms))
     check_batches = [next(checks) for _ in range(8)]
-    network = PhonemeNet(len(PHONEMES)).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = PhonemeNet(len(PHONEMES)).to(memory_format=torch.channels_last)
 
     @torch.no_grad()
     def report(progress: Report) -> None:

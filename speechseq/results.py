@@ -1,5 +1,6 @@
 """What recognition returns. Times are seconds from the start of the audio."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -30,7 +31,10 @@ class Segment:
 
     def to_dict(self) -> dict[str, Any]:
         fields = {"start": self.start, "end": self.end, "text": self.text}
-        lists = {"words": self.words, "alternatives": self.alternatives}
+        lists: dict[str, Sequence[Word | Alternative]] = {
+            "words": self.words,
+            "alternatives": self.alternatives,
+        }
         return fields | {name: [asdict(item) for item in items] for name, items in lists.items() if items}
 
 

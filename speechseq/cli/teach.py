@@ -140,7 +140,7 @@ def _record_takes(name: str, mic: str | None) -> list["Take"]:
     from speechseq.wake.enrolment import Take
 
     takes: list[Take] = []
-    blocks = []
+    blocks: list[np.ndarray] = []
     with Microphone(mic) as microphone:
         for block in microphone:
             if not blocks:

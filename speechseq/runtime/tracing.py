@@ -66,7 +66,8 @@ def _without_provenance(model: onnx.ModelProto) -> onnx.ModelProto:
     """Drop stack traces, which name local paths, and the types that a change of precision outdates."""
     graph = model.graph
     del graph.value_info[:]
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     return model

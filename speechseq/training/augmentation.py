@@ -48,7 +48,8 @@ class Augmenter:
         pace = np.exp(np.interp(np.arange(count) / 25, *self._knots(count // 25 + 2, 0.2)))
         positions = (np.cumsum(pace) - pace[0]) * ((len(power) - 1) / pace[1:].sum())
         warp = round(float(np.exp(self.random.uniform(-0.09, 0.09))), 2)
-        return (power @ pooling(BANDS, warp))[np.rint(positions).astype(int)]
+        warped: Floats = power @ pooling(BANDS, warp)
+        return warped[np.rint(positions).astype(np.int64)]
 
     def scene(self, speech: Floats, decibels: tuple[float, float] = (0, 28)) -> Floats:
         """The network's features for pooled speech in some room and noise, through some microphone."""
@@ -98,11 +99,13 @@ class Augmenter:
         if kind < 0.7:
             return self._knocks(hops)
         swell = np.interp(np.arange(hops) / self.random.uniform(5, 80), *self._knots(hops // 5 + 2, 1.0))
-        return self._hiss(hops) * np.exp(swell * self.random.random(), dtype=np.float32)[:, None]
+        gain: Floats = np.exp(swell * self.random.random(), dtype=np.float32)
+        return self._hiss(hops) * gain[:, None]
 
     def _hiss(self, hops: int) -> Floats:
         slope = np.exp(-self.random.uniform(-1, 9) * _POSITIONS ** self.random.uniform(0.5, 1))
-        return self._excerpt(self._grain, hops) * (self._white * slope * self._colour(1.0))
+        spectrum: Floats = self._white * slope * self._colour(1.0)
+        return self._excerpt(self._grain, hops) * spectrum
 
     def _knocks(self, hops: int) -> Floats:
         sound = self._hiss(hops)
@@ -124,7 +127,7 @@ class Augmenter:
         return float(np.convolve(power @ self._energy, np.ones(13)).max())
 
     def _colour(self, strength: float) -> Floats:
-        knots, gains = self._knots(self.random.integers(3, 10), strength)
+        knots, gains = self._knots(int(self.random.integers(3, 10)), strength)
         tilt = self.random.normal(0, 1.5 * strength) * _POSITIONS
         return np.exp(np.interp(_POSITIONS * knots[-1], knots, gains) + tilt, dtype=np.float32)  # type: ignore[no-any-return]
 
@@ -133,7 +136,7 @@ class Augmenter:
 
     def _sample_of(self, sounds: Sequence[Floats], hops: int) -> Floats:
         warp = round(self.random.uniform(0.85, 1.15), 2)
-        return self._excerpt(sounds[self.random.integers(len(sounds))], hops) @ pooling(BANDS, warp)
+        return self._excerpt(sounds[int(self.random.integers(len(sounds)))], hops) @ pooling(BANDS, warp)
 
     def _excerpt(self, sound: Floats, hops: int) -> Floats:
         return sound.take(self.random.integers(len(sound)) + np.arange(hops), axis=0, mode="wrap")

@@ -41,7 +41,7 @@ def orthogonal(matrix: Tensor) -> Tensor:
 
 def muon_and_adam(network: nn.Module, rate: float) -> list[Optimizer]:
     """Muon for the matrices inside `network.blocks`; AdamW for the rest."""
-    matrices, others = [], []
+    matrices, others = list[nn.Parameter](), list[nn.Parameter]()
     for name, weight in network.named_parameters():
         (matrices if name.startswith("blocks.") and weight.ndim == 2 else others).append(weight)
     return [

@@ -45,7 +45,7 @@ class Daemon:
 
     def events(self, source: Source) -> Iterator[Event]:
         stream = self._detector.stream()
-        stream._tap = self._saver and self._saver.hear
+        stream._tap = self._saver.hear if self._saver else None
         phrase = ""
         for event in Listening(lambda _: stream, source, SAMPLE_RATE):
             if isinstance(event, Wake):

@@ -42,6 +42,11 @@ class FirstStage:
     def __init__(self, start: int = 0) -> None:
         self._begin_at(start)
 
+    def _begin_at(self, frame: int) -> None:
+        self._position = self._rested_to = frame
+        self._awake = False
+        self._leveller, self._state = Leveller(), phoneme_network().initial_state()
+
     def hear(self, timeline: Timeline, ended: bool) -> Heard | None:
         since = max(self._position - _QUIET_BEFORE_REST, timeline.start) if self._awake else self._rested_to
         active = np.flatnonzero(timeline.active(since, timeline.end))
@@ -59,8 +64,3 @@ class FirstStage:
         results, self._state = phoneme_network().run(self._leveller.feed(power), self._state)
         self._position = timeline.end
         return Heard(first_tick, *results)
-
-    def _begin_at(self, frame: int) -> None:
-        self._position = self._rested_to = frame
-        self._awake = False
-        self._leveller, self._state = Leveller(), phoneme_network().initial_state()
