@@ -1,29 +1,26 @@
 """Files of any format that FFmpeg knows, as blocks of 16 kHz mono."""
 
 import io
-import logging
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 import av
 import numpy as np
-from av.container import InputContainer
 
 from speechseq.arrays import Floats
 from speechseq.audio.samples import Converter
+from speechseq.audio.tracks import decoded
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.errors import AudioError, cause_of
 
 File = str | os.PathLike[str] | IO[bytes]
 
 _HEAD_BYTES = 12
-_LONGEST_LOSS = 600  # seconds; a longer jump is a broken time, not lost audio
-_log = logging.getLogger(__name__)
 
 
 class AudioFile:
@@ -48,7 +45,7 @@ class AudioFile:
                 container = av.open(file, "r", container_options=options, metadata_errors="replace")
                 resources.enter_context(container)
                 self.duration = container.duration / av.time_base if container.duration else None
-                yield from self._blocks(self._frames(container, big_endian=head.startswith(b"RIFX")))
+                yield from self._blocks(decoded(container, self.name, big_endian=head.startswith(b"RIFX")))
         except (av.InvalidDataError, av.EOFError) as error:
             raise AudioError(f"{self.name}: not audio or video, or too damaged to read") from error
         except (av.FFmpegError, OSError, AudioError) as error:
@@ -78,45 +75,6 @@ class AudioFile:
         copy.seek(0)
         return copy, head
 
-    def _frames(self, container: InputContainer, big_endian: bool) -> Iterator[av.AudioFrame | float]:
-        """Decoded frames, and the seconds of silence that keep later times right where there are none."""
-        if not container.streams.audio:
-            raise AudioError("it has no audio track")
-        default = av.stream.Disposition.default
-        stream = max(container.streams.audio, key=lambda track: default in track.disposition)
-        if stream.codec_context is None:
-            raise AudioError("FFmpeg has no decoder for its audio track")
-        decoder = _big_endian(stream.codec_context) if big_endian else stream.codec_context
-        if stream.start_time and stream.time_base and container.start_time is not None:
-            yield float(stream.start_time * stream.time_base) - container.start_time / av.time_base
-        decoded = damaged = 0
-        expected: int | None = None
-        try:
-            for packet in container.demux(stream):
-                # FFmpeg skips a broken frame of FLAC without a word; only the next one's time shows it.
-                if decoder.name == "flac" and packet.pts is not None:
-                    lost = float((packet.pts - (expected or packet.pts)) * (packet.time_base or 0))
-                    expected = packet.pts + (packet.duration or 0)
-                    if 0.01 < lost < _LONGEST_LOSS:
-                        damaged += 1
-                        yield lost
-                try:
-                    frames = decoder.decode(packet)
-                except av.FFmpegError:
-                    damaged += 1
-                    yield float((packet.duration or 0) * (packet.time_base or 0))
-                    continue
-                if expected is not None and packet.pts is None and packet.time_base:  # found after damage
-                    expected += round(sum(f.samples / f.sample_rate for f in frames) / packet.time_base)
-                decoded += len(frames)
-                yield from frames
-        except (av.InvalidDataError, av.EOFError):
-            damaged += 1
-        if not decoded:
-            raise AudioError("its audio is too damaged to read" if damaged else "it holds no samples")
-        if damaged:
-            _log.warning("%s is damaged or cut short; the parts that can be read were used", self.name)
-
     def _blocks(self, frames: Iterator[av.AudioFrame | float]) -> Iterator[Floats]:
         """Joins the small frames of a codec, since each conversion has a fixed cost."""
         converter, form = Converter(SAMPLE_RATE), (0, 0, "")
@@ -140,8 +98,7 @@ class AudioFile:
                 yield from release()
                 yield converter.finish()
                 converter, form = Converter(frame.sample_rate), new_form
-            array = frame.to_ndarray()
-            held.append(array if frame.format.is_planar else array.reshape(-1, form[1]).T)
+            held.append(_channels_of(frame))
             held_samples += frame.samples
             if held_samples >= self._block_seconds * form[0]:
                 yield from release()
@@ -162,13 +119,14 @@ class _Pipe:
         return taken or self._read(size)
 
 
-def _big_endian(decoder: av.AudioCodecContext) -> av.AudioCodecContext:
-    """FFmpeg reads the header of a RIFX file rightly, but then picks a little-endian decoder."""
-    if not decoder.name.endswith("le"):
-        return decoder
-    swapped = cast(av.AudioCodecContext, av.CodecContext.create(decoder.name[:-2] + "be", "r"))
-    swapped.sample_rate, swapped.layout = decoder.sample_rate, decoder.layout
-    return swapped
+def _channels_of(frame: av.AudioFrame) -> np.ndarray:
+    """[channels, samples]."""
+    channels = frame.layout.nb_channels
+    if frame.format.name == "s64":  # the one that PyAV has no array for
+        values = np.frombuffer(frame.planes[0], np.int64, frame.samples * channels) / 2.0**63
+    else:
+        values = frame.to_ndarray()
+    return values if frame.format.is_planar else values.reshape(-1, channels).T
 
 
 def _silence(duration: float) -> Iterator[Floats]:

@@ -1,6 +1,6 @@
 """Samples of any type, channel count and rate, as 16 kHz mono floats."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import soxr
@@ -20,9 +20,15 @@ _WRONG_SHAPE = "samples must be numbers, shaped [samples] or [samples, channels]
 Samples = ArrayLike | bytes
 
 
+def is_bytes(samples: object) -> TypeGuard[bytes]:
+    return isinstance(samples, bytes | bytearray) or (
+        isinstance(samples, memoryview) and samples.format == "B"
+    )
+
+
 def as_rows(samples: Samples) -> NDArray[Any]:
     """[samples, channels]. Bytes are 16-bit little-endian mono PCM."""
-    if isinstance(samples, bytes | bytearray):
+    if is_bytes(samples):
         if len(samples) % 2:
             raise AudioError("16-bit PCM needs an even number of bytes")
         samples = np.frombuffer(samples, "<i2")
@@ -96,13 +102,19 @@ class Converter:
             )
         self._rate = rate
         self._channels = 0
+        self._spare_byte = b""
         self._downmixer = Downmixer(1, rate)
         self._resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1) if rate != SAMPLE_RATE else None
 
     def feed(self, samples: Samples) -> Floats:
+        if is_bytes(samples):  # a socket may cut a sample in two
+            whole = self._spare_byte + samples
+            samples, self._spare_byte = whole[: len(whole) // 2 * 2], whole[len(whole) // 2 * 2 :]
         floats = as_floats(samples)
         if not len(floats):
             return floats[:, 0]
+        if floats.shape[1] != self._channels == len(floats) > 1:
+            floats = floats.T  # channels first, in a block too short to show it
         if not self._channels:
             self._channels = floats.shape[1]
             self._downmixer = Downmixer(self._channels, self._rate)

@@ -20,7 +20,7 @@ _STDIN = Path("-")
 
 
 def transcribe(
-    inputs: Annotated[list[Path], Argument(metavar="FILE|DIR|-...", readable=False, help="Audio or video.")],
+    inputs: Annotated[list[str], Argument(metavar="FILE|DIR|-...", help="Audio or video.")],
     format: Annotated[OutputFormat, Option("-f", "--format", help="json has word times.")] = "txt",
     output: Annotated[
         Path | None,
@@ -44,17 +44,20 @@ def transcribe(
     if not paths:
         raise Exit(1)
     files = [AudioFile(console.standard_input() if path == _STDIN else path) for path in paths]
-    results = _Results(paths, format, output, labelled=len(inputs) > 1 or inputs[0].is_dir())
+    results = _Results(paths, format, output, labelled=len(inputs) > 1 or Path(inputs[0]).is_dir())
     recognizer = options.load_recognizer(model, device, backend, threads, beam)
     if not (results.follow(transcribe_all(recognizer._reader, files, nbest)) and all_found):
         raise Exit(1)
 
 
-def _find(inputs: list[Path]) -> tuple[list[Path], bool]:
+def _find(inputs: list[str]) -> tuple[list[Path], bool]:
     """Each file once. What is missing is reported now, before a model is loaded."""
     paths: list[Path] = []
     all_found = True
-    for given in inputs:
+    if "" in inputs:  # as from an unset variable; as a path it would be the whole current folder
+        console.error("a file name is empty")
+        all_found = False
+    for given in map(Path, filter(None, inputs)):
         try:
             if given != _STDIN:
                 given.stat()

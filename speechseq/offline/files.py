@@ -15,14 +15,22 @@ _MEDIA_SUFFIXES = """
 
 
 def media_in(folder: Path) -> list[Path]:
-    """At any depth. Hidden files are left out, such as the `._name.wav` that macOS scatters."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in _MEDIA_SUFFIXES
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    """At any depth, through links. Hidden files are left out, such as the `._name.wav` that macOS scatters.
+
+    A folder that cannot be listed is given as a file, so that it is reported like one that cannot be read.
+    """
+    found: list[Path] = []
+    seen: set[Path] = set()
+    failures: list[OSError] = []
+    for parent, folders, files in os.walk(folder, onerror=failures.append, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        paths = (Path(parent, name) for name in files if not name.startswith("."))
+        found += (path for path in paths if path.suffix.lower() in _MEDIA_SUFFIXES)
+    return sorted(found + [Path(error.filename) for error in failures])
 
 
 def output_names(inputs: Sequence[Path]) -> list[str]:

@@ -29,6 +29,8 @@ def onnxruntime_builds() -> list[str]:
 def why_no_onnx_cuda() -> str | None:
     import onnxruntime
 
+    if not hasattr(onnxruntime, "get_available_providers"):
+        return "ONNX Runtime is broken"  # removing one build takes the other's files along
     if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
         return None
     if len(onnxruntime_builds()) > 1:

@@ -33,6 +33,7 @@ def delay_and_likeness(samples):
     [
         ("a.wav", "pcm_u8", 11_025, "mono"),
         ("a.wav", "pcm_s24le", 96_000, "5.1"),
+        ("a.wav", "pcm_s64le", 16_000, "stereo"),
         ("a.wav", "pcm_f64le", 44_100, "stereo"),
         ("a.wav", "pcm_s16le", 48_000, "7.1"),
         ("a.wav", "pcm_mulaw", 8_000, "mono"),
@@ -44,11 +45,12 @@ def delay_and_likeness(samples):
     ],
 )
 @pytest.mark.parametrize("piped", [False, True])
-def test_any_codec_rate_and_layout(tmp_path, name, codec, rate, layout, piped):
+def test_any_codec_rate_and_layout(tmp_path, name, codec, rate, layout, piped, caplog):
     path = encode(tmp_path / name, SPEECH, codec, rate, layout)
     delay, likeness = delay_and_likeness(decode(Pipe(path.read_bytes()) if piped else path))
     assert delay < 0.06
     assert likeness > 0.9
+    assert not caplog.text
 
 
 def test_audio_that_starts_late_in_a_video_keeps_its_time(tmp_path):
@@ -90,7 +92,28 @@ def test_damage_in_the_middle_is_reported_and_the_rest_is_kept(tmp_path, caplog)
     samples = decode(io.BytesIO(content))
     assert len(samples) == len(SPEECH)
     np.testing.assert_allclose(samples[-RATE:], SPEECH[-RATE:], atol=1e-4)
-    assert "damaged" in caplog.text
+    assert "damage" in caplog.text
+
+
+def test_a_lost_page_of_ogg_leaves_later_times_right(tmp_path, caplog):
+    whole = encode(tmp_path / "a.ogg", SPEECH, "libopus", 48_000).read_bytes()
+    samples = decode(io.BytesIO(whole[: len(whole) // 2] + bytes(300) + whole[len(whole) // 2 + 300 :]))
+    assert len(samples) == pytest.approx(len(SPEECH), abs=RATE / 50)
+    assert "damage" in caplog.text
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp3", "libmp3lame"), ("a.aiff", "pcm_s16be")])
+def test_a_file_that_ends_early_is_reported(tmp_path, caplog, name, codec):
+    whole = encode(tmp_path / name, SPEECH, codec).read_bytes()
+    assert len(decode(io.BytesIO(whole[: len(whole) // 2]))) == pytest.approx(len(SPEECH) / 2, rel=0.1)
+    assert "cut short" in caplog.text
+
+
+def test_what_comes_before_an_unreadable_part_is_kept(tmp_path):
+    parts = [
+        encode(tmp_path / f"{n}.ogg", SPEECH, "libopus", 48_000, n).read_bytes() for n in ("mono", "stereo")
+    ]
+    assert len(decode(io.BytesIO(b"".join(parts)))) >= len(SPEECH) - 100
 
 
 def test_a_name_that_looks_like_a_url_is_a_file(tmp_path, monkeypatch):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from speechseq import AudioError
-from speechseq.audio.samples import Converter, as_floats
+from speechseq.audio.samples import Converter, as_floats, as_pcm
 from tests.support import HELLO, cut_at_random, hiss, sound
 
 SPEECH = sound(HELLO)
@@ -67,3 +67,13 @@ def test_resampling_keeps_pitch_and_length_however_it_is_cut():
     assert len(whole) == 16_000
     assert np.abs(np.fft.rfft(whole)).argmax() == 440
     np.testing.assert_array_equal(convert(cut_at_random(stereo, 100, seed=0), 44_100), whole)
+
+
+def test_bytes_may_be_cut_anywhere():
+    pcm = memoryview(as_pcm(SPEECH))
+    np.testing.assert_array_equal(convert([pcm[:333], pcm[333:334], pcm[334:]]), convert([bytes(pcm)]))
+
+
+def test_a_short_block_may_have_its_channels_first_too():
+    stereo = np.stack([SPEECH, SPEECH])
+    np.testing.assert_allclose(convert([stereo[:, :-40], stereo[:, -40:]]), SPEECH, atol=1e-6)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from speechseq.offline.files import output_names
+from speechseq.offline.files import media_in, output_names
 from tests.support import HELLO, HELLO_TEXT, WEATHER, WEATHER_TEXT, encode, run, sound
 
 pytestmark = pytest.mark.usefixtures("recognizer")
@@ -69,3 +69,17 @@ def test_a_mistake_gets_one_line(tmp_path, arguments, cause):
     result = run("transcribe", *arguments, cwd=tmp_path, env={"CUDA_VISIBLE_DEVICES": ""})
     [line] = result.stderr.splitlines()
     assert (result.returncode, cause in line) == (1, True), line
+
+
+def test_an_empty_name_is_not_the_current_folder():
+    result = run("transcribe", "")
+    assert (result.returncode, result.stdout, "empty" in result.stderr) == (1, "", True)
+
+
+def test_linked_folders_are_searched_once(tmp_path):
+    for name in ("top", "elsewhere"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "elsewhere" / "a.wav").touch()
+    (tmp_path / "top" / "link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "top" / "loop").symlink_to(tmp_path / "top")
+    assert media_in(tmp_path / "top") == [tmp_path / "top" / "link" / "a.wav"]
