@@ -20,8 +20,7 @@ from export.phoneme_network import sounds_of, split_by_speaker, training_noises
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.audio.wake_features import TICKS_PER_FRAME, Leveller, pooled
-from speechseq.offline.pieces import piece_of
+from speechseq.audio.wake_features import Leveller, pooled
 from speechseq.offline.reader import Reader
 from speechseq.search.keywords import KeywordSearch
 from speechseq.wake.calibration import Bars, combined, traits_of
@@ -29,10 +28,10 @@ from speechseq.wake.candidates import Candidate
 from speechseq.wake.dictionary import BLANK, DATA, dictionary_text
 from speechseq.wake.first_stage import heard_in
 from speechseq.wake.phrases import Phrase, letters_of
-from speechseq.wake.second_stage import SecondStage, Window
+from speechseq.wake.second_stage import SecondStage, Window, excerpt_of
 
 # Candidates, and false alarms, an hour for the mean phrase.
-RATES = Bars(candidate=200, alone=0.5, combined=0.5)
+RATES = Bars(candidate=300, alone=0.5, combined=0.5)
 PHRASES, PHRASES_FOR_BOTH_STAGES = 4000, 800
 PIECE = round(3.2 * SAMPLE_RATE)  # about what the second stage reads
 # A phrase that straddles two pieces is lost.
@@ -54,9 +53,8 @@ def samples(reader: Reader) -> Iterator[Sample]:
         hiss = np.fft.irfft(np.fft.rfft(chance.standard_normal(PIECE)) * slope).astype(np.float32)
         noise = noises[chance.integers(len(noises))][:PIECE] + 1e-4 * hiss if chance.random() < 0.5 else hiss
         (timeline := Timeline(reader.bands)).feed(with_noise(piece, noise, decibels=10))
-        read = piece_of(timeline, 0, timeline.end)
         features = Leveller().feed(pooled(timeline.power(0, timeline.end)))
-        yield Sample(features, Window(read, reader.runner.read([read.features])[0]))
+        yield Sample(features, excerpt_of(reader, timeline, 0))
 
 
 def random_phrases(sentences: list[list[str]]) -> list[Phrase]:
@@ -79,23 +77,24 @@ def random_phrases(sentences: list[list[str]]) -> list[Phrase]:
 
 
 def first_stage_scores(phrases: list[Phrase], pieces: list[Sample]) -> tuple[Scores, NDArray[np.int64]]:
-    """[phrases, pieces]: the best score, and the tick at which it ends."""
-    search, best, ends = KeywordSearch([phrase.pronunciations[0] for phrase in phrases], BLANK), [], []
+    """[phrases, pieces]: the best score, and the ticks at which it starts and ends."""
+    search, best, spans = KeywordSearch([phrase.pronunciations[0] for phrase in phrases], BLANK), [], []
     for piece in pieces:
         search.drop_paths_before(2**31)
-        scores, _ = search.feed(heard_in(piece.features).log_probs, 0)
+        scores, starts = search.feed(heard_in(piece.features).log_probs, 0)
         best.append(scores.max(axis=0))
-        ends.append(scores.argmax(axis=0) + 1)
-    return np.stack(best, axis=1), np.stack(ends, axis=1)
+        last = scores.argmax(axis=0)
+        spans.append(np.column_stack([starts[last, range(len(last))], last + 1]))
+    return np.stack(best, axis=1), np.stack(spans, axis=1)
 
 
 def combined_scores(
-    reader: Reader, phrase: Phrase, pieces: list[Sample], first: Scores, ends: NDArray[np.int64]
+    reader: Reader, phrase: Phrase, pieces: list[Sample], first: Scores, spans: NDArray[np.int64]
 ) -> list[float]:
     stage, scores = SecondStage(reader, [phrase]), []
     for index in np.argsort(-first)[:BEST]:
-        candidate = Candidate(phrase, ends[index] - TICKS_PER_FRAME, ends[index], first[index], RATES)
-        scores.append(combined(first[index], stage.match(pieces[index].window, candidate).log_ratio))
+        candidate = Candidate(phrase, spans[index, 0], spans[index, 1], first[index], RATES)
+        scores.append(combined(first[index], stage.opinion(pieces[index].window, candidate)))
     return scores
 
 
@@ -131,10 +130,11 @@ def main() -> None:
     reader, training = speechseq.load(device="cpu")._reader, clips("speech/train")
     sentences = [clip.text.lower().split() for clip in training]
     pieces, phrases = list(samples(reader)), random_phrases(sentences)
-    first, ends = first_stage_scores(phrases, pieces)
+    first, spans = first_stage_scores(phrases, pieces)
     weights, levels = fit_levels(phrases, first)
     both = [
-        combined_scores(reader, phrases[n], pieces, first[n], ends[n]) for n in range(PHRASES_FOR_BOTH_STAGES)
+        combined_scores(reader, phrases[n], pieces, first[n], spans[n])
+        for n in range(PHRASES_FOR_BOTH_STAGES)
     ]
     hours = len(pieces) / PIECES_AN_HOUR
     learnt = {

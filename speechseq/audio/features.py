@@ -36,9 +36,19 @@ def whole_utterance(power: Floats) -> Padded:
     return Padded(normalised(np.pad(power, ((hops, hops), (0, 0)))), padding)
 
 
-def normalised(power: Floats) -> Floats:
+def excerpt(power: Floats, lead: int) -> Floats:
+    """Features of a few seconds out of a stream, between `lead` and 4 frames of their own background.
+
+    In a noisy room, silence around them and a strong prior would both flatten what little stands out.
+    """
+    features = normalised(power, _PRIOR_WEIGHT // 3)
+    background = np.tile(np.percentile(features, 10, axis=0).astype(np.float32), (HOPS_PER_FRAME, 1))
+    return np.concatenate([*[background] * lead, features, *[background] * 4])
+
+
+def normalised(power: Floats, prior_weight: int = _PRIOR_WEIGHT) -> Floats:
     levelled = levelled_log_mel(power)
-    share = _PRIOR_WEIGHT / (_PRIOR_WEIGHT + np.count_nonzero(_audible(power)))
+    share = prior_weight / (prior_weight + np.count_nonzero(_audible(power)))
     position = np.linspace(0, 1, power.shape[1])
     mean = (1 - share) * levelled.mean(axis=0) + share * np.interp(position, PRIOR_BANDS, _PRIOR_MEANS)
     spread = (1 - share) * levelled.std(axis=0) + share * np.interp(position, PRIOR_BANDS, _PRIOR_SPREADS)

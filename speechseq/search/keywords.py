@@ -9,7 +9,11 @@ from numpy.typing import NDArray
 from speechseq.arrays import Floats
 
 # Blanks cost nothing in a pause, so without this a phrase could be pieced together from distant sounds.
-_COST_PER_STEP = 0.06
+_COST_PER_STEP, _COST_PER_SILENT_STEP = 0.03, 0.2
+# People mostly pause before they call a machine, and chance matches mostly lie inside a sentence.
+_COST_OF_NO_PAUSE = 4.0
+# In steps: how far back speech counts, and the last ones that may already belong to the sequence.
+_RECENT, _ONSET = 10, 2
 
 
 class KeywordSearch:
@@ -26,15 +30,17 @@ class KeywordSearch:
         self._no_skip[self._entries + 1] = -np.inf
         self._scores = np.full(len(self._tokens), -np.inf, np.float32)
         self._starts = np.zeros(len(self._tokens), np.int64)
+        self._blank, self._spoken = blank, np.zeros(_RECENT, np.float32)
 
     def feed(self, log_probs: Floats, first_step: int) -> tuple[Floats, NDArray[np.int64]]:
         """[steps, sequences]: how far each, ending there, falls short of the best path, and its start."""
-        costs = log_probs - log_probs.max(axis=1, keepdims=True) - np.float32(_COST_PER_STEP)
+        to_begin, to_go_on = self._costs_of_context(log_probs)
+        costs = log_probs - log_probs.max(axis=1, keepdims=True) - to_go_on[:, None]
         scores, starts = self._scores, self._starts
         ended = np.empty((len(costs), len(self._lasts)), np.float32)
         began = np.empty(ended.shape, np.int64)
         for step, cost in enumerate(costs):
-            scores[self._entries], starts[self._entries] = 0, first_step + step
+            scores[self._entries], starts[self._entries] = -to_begin[step], first_step + step
             moves = (
                 (1, scores[:-1].copy(), starts[:-1].copy()),
                 (2, scores[:-2] + self._no_skip[2:], starts[:-2].copy()),
@@ -45,6 +51,17 @@ class KeywordSearch:
             scores += cost[self._tokens]
             ended[step], began[step] = scores[self._lasts], starts[self._lasts]
         return ended, began
+
+    def _costs_of_context(self, log_probs: Floats) -> tuple[Floats, Floats]:
+        spoken = np.concatenate([self._spoken, 1 - np.exp(log_probs[:, self._blank])])
+        self._spoken, total = spoken[-_RECENT:], np.cumsum(np.append(np.float32(0), spoken))
+        earlier = total[: len(log_probs)]
+        tokens_before = total[_RECENT - _ONSET : -1 - _ONSET] - earlier
+        silence = 1 - np.minimum(total[_RECENT + 1 :] - earlier, 1)
+        return (
+            _COST_OF_NO_PAUSE * np.minimum(tokens_before / 2, 1),
+            _COST_PER_STEP + _COST_PER_SILENT_STEP * silence,
+        )
 
     def drop_paths_before(self, step: int) -> None:
         self._scores[self._starts < step] = -np.inf

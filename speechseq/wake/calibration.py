@@ -11,19 +11,31 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from speechseq.wake.dictionary import DATA, PHONEMES, Sounds
 from speechseq.wake.phrases import Phrase, letters_of
 
 # Sensitivities of 0 and 1 move a bar this far up and down.
 REACH = 4.0
 _FEWEST_SOUNDS = 5
-_SECOND_WEIGHT = 0.5
 # The recogniser is sure of itself even when wrong, so its objection counts only this far.
-_SECOND_FLOOR = -30.0
-# A clearly spoken phrase reaches this, so no bar is higher.
-_CEILING = -2.5
+_SECOND_FLOOR = -40.0
+# A clearly spoken phrase reaches this even inside a sentence, so no bar is higher.
+_CEILING = -4.5
 # However rare a phrase, a lower bar would let in its rhymes, and itself less a word.
-_LOWEST_ALONE, _LOWEST_COMBINED = -14.0, -12.0
+_LOWEST_ALONE = -15.0
+# With the recogniser, that limit follows how sure it is of having heard something else.
+_LOWEST_WHEN_SURE, _LOWEST_IN_DOUBT, _FULL_DOUBT = -13.5, -18.0, 3.0
+# In speech that the recogniser cannot make out, every phrase comes close to its best reading.
+_DOUBT_WEIGHT = 0.75
+
+
+class Opinion(NamedTuple):
+    """The recogniser's."""
+
+    score: float
+    doubt: float  # how improbable even its best reading is, in the same units
 
 
 class Bars(NamedTuple):
@@ -35,13 +47,18 @@ class Bars(NamedTuple):
 def bars_for(sounds: Sounds) -> Bars:
     candidate, alone, both = _by_chance(sounds)
     alone = min(max(alone, _LOWEST_ALONE), _CEILING)
-    both = min(max(both, _LOWEST_COMBINED), _CEILING)
-    hopeless = (both - REACH) / (1 - _SECOND_WEIGHT)
+    both = min(both, _CEILING)
+    hopeless = 2 * (max(both, _LOWEST_IN_DOUBT) - REACH)
     return Bars(min(max(candidate, hopeless), alone - REACH), alone, both)
 
 
-def combined(first: float, second: float) -> float:
-    return (1 - _SECOND_WEIGHT) * first + _SECOND_WEIGHT * max(second, _SECOND_FLOOR)
+def combined(first: float, second: Opinion) -> float:
+    return (first + max(second.score, _SECOND_FLOOR)) / 2 - _DOUBT_WEIGHT * second.doubt
+
+
+def combined_bar(bars: Bars, doubt: float) -> float:
+    lowest = float(np.interp(doubt, (0, _FULL_DOUBT), (_LOWEST_WHEN_SURE, _LOWEST_IN_DOUBT)))
+    return max(bars.combined, lowest - _DOUBT_WEIGHT * doubt)
 
 
 def margin_needed(sensitivity: float, bar: float) -> float:

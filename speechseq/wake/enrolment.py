@@ -14,7 +14,6 @@ from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.audio.wake_features import Leveller, pooled
 from speechseq.errors import AudioError
-from speechseq.offline.pieces import piece_of
 from speechseq.offline.reader import Reader
 from speechseq.search.ctc import BeamSearch
 from speechseq.search.keywords import KeywordSearch
@@ -24,6 +23,7 @@ from speechseq.wake.calibration import bars_for
 from speechseq.wake.dictionary import BLANK, LETTERS, Sounds, spelt
 from speechseq.wake.first_stage import BANDS, heard_in
 from speechseq.wake.phrases import MOST_LETTERS, Phrase, typed_phrase, words_of
+from speechseq.wake.second_stage import excerpt_of
 
 FEWEST_RECORDINGS = 3
 LONGEST_RECORDING = 15  # seconds
@@ -100,8 +100,7 @@ def learnt_sounds(takes: Sequence[Take], typed: Sequence[Sounds]) -> list[Sounds
 
 
 def _learnt_spellings(takes: Sequence[Take], reader: Reader, typed: Sequence[str]) -> list[str]:
-    pieces = [piece_of(line, 0, line.end) for take in takes for line in _in_hiss(take, reader.bands)]
-    heard = [reader.runner.read([piece.features])[0] for piece in pieces]
+    heard = [excerpt_of(reader, line, 0).log_probs for take in takes for line in _in_hiss(take, reader.bands)]
     guesses = [_best_spellings(log_probs, reader) for log_probs in heard]
     shortest = max(0.75 * np.median([len(best[0]) for best in guesses]), 2)
     options = _distinct(

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from speechseq.arrays import Floats
+from speechseq.audio.features import excerpt
 from speechseq.audio.timeline import Timeline
+from speechseq.audio.units import seconds
 from speechseq.audio.wake_features import TICKS_PER_FRAME
 from speechseq.errors import SpeechseqError
 from speechseq.offline.pieces import Piece, piece_of
 from speechseq.offline.reader import Reader
 from speechseq.search.phrase import Match, PhraseScorer
+from speechseq.wake.calibration import Opinion
 from speechseq.wake.candidates import Candidate
 from speechseq.wake.phrases import Phrase
 
@@ -17,12 +20,24 @@ from speechseq.wake.phrases import Phrase
 _CONTEXT = 8
 _SHORTEST_WINDOW = 25
 _DRIFT = 5  # between the two stages' idea of where the phrase ends
+_SHORT_LEAD = 4  # of background, where the stream has too little before the phrase
+_ONSET = 2  # before the phrase's first token, which a misheard one may fill
+
 _NO_MATCH = -100.0
+_COST_OF_NO_PAUSE = 2.0  # for the same reason as in the first stage's search
 
 
 class Window(NamedTuple):
     piece: Piece
     log_probs: Floats
+
+
+def excerpt_of(reader: Reader, timeline: Timeline, start: int) -> Window:
+    """From `start` to the present."""
+    start, end = timeline.without_silent_edges(max(start, timeline.start), timeline.end)
+    lead = _SHORT_LEAD if end - start < _SHORTEST_WINDOW else 0
+    piece = Piece(excerpt(timeline.power(start, end), lead), start - lead, seconds(start), seconds(end))
+    return Window(piece, reader.runner.read([piece.features])[0])
 
 
 class SecondStage:
@@ -44,7 +59,18 @@ class SecondStage:
 
     def read_around(self, timeline: Timeline, candidates: Sequence[Candidate], earliest: int) -> Window:
         start = min(candidate.start for candidate in candidates) // TICKS_PER_FRAME - _CONTEXT
-        return self.read(timeline, max(min(start, timeline.end - _SHORTEST_WINDOW), earliest), timeline.end)
+        return excerpt_of(self.reader, timeline, max(min(start, timeline.end - _SHORTEST_WINDOW), earliest))
+
+    def opinion(self, window: Window, candidate: Candidate) -> Opinion:
+        match = self.match(window, candidate)
+        start = match.start - window.piece.first_frame
+        before = window.log_probs[max(start - _CONTEXT, 0) : max(start - _ONSET, 0)]
+        follows_words = (before.argmax(axis=1) != self.reader.vocabulary.blank).any()
+        first, last = (
+            t // TICKS_PER_FRAME - window.piece.first_frame for t in (candidate.start, candidate.end)
+        )
+        doubt = -float(window.log_probs[max(first - 1, 0) : last + 2].max(axis=1).sum())
+        return Opinion(match.log_ratio - _COST_OF_NO_PAUSE * bool(follows_words), doubt)
 
     def match(self, window: Window, candidate: Candidate) -> Match:
         """The best fit of the phrase that ends about where the candidate does, in the stream's frames."""

@@ -12,7 +12,7 @@ from speechseq.audio.wake_features import TICK_SECONDS, TICKS_PER_FRAME
 from speechseq.live.events import Event, Wake
 from speechseq.live.pause import Pause
 from speechseq.search.ctc import GreedySearch
-from speechseq.wake.calibration import combined, margin_needed, score_of
+from speechseq.wake.calibration import combined, combined_bar, margin_needed, score_of
 from speechseq.wake.candidates import Candidate, Candidates
 from speechseq.wake.command import Commands
 from speechseq.wake.dictionary import BLANK, names_of
@@ -98,10 +98,13 @@ class Spotter:
     def _judge(self, candidate: Candidate, window: Window | None) -> Verdict:
         sensitivity, bars = self._sensitivities[candidate.phrase], candidate.bars
         if self._second_stage is None or window is None or candidate.phrase.head:
-            return Verdict(candidate, None, candidate.margin, margin_needed(sensitivity, bars.alone))
-        second = self._second_stage.match(window, candidate).log_ratio
-        margin = combined(candidate.score, second) - bars.combined
-        return Verdict(candidate, second, margin, margin_needed(sensitivity, bars.combined))
+            # A trained head's score has no upper limit.
+            bar = -np.inf if candidate.phrase.head else bars.alone
+            return Verdict(candidate, None, candidate.margin, margin_needed(sensitivity, bar))
+        second = self._second_stage.opinion(window, candidate)
+        bar = combined_bar(bars, second.doubt)
+        margin = combined(candidate.score, second) - bar
+        return Verdict(candidate, second.score, margin, margin_needed(sensitivity, bar))
 
     def _explanation(self, verdict: Verdict, window: Window | None) -> str:
         candidate, search = verdict.candidate, GreedySearch(BLANK)
