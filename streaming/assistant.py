@@ -1,6 +1,6 @@
 """Say "hey computer, turn on the lights": the command goes to Home Assistant, and its answer is printed.
 
-Set HASS_TOKEN to a long-lived access token, and HASS_URL to the address of your Home Assistant.
+Set HASS_TOKEN to a long-lived access token, and HASS_URL to Home Assistant's address, with its http://.
 """
 
 import json
@@ -10,7 +10,7 @@ import urllib.request
 
 import speechseq
 
-if not {"HASS_URL", "HASS_TOKEN"} <= set(os.environ):
+if not (os.environ.get("HASS_URL", "").startswith(("http://", "https://")) and "HASS_TOKEN" in os.environ):
     sys.exit(__doc__)
 
 

@@ -1,27 +1,32 @@
 """The audio source of `listen`, `wake` and `record`, and ending it cleanly on Ctrl-C."""
 
+import os
 import queue
 import signal
+import stat
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 from speechseq.arrays import Floats
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.microphone import Microphone, find_input
-from speechseq.audio.units import FRAME_SECONDS
+from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
 from speechseq.cli import console
 from speechseq.errors import SpeechseqError
 
-_POLL_SECONDS = 0.1
+# Shorter than a block, so that a closed pipe whose writer goes on in real time is seen to be empty.
+_POLL_SECONDS = 0.05
+# What was spoken before Ctrl-C may still lie in a pipe's buffers, which hold no more than this.
+_PIPE_SECONDS = 15
 
 
 class FileInput:
     """A file or pipe that can be closed like a microphone, even while its read is blocked."""
 
-    def __init__(self, file: AudioFile) -> None:
-        self._file = file
+    def __init__(self, file: AudioFile, is_pipe: bool) -> None:
+        self._file, self.is_pipe = file, is_pipe
         self._closed = threading.Event()
         self._blocks = queue.Queue[Floats | Exception | None](maxsize=16)
 
@@ -30,13 +35,20 @@ class FileInput:
 
     def __iter__(self) -> Iterator[Floats]:
         threading.Thread(target=self._read, daemon=True).start()
-        while not self._closed.is_set():
-            with suppress(queue.Empty):
-                if (block := self._blocks.get(timeout=_POLL_SECONDS)) is None:
+        left = _PIPE_SECONDS * SAMPLE_RATE if self.is_pipe else 0
+        while left > 0 or not self._closed.is_set():
+            try:
+                block = self._blocks.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                if self._closed.is_set():
                     return
-                if isinstance(block, Exception):
-                    raise block
-                yield block
+                continue
+            if block is None:
+                return
+            if isinstance(block, Exception):
+                raise block
+            left -= len(block) if self._closed.is_set() else 0
+            yield block
 
     def _read(self) -> None:
         try:
@@ -54,11 +66,9 @@ def choose_source(mic: str | None, file: str | None, reopen: bool = False) -> Mi
         return Microphone(mic, reopen=reopen)
     if mic is not None:
         raise SpeechseqError("give --mic or --input, not both")
-    if file != "-":
-        Path(file).stat()
-    return FileInput(
-        AudioFile(console.standard_input() if file == "-" else file, block_seconds=FRAME_SECONDS)
-    )
+    opened = console.standard_input() if file == "-" else file
+    mode = os.stat(opened if isinstance(opened, str) else opened.fileno()).st_mode  # noqa: PTH116
+    return FileInput(AudioFile(opened, block_seconds=FRAME_SECONDS), is_pipe=not stat.S_ISREG(mode))
 
 
 @contextmanager
@@ -76,7 +86,10 @@ def closing_on_interrupt(source: Microphone | FileInput, doing: str) -> Iterator
         was_interrupted.set()
         source.close()
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as by nohup
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
         previous[number] = signal.signal(number, interrupted)
     if isinstance(source, Microphone):
         console.say(f"{doing}. Press Ctrl-C to stop.")

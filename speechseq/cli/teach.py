@@ -45,9 +45,11 @@ def wake_enroll(
     threads: options.Threads = None,
 ) -> None:
     """Learn how you say a name or a foreign word, from a few recordings."""
+    from speechseq.audio.microphone import find_input
     from speechseq.offline.files import write_atomically
     from speechseq.wake.dictionary import names_of
     from speechseq.wake.enrolment import FEWEST_RECORDINGS, enrolled
+    from speechseq.wake.phrases import typed_phrase
     from speechseq.wake.stored import description_of
 
     output, pronunciations = (
@@ -57,13 +59,17 @@ def wake_enroll(
     takes = _read_takes([*(files or []), *(recordings or [])], _MOST_ENROLLED)
     if 0 < len(takes) < FEWEST_RECORDINGS:
         raise SpeechseqError(f"enrolment needs {FEWEST_RECORDINGS} recordings or more, and has {len(takes)}")
-    takes = takes or _record_takes(name, mic)
+    # Whatever can fail does so before the user has spoken.
+    for word in pronunciations:
+        typed_phrase(word, pronunciations)
+    if not takes:
+        find_input(mic)
     reader = None if light else options.load_recognizer(model, device, backend, threads, DEFAULT_BEAM)._reader
-    phrase = enrolled(name, takes, reader, pronunciations)
+    phrase = enrolled(name, takes or _record_takes(name, mic), reader, pronunciations)
     write_atomically(output, description_of(phrase))
     print("Sounds like:", ", ".join(f"/{names_of(sounds)}/" for sounds in phrase.pronunciations))
     print("Spelt like:", ", ".join(phrase.spellings))
-    _say_how_to_use(output)
+    _say_how_to_use(output, light)
 
 
 def wake_train(
@@ -97,7 +103,7 @@ def wake_train(
     print("Held out, in rooms and noise:")
     for line in trained.report:
         print(f"  {line}")
-    _say_how_to_use(output)
+    _say_how_to_use(output, light=True)
 
 
 def _target(output: Path | None, phrase: str, suffix: str, force: bool) -> Path:
@@ -159,5 +165,6 @@ def _record_takes(name: str, mic: str | None) -> list["Take"]:
     return takes
 
 
-def _say_how_to_use(path: Path) -> None:
-    console.say(f"Saved. Listen for it with: speechseq wake --detector {shlex.quote(str(path))}")
+def _say_how_to_use(path: Path, light: bool) -> None:
+    flags = [*(["--light"] if light else []), "--detector", str(path)]
+    console.say(f"Saved. Listen for it with: speechseq wake {shlex.join(flags)}")

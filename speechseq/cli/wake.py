@@ -1,9 +1,6 @@
 """`speechseq wake`."""
 
 import logging
-import os
-import stat
-import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -69,7 +66,7 @@ def wake(
     threads: options.Threads = None,
 ) -> None:
     """Print a line, or act, each time a typed phrase is spoken."""
-    from speechseq.cli.live_input import choose_source, closing_on_interrupt
+    from speechseq.cli.live_input import FileInput, choose_source, closing_on_interrupt
     from speechseq.wake.actions import checked_headers, checked_url
     from speechseq.wake.config import settings_of
     from speechseq.wake.daemon import Daemon
@@ -92,14 +89,15 @@ def wake(
     if not settings.rules:
         raise SpeechseqError('give a phrase, as in: speechseq wake "hey computer"')
     source = choose_source(mic or (settings.mic if file is None else None), file, reopen=True)
-    if _is_on_disk(file):  # read faster than an action runs, so deafness would skip a random part of it
+    # A file is read faster than an action runs, so deafness would skip a random part of it.
+    if isinstance(source, FileInput) and not source.is_pipe:
         settings = replace(settings, deaf_during_action=False)
     if explain:
         explanations.setLevel(logging.DEBUG)
     daemon = Daemon(settings, lambda: options.load_recognizer(model, device, backend, threads, beam), as_json)
     with closing_on_interrupt(source, f"Listening for {' or '.join(map(repr, daemon.rules))}") as interrupted:
         try:
-            (print_as_json if as_json else _print_plainly)(daemon.events(source))
+            (print_as_json if as_json else _print_plainly)(daemon.events(source, interrupted.is_set))
         finally:
             daemon.wait_for_actions(interrupted.is_set)
 
@@ -109,10 +107,6 @@ def _checked(flag: str, check: Callable[[Value], object], value: Value) -> objec
         return check(value)
     except SpeechseqError as error:
         raise SpeechseqError(f"{flag} {error}") from error
-
-
-def _is_on_disk(file: str | None) -> bool:
-    return file is not None and stat.S_ISREG(os.stat(sys.stdin.fileno() if file == "-" else file).st_mode)  # noqa: PTH116
 
 
 def _print_plainly(events: Iterable[Event]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.microphone import Microphone
-from speechseq.audio.samples import Samples
+from speechseq.audio.samples import Samples, is_bytes
 from speechseq.audio.sources import Audio, AudioArray, is_file, stated
 from speechseq.audio.units import FRAME, FRAME_SECONDS, SAMPLE_RATE
 from speechseq.errors import AudioError
@@ -43,6 +43,7 @@ class Listening:
             )
         self._stream = new_stream(rate)
         self._usual_step, self._pause = self._stream.step, self._stream._pause
+        self._holds_back, self._delivered_to = False, 0.0
 
     def __iter__(self) -> Generator[Event, None, None]:
         if not isinstance(self._source, Iterable):
@@ -60,9 +61,13 @@ class Listening:
                     yield event
 
     def _until_paused(self, events: list[Event]) -> Iterator[Event]:
-        """A pause that begins while one event is handled also holds back those that wait behind it."""
+        """A pause that begins while one event is handled holds back later wakes, with their commands."""
         for event in events:
-            if event.type != "wake" or self._stream._pauses_seen == self._pause.count:
+            if event.type == "wake":
+                is_paused = self._stream._pauses_seen != self._pause.count
+                self._holds_back = is_paused and event.at > self._delivered_to
+            if not (self._holds_back and (event.type == "wake" or self._stream._finals_are_commands)):
+                self._delivered_to = event.at
                 yield event
 
     def _steps(self, blocks: Iterable[Samples]) -> Generator[list[Event], None, None]:
@@ -98,6 +103,9 @@ class Listening:
         try:
             async for block in iterator:
                 yield await asyncio.to_thread(self._stream.feed, block)
+        except AudioError:
+            yield await asyncio.to_thread(self._stream.finish)
+            raise
         finally:
             if isinstance(iterator, AsyncGenerator):
                 await iterator.aclose()
@@ -107,4 +115,4 @@ class Listening:
 def _is_one_array(source: object) -> bool:
     if isinstance(source, list | tuple):
         return bool(source) and isinstance(source[0], int | float | np.number)
-    return isinstance(source, bytes | bytearray) or hasattr(source, "__array__")
+    return is_bytes(source) or hasattr(source, "__array__")

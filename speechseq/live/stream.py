@@ -38,8 +38,9 @@ class Stream:
         sample_rate: int,
         step: float,
         pause: Pause | None = None,
+        finals_are_commands: bool = False,
     ) -> None:
-        self._listeners = listeners
+        self._listeners, self._finals_are_commands = listeners, finals_are_commands
         self._pause = pause or Pause()
         self._pauses_seen = self._pause.count
         self._converter = Converter(sample_rate)

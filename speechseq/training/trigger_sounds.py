@@ -31,7 +31,7 @@ from speechseq.wake.dictionary import (
 )
 from speechseq.wake.enrolment import Take
 from speechseq.wake.first_stage import heard_in
-from speechseq.wake.phrases import Phrase, letters_of, typed_phrase, words_of
+from speechseq.wake.phrases import Phrase, spelt_out_words, typed_phrase, words_of
 
 TAIL_HOPS = 16  # kept after the last phoneme's tick
 _LEAD_HOPS = 16
@@ -131,15 +131,12 @@ def _differs(text: str, phrase: Phrase) -> bool:
 
 def _speakable(phrase: Phrase, pronunciations: Mapping[str, str]) -> list[str]:
     """English words that the synthetic voices will say about rightly."""
-    spelt_out = {letters_of(word): how for word, how in pronunciations.items()}
-    words = words_of(phrase.text)
-    if letters_of(phrase.text) in spelt_out:
-        words = [letters_of(phrase.text)]
-    for at, word in reversed(list(enumerate(words))):
-        if word in spelt_out:
-            how = spelt_out[word]
-            sounds = typed_phrase(word, pronunciations).pronunciations[0]
-            words[at : at + 1] = [spelt(sounds)] if how.isupper() else words_of(how)
+    words: list[str] = []
+    for word, how in spelt_out_words(phrase.text, pronunciations):
+        if how and how.isupper():
+            words.append(spelt(typed_phrase(word, pronunciations).pronunciations[0]))
+        else:
+            words += words_of(how or word)
     return words if set("".join(words)) <= set(LETTERS) else [spelt(phrase.pronunciations[0])]
 
 

@@ -1,6 +1,7 @@
 """The daemon's settings, and the TOML file that holds them."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from typing import Any, get_args
 from speechseq.defaults import DEFAULT_SENSITIVITY, Trigger
 from speechseq.errors import SpeechseqError
 from speechseq.wake.actions import checked_headers, checked_url
-from speechseq.wake.phrases import words_of
+from speechseq.wake.phrases import typed_phrase
 
 FORMAT_VERSION = 1
 _LARGEST_FILE = 1_000_000
@@ -46,15 +47,23 @@ def settings_of(
     """`flags` replace the file's keys at the top, and those are the defaults for each phrase."""
     top, tables = _read(path) if path else ({}, [])
     pronunciations = {**top.get("pronunciations", {}), **flags.get("pronunciations", {})}
+    for number, table in enumerate(tables, 1):
+        try:
+            if "text" in table:
+                typed_phrase(table["text"], pronunciations)
+        except SpeechseqError as error:
+            raise SpeechseqError(f"{path}: 'text' of phrase {number} cannot be used: {error}") from error
     top = _overlaid(top, {**flags, "pronunciations": pronunciations})
     default = {key: top.pop(key) for key in _ACTION_KEYS if key in top}
     tables += [{"text": text} for text in texts] + [{"detector": detector} for detector in detectors]
     rules = [Rule(**_overlaid(default, table)) for table in tables]
     settings = Settings(tuple(rules), **top)
-    if not settings.then_transcribe and any(rule.on == "final" for rule in rules):
-        raise SpeechseqError("'on' is \"final\", which never comes without then_transcribe")
-    if any(rule.headers and not rule.webhook for rule in rules):
-        raise SpeechseqError("there are 'headers' but no 'webhook' to send them to")
+    for rule in rules:
+        name = repr(rule.text or str(rule.detector))
+        if rule.on == "final" and not settings.then_transcribe:
+            raise SpeechseqError(f"'on' of {name} is \"final\", which never comes without then_transcribe")
+        if rule.headers and not rule.webhook:
+            raise SpeechseqError(f"{name} has 'headers' but no 'webhook' to send them to")
     return settings
 
 
@@ -69,7 +78,9 @@ def _read(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
             if len(text := file.read(_LARGEST_FILE + 1)) > _LARGEST_FILE:
                 raise SpeechseqError("it is larger than 1 MB")
         content = tomllib.loads(text)
-        if isinstance(version := content.pop("version", FORMAT_VERSION), bool) or version != FORMAT_VERSION:
+        if type(version := content.pop("version", FORMAT_VERSION)) not in (int, float):
+            raise SpeechseqError("'version' must be a number, without quotes")
+        if version != FORMAT_VERSION:
             raise SpeechseqError(f"'version' is {version!r}, and this speechseq reads {FORMAT_VERSION}")
         top = _checked(content, _TOP_KEYS, "", path.parent)
         return top, [
@@ -132,13 +143,13 @@ def _text(value: Any) -> str:
     return str(value)
 
 
-def _phrase_text(value: Any) -> str:
-    text = _text(value)
-    try:
-        words_of(text)
-    except SpeechseqError as error:
-        raise SpeechseqError(f"cannot be used: {error}") from error
-    return text
+def _pronunciations(value: Any) -> dict[str, str]:
+    for word, how in _texts(value).items():
+        try:
+            typed_phrase(word, {word: how})
+        except SpeechseqError as error:
+            raise SpeechseqError(f"cannot be used: {error}") from error
+    return dict(value)
 
 
 def _switch(value: Any) -> bool:
@@ -172,7 +183,7 @@ def _tables(value: Any) -> list[dict[str, Any]]:
 
 
 def _path(value: Any) -> Path:
-    return Path(_text(value)).expanduser()
+    return Path(os.path.expanduser(_text(value)))  # noqa: PTH111 (Path's own raises for an unknown user)
 
 
 _ACTION_KEYS: dict[str, Callable[[Any], Any]] = {
@@ -182,10 +193,10 @@ _ACTION_KEYS: dict[str, Callable[[Any], Any]] = {
     "headers": lambda value: checked_headers(_texts(value)),
     "on": _trigger,
 }
-_PHRASE_KEYS = {"text": _phrase_text, "detector": _path, **_ACTION_KEYS}
+_PHRASE_KEYS = {"text": _text, "detector": _path, **_ACTION_KEYS}
 _TOP_KEYS: dict[str, Callable[[Any], Any]] = {
     "phrase": _tables,
-    "pronunciations": _texts,
+    "pronunciations": _pronunciations,
     "mic": lambda value: str(value) if type(value) is int else _text(value),
     "light": _switch,
     "then_transcribe": _switch,

@@ -1,5 +1,6 @@
 """Joins a detector to its actions."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from speechseq.wake.phrases import letters_of
 from speechseq.wake.stored import read_detector
 
 _GRACE_SECONDS = 2.0
+_log = logging.getLogger(__name__)
 
 
 class Daemon:
@@ -42,8 +44,11 @@ class Daemon:
             pronunciations=settings.pronunciations,
         )
         self._running, self._lock = 0, threading.Lock()
+        for text, rule in self.rules.items():
+            if settings.deaf_during_action and settings.then_transcribe and rule.on == "both":
+                _log.warning("A command after %r is heard only once the action on its wake has ended", text)
 
-    def events(self, source: Source) -> Iterator[Event]:
+    def events(self, source: Source, is_stopped: Callable[[], bool]) -> Iterator[Event]:
         stream = self._detector.stream()
         stream._tap = self._saver.hear if self._saver else None
         phrase = ""
@@ -53,6 +58,8 @@ class Daemon:
                 if self._saver:
                     self._saver.save(event)
             yield event
+            if event.type == "final" and is_stopped():  # it may be half a command
+                continue
             usual = "final" if self._settings.then_transcribe else "wake"
             if (self.rules[phrase].on or usual) in (event.type, "both"):
                 for worker in self._workers[phrase]:

@@ -16,7 +16,7 @@ from speechseq.recognizer import Recognizer, load
 from speechseq.wake import first_stage
 from speechseq.wake.calibration import weakness
 from speechseq.wake.command import Commands
-from speechseq.wake.phrases import Phrase, letters_of, typed_phrase
+from speechseq.wake.phrases import Phrase, letters_of, spelt_out_words, typed_phrase, words_of
 from speechseq.wake.second_stage import SecondStage
 from speechseq.wake.spotter import Spotter
 from speechseq.wake.stored import read_detector
@@ -50,9 +50,7 @@ class WakeDetector:
     ) -> None:
         chosen = gather_phrases(phrases, detectors, pronunciations or {})
         self._sensitivities = _sensitivities(chosen, sensitivity)
-        for phrase in chosen:
-            if not phrase.head and (reason := weakness(phrase)):
-                _log.warning("%r is %s, so it will fire by accident", phrase.text, reason)
+        _warn_of_trouble(chosen, pronunciations or {})
         if recognizer is None and needs_recognizer(chosen, light, then_transcribe):
             recognizer = load()
         self._recognizer = SecondStage(recognizer._reader, chosen) if recognizer else None
@@ -74,7 +72,7 @@ class WakeDetector:
                 raise SpeechseqError("captions and then_transcribe both give finals; choose one")
             listeners.append(Captioner(recognizer.reader, every=round(DEFAULT_STEP / FRAME_SECONDS)))
         bands = recognizer.reader.bands if recognizer else first_stage.BANDS
-        return Stream(listeners, bands, sample_rate, step, self._pause)
+        return Stream(listeners, bands, sample_rate, step, self._pause, finals_are_commands=bool(commands))
 
     def listen(self, source: Source, *, sample_rate: int | None = None, captions: bool = False) -> Listening:
         """For a microphone, a recording, or any iterable of blocks at `sample_rate`."""
@@ -94,7 +92,7 @@ def gather_phrases(
     """Checks each one, without the recogniser. Of two spellings of one phrase, the first is kept."""
     by_letters: dict[str, Phrase] = {}
     for path in [detectors] if isinstance(detectors, str | os.PathLike) else detectors:
-        phrase = read_detector(Path(path).expanduser())
+        phrase = read_detector(Path(os.path.expanduser(path)))  # noqa: PTH111
         if by_letters.setdefault(letters_of(phrase.text), phrase) is not phrase:
             raise SpeechseqError(f"{path} is a second detector for {phrase.text!r}; give only one")
     for text in [texts] if isinstance(texts, str) else texts:
@@ -109,6 +107,20 @@ def gather_phrases(
 
 def needs_recognizer(phrases: Iterable[Phrase], light: bool, then_transcribe: bool) -> bool:
     return then_transcribe or not (light or all(phrase.head for phrase in phrases))
+
+
+def _warn_of_trouble(phrases: list[Phrase], pronunciations: Mapping[str, str]) -> None:
+    words = {phrase: words_of(phrase.text) for phrase in phrases}
+    for phrase in phrases:
+        if not phrase.head and (reason := weakness(phrase)):
+            _log.warning("%r is %s, so it will fire by accident", phrase.text, reason)
+        for other in phrases:
+            if other is not phrase and words[phrase][: len(words[other])] == words[other]:
+                _log.warning("%r begins with %r, which will fire in its place", phrase.text, other.text)
+    used = {word for phrase in phrases for word, _ in spelt_out_words(phrase.text, pronunciations)}
+    for word in pronunciations:
+        if letters_of(word) not in used:
+            _log.warning("There is a pronunciation for %r, which is in none of the phrases", word)
 
 
 def _sensitivities(phrases: list[Phrase], given: float | Mapping[str, float]) -> dict[Phrase, float]:

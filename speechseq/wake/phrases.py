@@ -57,16 +57,23 @@ def file_name_of(text: str) -> str:
 
 def typed_phrase(text: str, pronunciations: Mapping[str, str]) -> Phrase:
     """`pronunciations` gives a word as phonemes ("SH IH V AO N") or as other words ("shiv awn")."""
-    spelt_out = {letters_of(word): how for word, how in pronunciations.items()}
-    words = words_of(text)
-    if "".join(words) in spelt_out:
-        words = ["".join(words)]
-    sounds, spellings = zip(*(_word(word, spelt_out.get(word)) for word in words), strict=True)
+    sounds, spellings = zip(*itertools.starmap(_word, spelt_out_words(text, pronunciations)), strict=True)
     return Phrase(
         text,
         tuple(sum(parts, ()) for parts in _combinations(sounds)),
         tuple("".join(parts) for parts in _combinations(spellings)),
     )
+
+
+def spelt_out_words(text: str, pronunciations: Mapping[str, str]) -> list[tuple[str, str | None]]:
+    """Each word with the user's pronunciation, if any. Words that share one become one word."""
+    spelt_out = {letters_of(word): how for word, how in pronunciations.items()}
+    words, found = words_of(text), []
+    while words:
+        count = max((n for n in range(2, len(words) + 1) if "".join(words[:n]) in spelt_out), default=1)
+        word, words = "".join(words[:count]), words[count:]
+        found.append((word, spelt_out.get(word)))
+    return found
 
 
 def _word(word: str, spelt_out: str | None) -> tuple[list[Sounds], list[str]]:
@@ -78,6 +85,8 @@ def _word(word: str, spelt_out: str | None) -> tuple[list[Sounds], list[str]]:
                 "write numbers, signs and other scripts as they sound in English"
             )
         return looked_up(word) or guessed(word), own
+    if not spelt_out.strip():
+        raise SpeechseqError(f"the pronunciation of {word!r} is empty")
     if not spelt_out.isupper():
         respelt = typed_phrase(spelt_out, {})
         return list(respelt.pronunciations), own + list(respelt.spellings)

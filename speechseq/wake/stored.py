@@ -46,6 +46,8 @@ def read_detector(path: Path) -> Phrase:
 
 def _described(description: str | bytes) -> Phrase:
     fields = json.loads(description)
+    if not (isinstance(fields["format"], int | float) and isinstance(fields["phrase"], str)):
+        raise ValueError("'format' must be a number, and 'phrase' text")
     if fields["format"] > FORMAT_VERSION:
         raise ModelError(f"it has format {fields['format']}, from a newer speechseq: upgrade")
     letters_of(fields["phrase"])

@@ -1,12 +1,16 @@
 import io
 import re
+import signal
+import subprocess
+import sys
 
+import pytest
 from rich.console import Console
 
 from speechseq import Word
 from speechseq.cli.listen import show_captions
 from speechseq.live.events import Commit, Final, Partial
-from tests.support import HELLO, HELLO_TEXT, json_lines, run
+from tests.support import HELLO, HELLO_TEXT, json_lines, run, started
 
 FIELDS = {"partial": ["text"], "commit": ["words"], "final": ["start", "end", "text", "words"]}
 
@@ -23,3 +27,12 @@ def test_a_terminal_shows_the_guess_dimmed_after_the_commits():
     events = [Commit(1, (word,)), Partial(1, "good mor"), Final(2, 0, 0.9, "good morning", (word,))]
     show_captions(events, Console(file=screen, force_terminal=True, color_system="standard", _environ={}))
     assert re.search(r"good \x1b\[2mmor\x1b\[0m.*good morning\n", screen.getvalue(), re.DOTALL)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_keeps_what_still_lies_in_a_pipe():
+    with started("listen", "--input", "-", stdin=subprocess.PIPE) as process:
+        process.stdin.buffer.write(HELLO.read_bytes())  # more than a pipe holds, so it is being read
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        assert process.communicate()[0].strip() == HELLO_TEXT

@@ -1,5 +1,6 @@
 import json
 import signal
+import subprocess
 import sys
 import time
 
@@ -99,6 +100,19 @@ def test_a_slow_action_delays_nothing_and_ends_with_the_daemon(tmp_path):
             return True
 
     wait_for(lambda: all(map(is_gone, actions)))
+
+
+@posix
+def test_a_command_that_is_cut_off_by_sigterm_is_not_acted_on(tmp_path):
+    flags = ["--then-transcribe", "--input", "-", "--run", "touch acted"]
+    with started(*LIGHT, *flags, stdin=subprocess.PIPE, cwd=tmp_path) as process:
+        process.stdin.buffer.write(WAKE.read_bytes()[:-16_000])
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["type"] == "wake"
+        process.send_signal(signal.SIGTERM)
+        assert json.loads(process.stdout.readline())["text"].startswith("turn on")
+        process.wait()
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_it_reopens_a_microphone_and_stops_on_sigterm(microphone):

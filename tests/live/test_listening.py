@@ -89,3 +89,18 @@ def test_words_before_a_failure_of_the_source_are_kept(recognizer):
     with pytest.raises(speechseq.AudioError, match="gone"):
         events.extend(recognizer.listen(failing(), sample_rate=RATE))
     assert final_texts(events) == [HELLO_TEXT]
+
+
+def test_so_does_an_asynchronous_source_that_fails(recognizer):
+    async def failing():
+        yield sound(HELLO)
+        raise speechseq.AudioError("gone")
+
+    async def listen():
+        async for event in recognizer.listen(failing(), sample_rate=RATE):
+            events.append(event)
+
+    events = []
+    with pytest.raises(speechseq.AudioError, match="gone"):
+        asyncio.run(listen())
+    assert final_texts(events) == [HELLO_TEXT]

@@ -56,6 +56,9 @@ def test_the_files_headers_do_not_follow_a_webhook_flag(tmp_path):
         ("webhook = 'file:///a'", "'webhook' must be an address"),
         ('headers = { A = "b\\nC: d" }', "'headers' has 'A'"),
         ("on = 'final'\n[[phrase]]\ntext = 'a'", "never comes without then_transcribe"),
+        ("[[phrase]]\ntext = 'unit 7'", "wake.toml: 'text' of phrase 1 cannot be used"),
+        ("pronunciations = { bob = '' }", "'pronunciations' cannot be used: .*'bob' is empty"),
+        ("version = '1'", "without quotes"),
         ("version = 2", "'version' is 2"),
         (GOOD.encode("utf-16"), "not UTF-8"),
         ("#" * 2_000_000, "larger than 1 MB"),
@@ -65,6 +68,10 @@ def test_the_files_headers_do_not_follow_a_webhook_flag(tmp_path):
 def test_a_mistake_is_named(tmp_path, content, message):
     with pytest.raises(SpeechseqError, match=message):
         read(tmp_path, content)
+
+
+def test_a_tilde_that_is_no_user_is_a_name(tmp_path):
+    assert read(tmp_path, "save_audio = '~clips'").save_audio == tmp_path / "~clips"
 
 
 def test_the_example_is_valid():

@@ -165,6 +165,16 @@ def test_a_reply_played_in_a_pause_is_no_part_of_the_command(assistant, parts):
     assert final_texts(events_of(stream, hiss(0.5), parts[2])) == [COMMAND]
 
 
+def test_pausing_for_each_command_keeps_wakes_and_finals_in_pairs(assistant, parts):
+    kinds = []
+    for event in assistant.listen(sound(parts[1], hiss(1), *parts[1:], hiss(2), WAKE), sample_rate=RATE):
+        kinds.append(event.type)
+        if event.type == "final":
+            assistant.pause()
+            assistant.resume()
+    assert kinds == ["wake", "final"] * 3
+
+
 def test_a_near_miss_is_explained(recognizer, caplog):
     caplog.set_level(logging.DEBUG, "speechseq.wake.explain")
     events_of(WakeDetector("kitchen lines", recognizer=recognizer, sensitivity=0.2).stream(), WAKE)

@@ -34,6 +34,7 @@ def test_a_word_can_be_spelt_out_in_phonemes(how):
 
 def test_or_in_other_words_even_if_it_has_digits():
     assert sounds("hey r2", R2="are two") == sounds("hey are two")
+    assert sounds("hey r2 d2 stop", **{"R2-D2": "artoo"}) == sounds("hey artoo stop")
 
 
 @pytest.mark.parametrize(
@@ -52,13 +53,19 @@ def test_a_phrase_that_cannot_work_is_refused(text, pronunciations, cause):
 
 
 @pytest.mark.parametrize(
-    ("text", "warning"), [("go", "too short"), ("little", "too short"), ("before", "too common")]
+    ("text", "warning"), [("go", "too short"), ("tiger", "too short"), ("before", "too common")]
 )
 def test_a_weak_phrase_gets_a_warning(caplog, text, warning):
     WakeDetector([text, "purple lighthouse"], light=True)
     assert [record.getMessage() for record in caplog.records] == [
         f"{text!r} is {warning}, so it will fire by accident"
     ]
+
+
+def test_a_hidden_phrase_and_an_unused_pronunciation_get_warnings(caplog):
+    WakeDetector(["hey computer", "hey computer stop"], light=True, pronunciations={"compter": "counter"})
+    assert "'hey computer stop' begins with 'hey computer'" in caplog.text
+    assert "pronunciation for 'compter'" in caplog.text
 
 
 def test_a_short_ordinary_phrase_must_fit_better_than_a_long_odd_one():
