@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 import speechseq
 from benchmarks.corpus import clips, with_noise
 from export.phoneme_network import sounds_of, split_by_speaker, training_noises
+from export.snippets import some_noise
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
@@ -31,7 +32,7 @@ from speechseq.wake.phrases import Phrase, letters_of
 from speechseq.wake.second_stage import SecondStage, Window, excerpt_of
 
 # Candidates, and false alarms, an hour for the mean phrase.
-RATES = Bars(candidate=300, alone=0.5, combined=0.5)
+RATES = Bars(candidate=300, alone=0.2, combined=0.15)
 PHRASES, PHRASES_FOR_BOTH_STAGES = 4000, 800
 PIECE = round(3.2 * SAMPLE_RATE)  # about what the second stage reads
 # A phrase that straddles two pieces is lost.
@@ -49,9 +50,7 @@ def samples(reader: Reader) -> Iterator[Sample]:
     chance, noises = np.random.default_rng(0), [clip.samples() for clip in training_noises()]
     speech = np.concatenate([clip.samples() for clip in split_by_speaker()[1]])
     for piece in speech[: len(speech) // PIECE * PIECE].reshape(-1, PIECE):
-        slope = np.arange(1, PIECE // 2 + 2) ** -chance.uniform(0, 1)
-        hiss = np.fft.irfft(np.fft.rfft(chance.standard_normal(PIECE)) * slope).astype(np.float32)
-        noise = noises[chance.integers(len(noises))][:PIECE] + 1e-4 * hiss if chance.random() < 0.5 else hiss
+        noise = some_noise(PIECE, noises, chance)
         (timeline := Timeline(reader.bands)).feed(with_noise(piece, noise, decibels=10))
         features = Leveller().feed(pooled(timeline.power(0, timeline.end)))
         yield Sample(features, excerpt_of(reader, timeline, 0))

@@ -16,7 +16,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from speechseq.networks.small import LetterToSound
+from speechseq.networks.small import ToPhonemes
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, train
 from speechseq.training.muon import muon_and_adam
@@ -50,7 +50,7 @@ def main() -> None:
     (DATA / "cmudict.txt.xz").write_bytes(lzma.compress(text.encode()))
     entries = [(word, sounds_from(names)) for word, names in named]
     held_out = set(random.sample(sorted({word for word, _ in entries}), 2000))
-    network = LetterToSound(len(LETTERS), len(PHONEMES))
+    network = ToPhonemes(torch.nn.Embedding(len(LETTERS), 96), width=96, blocks=5, tokens=len(PHONEMES))
 
     def loss_of(batch: list[Entry]) -> Tensor:
         log_probs = network(torch.tensor([[LETTERS.index(c) for c in f" {word} "] for word, _ in batch]))

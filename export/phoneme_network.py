@@ -99,7 +99,7 @@ def write(network: PhonemeNet) -> None:
     (DATA / "phonemes.onnx").write_bytes(small_graph(network, inputs, outputs, {}))
 
 
-def main(checkpoint: str, minutes: str = "70") -> None:
+def main(checkpoint: str, minutes: str = "140") -> None:
     torch.manual_seed(0)
     training, held_out = ([utterance_of(clip) for clip in part] for part in split_by_speaker())
     noises = [power_of(clip.path) for clip in training_noises()]
@@ -118,9 +118,10 @@ def main(checkpoint: str, minutes: str = "70") -> None:
     train(
         network,
         muon_and_adam(network, 3e-3),
-        batches(training, Augmenter(1, noises, talkers, rooms)),
+        # Seeded by its length, so that a run which is extended meets new mixtures.
+        batches(training, Augmenter(int(minutes), noises, talkers, rooms)),
         lambda batch: ctc_loss(network, batch),
-        Budget(60 * float(minutes)),
+        Budget(60 * int(minutes)),
         report=report,
         report_seconds=120,
         checkpoint=Path(checkpoint),

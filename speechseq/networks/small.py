@@ -1,4 +1,4 @@
-"""The wake word's networks: sound to phonemes, letters to phonemes, and a head for one phrase."""
+"""The wake word's networks: sound, letters or the recogniser's layers to phonemes, and a phrase's head."""
 
 import torch
 from torch import Tensor, nn
@@ -65,18 +65,18 @@ class PhonemeNet(nn.Module):
         return log_probs, hidden, features[:, -self._EARLIER_HOPS :], torch.stack(kept)
 
 
-class LetterToSound(nn.Module):
-    """CTC over two steps for each letter, since one letter can be two phonemes."""
+class ToPhonemes(nn.Module):
+    """CTC over two steps for each letter or frame of a whole input, since one can hold two phonemes."""
 
-    def __init__(self, letters: int, tokens: int, width: int = 96) -> None:
+    def __init__(self, embedding: nn.Module, width: int, blocks: int, tokens: int) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(letters, width)
-        self.blocks = nn.ModuleList(Block(width, delay=_KERNEL // 2) for _ in range(5))
+        self.embedding = embedding
+        self.blocks = nn.ModuleList(Block(width, delay=_KERNEL // 2) for _ in range(blocks))
         self.norm = nn.LayerNorm(width)
         self.head = nn.Linear(width, 2 * tokens)
 
-    def forward(self, letters: Tensor) -> Tensor:
-        hidden = self.embedding(letters)
+    def forward(self, steps: Tensor) -> Tensor:
+        hidden = self.embedding(steps)
         for block in self.blocks:
             hidden = block(nn.functional.pad(hidden, (0, 0, _KERNEL // 2, _KERNEL // 2)))
         scores: Tensor = self.head(self.norm(hidden)).unflatten(2, (2, -1)).flatten(1, 2)
@@ -88,6 +88,8 @@ class TriggerHead(nn.Module):
 
     _UNITS = 48
     _REACH = 12.0
+    # The phrase is far rarer in use than in the lessons, so it takes this much more to fire.
+    _CAUTION = 4.0
 
     def __init__(self) -> None:
         super().__init__()
@@ -102,4 +104,5 @@ class TriggerHead(nn.Module):
         """[batch, ticks, embedding + margin] to margins [batch, ticks], and the next state."""
         embeddings, margins = heard[..., :WIDTH], heard[..., WIDTH:]
         hidden, state = self.memory(torch.cat([self.dropout(embeddings), margins / 5], dim=2), state)
-        return (margins + self._REACH * (self.change(hidden) / 2).tanh())[..., 0], state
+        change = self._REACH * (self.change(hidden) / 2).tanh() - (0 if self.training else self._CAUTION)
+        return (margins + change)[..., 0], state

@@ -60,7 +60,10 @@ class OnnxRunner(Runner):
             binding.bind_output(f"next_{name}", self._device)
         session.run_with_iobinding(binding)
         log_probs, *next_state = binding.get_outputs()
-        return log_probs.numpy().astype(np.float32), next_state
+        return self._to_numpy(log_probs), next_state
+
+    def _to_numpy(self, tensor: Any) -> Floats:
+        return np.array(tensor.numpy(), np.float32)
 
 
 def _open_session(folder: ModelFolder, threads: int, cuda: bool) -> onnxruntime.InferenceSession:

@@ -58,6 +58,14 @@ class Runner(ABC):
         log_probs, _ = self._run(Call(features, lengths, frames, np.array(0, np.int64), frames[:0]), None)
         return [row[: length // SUBSAMPLING] for row, length in zip(log_probs, lengths, strict=True)]
 
+    def read_inside(self, features: Floats, layers: Sequence[int]) -> tuple[Floats, Floats]:
+        """For a batch of pieces of one length: log-probabilities, and those layers' attention values."""
+        frames = _positions(0, _count_frames(features[0], cached=0))
+        lengths = np.full(len(features), features.shape[1], np.int64)
+        log_probs, state = self._run(Call(features, lengths, frames, np.array(0, np.int64), frames), None)
+        values = np.concatenate([self._to_numpy(state[3 * layer + 1]) for layer in layers], axis=1)
+        return log_probs, values.transpose(0, 2, 1, 3).reshape(len(features), len(frames), -1)
+
     def step(self, features: Floats, state: State | None, advance: int) -> tuple[Floats, State]:
         """Read a stream's newest frames, and return the state that lies after the first `advance`.
 
@@ -75,6 +83,9 @@ class Runner(ABC):
     @abstractmethod
     def _run(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:
         """One pass through the network. Without a state, it starts from nothing."""
+
+    @abstractmethod
+    def _to_numpy(self, tensor: Any) -> Floats: ...
 
 
 def _count_frames(features: Floats, cached: int) -> int:

@@ -42,4 +42,8 @@ class TorchRunner(Runner):
             shapes = self.sizes.state_shapes(batch=len(features)).values()
             state = [torch.zeros(shape, device=self._device, dtype=self._dtype) for shape in shapes]
         log_probs, next_state = self._network(features.to(self._dtype), *indices, list(state))
-        return log_probs.cpu().numpy(), next_state
+        return self._to_numpy(log_probs), next_state
+
+    def _to_numpy(self, tensor: Any) -> Floats:
+        array: Floats = tensor.float().cpu().numpy()
+        return array

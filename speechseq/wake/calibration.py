@@ -29,13 +29,29 @@ _LOWEST_ALONE = -15.0
 _LOWEST_WHEN_SURE, _LOWEST_IN_DOUBT, _FULL_DOUBT = -13.5, -18.0, 3.0
 # In speech that the recogniser cannot make out, every phrase comes close to its best reading.
 _DOUBT_WEIGHT = 0.75
+# Shares: of the first stage in the whole, and of the spelling in the recogniser's score.
+_FIRST, _SPELLING = 0.3, 0.35
+
+
+class Fit(NamedTuple):
+    score: float
+    doubt: float  # how improbable even the best reading is, in the same units
 
 
 class Opinion(NamedTuple):
     """The recogniser's."""
 
-    score: float
-    doubt: float  # how improbable even its best reading is, in the same units
+    by_spelling: Fit
+    by_sound: Fit | None  # where the probe fits the model
+
+    @property
+    def score(self) -> float:
+        spelt, heard = self.by_spelling, self.by_sound or self.by_spelling
+        return _SPELLING * max(spelt.score, _SECOND_FLOOR) + (1 - _SPELLING) * max(heard.score, _SECOND_FLOOR)
+
+    @property
+    def doubt(self) -> float:
+        return (self.by_spelling.doubt + (self.by_sound or self.by_spelling).doubt) / 2
 
 
 class Bars(NamedTuple):
@@ -53,10 +69,11 @@ def bars_for(sounds: Sounds) -> Bars:
 
 
 def combined(first: float, second: Opinion) -> float:
-    return (first + max(second.score, _SECOND_FLOOR)) / 2 - _DOUBT_WEIGHT * second.doubt
+    return _FIRST * first + (1 - _FIRST) * second.score - _DOUBT_WEIGHT * second.doubt
 
 
-def combined_bar(bars: Bars, doubt: float) -> float:
+def combined_bar(bars: Bars, second: Opinion) -> float:
+    doubt = second.doubt
     lowest = float(np.interp(doubt, (0, _FULL_DOUBT), (_LOWEST_WHEN_SURE, _LOWEST_IN_DOUBT)))
     return max(bars.combined, lowest - _DOUBT_WEIGHT * doubt)
 

@@ -20,6 +20,8 @@ _SETTLE = 1
 _RIVAL_WAIT = 5
 # A stretch that was judged already is a candidate again only if it now scores this much better.
 _IMPROVEMENT = 1.5
+# A phrase that begins again within this many ticks of its end is the tail of a slow speaker.
+_ECHO = 3
 
 
 class Candidate(NamedTuple):
@@ -66,6 +68,7 @@ class Candidates:
         self._lowest = np.array([bars.candidate - bars.alone for bars in self._search.bars])
         self._open: list[Candidate] = []
         self._judged: dict[Phrase, Candidate] = {}
+        self._fired: Candidate | None = None
         self._next_tick = self._earliest = -(2**31)
 
     def feed(self, heard: Heard) -> None:
@@ -102,7 +105,17 @@ class Candidates:
         self._search.keywords.drop_paths_before(tick)
         self._open = [candidate for candidate in self._open if candidate.start >= tick]
 
+    def close_after(self, fired: Candidate) -> None:
+        self.drop_before(fired.end - 1)
+        self._fired = fired
+        self._open = [candidate for candidate in self._open if not self._is_echo(candidate)]
+
+    def _is_echo(self, new: Candidate) -> bool:
+        return bool(self._fired and self._fired.phrase is new.phrase and new.start < self._fired.end + _ECHO)
+
     def _offer(self, new: Candidate) -> None:
+        if self._is_echo(new):
+            return
         judged = self._judged.get(new.phrase)
         if judged and judged.overlaps(new) and new.margin < judged.margin + _IMPROVEMENT:
             return

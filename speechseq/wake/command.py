@@ -100,5 +100,4 @@ class _Command:
             and (match := self._second_stage.match(window, self._phrase)).log_ratio > _TRUSTED_FIT
         ):
             boundary = match.end
-        reader = self._second_stage.reader
-        return [word for word in reader.best_words(reader.search(*window)) if word.start >= boundary]
+        return [word for word in self._second_stage.words(window) if word.start >= boundary]

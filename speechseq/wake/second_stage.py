@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from speechseq.arrays import Floats
 from speechseq.audio.features import excerpt
 from speechseq.audio.timeline import Timeline
@@ -11,9 +13,13 @@ from speechseq.audio.wake_features import TICKS_PER_FRAME
 from speechseq.errors import SpeechseqError
 from speechseq.offline.pieces import Piece, piece_of
 from speechseq.offline.reader import Reader
+from speechseq.search.keywords import KeywordSearch
 from speechseq.search.phrase import Match, PhraseScorer
-from speechseq.wake.calibration import Opinion
+from speechseq.search.words import FrameWord
+from speechseq.wake import probe
+from speechseq.wake.calibration import Fit, Opinion
 from speechseq.wake.candidates import Candidate
+from speechseq.wake.dictionary import BLANK
 from speechseq.wake.phrases import Phrase
 
 # All in frames.
@@ -23,6 +29,7 @@ _DRIFT = 5  # between the two stages' idea of where the phrase ends
 _SHORT_LEAD = 4  # of background, where the stream has too little before the phrase
 _ONSET = 2  # before the phrase's first token, which a misheard one may fill
 
+_DRIFT_IN_TICKS = 7  # the same, for phonemes
 _NO_MATCH = -100.0
 _COST_OF_NO_PAUSE = 2.0  # for the same reason as in the first stage's search
 
@@ -30,6 +37,7 @@ _COST_OF_NO_PAUSE = 2.0  # for the same reason as in the first stage's search
 class Window(NamedTuple):
     piece: Piece
     log_probs: Floats
+    phonemes: Floats | None = None  # log-probabilities by tick
 
 
 def excerpt_of(reader: Reader, timeline: Timeline, start: int) -> Window:
@@ -37,7 +45,10 @@ def excerpt_of(reader: Reader, timeline: Timeline, start: int) -> Window:
     start, end = timeline.without_silent_edges(max(start, timeline.start), timeline.end)
     lead = _SHORT_LEAD if end - start < _SHORTEST_WINDOW else 0
     piece = Piece(excerpt(timeline.power(start, end), lead), start - lead, seconds(start), seconds(end))
-    return Window(piece, reader.runner.read([piece.features])[0])
+    if not probe.fits(reader.runner.sizes):
+        return Window(piece, reader.runner.read([piece.features])[0])
+    [log_probs], [values] = reader.runner.read_inside(piece.features[None], probe.LAYERS)
+    return Window(piece, log_probs, probe.phonemes_in(values))
 
 
 class SecondStage:
@@ -62,6 +73,9 @@ class SecondStage:
         return excerpt_of(self.reader, timeline, max(min(start, timeline.end - _SHORTEST_WINDOW), earliest))
 
     def opinion(self, window: Window, candidate: Candidate) -> Opinion:
+        return Opinion(self._by_spelling(window, candidate), _by_sound(window, candidate))
+
+    def _by_spelling(self, window: Window, candidate: Candidate) -> Fit:
         match = self.match(window, candidate)
         start = match.start - window.piece.first_frame
         before = window.log_probs[max(start - _CONTEXT, 0) : max(start - _ONSET, 0)]
@@ -70,7 +84,7 @@ class SecondStage:
             t // TICKS_PER_FRAME - window.piece.first_frame for t in (candidate.start, candidate.end)
         )
         doubt = -float(window.log_probs[max(first - 1, 0) : last + 2].max(axis=1).sum())
-        return Opinion(match.log_ratio - _COST_OF_NO_PAUSE * bool(follows_words), doubt)
+        return Fit(match.log_ratio - _COST_OF_NO_PAUSE * bool(follows_words), doubt)
 
     def match(self, window: Window, candidate: Candidate) -> Match:
         """The best fit of the phrase that ends about where the candidate does, in the stream's frames."""
@@ -83,5 +97,14 @@ class SecondStage:
         ]
         return max(matches, default=Match(_NO_MATCH, candidate.start // TICKS_PER_FRAME, end))
 
-    def text(self, window: Window) -> str:
-        return " ".join(word.text for word in self.reader.best_words(self.reader.search(*window)))
+    def words(self, window: Window) -> list[FrameWord]:
+        return self.reader.best_words(self.reader.search(window.piece, window.log_probs))
+
+
+def _by_sound(window: Window, candidate: Candidate) -> Fit | None:
+    if window.phonemes is None:
+        return None
+    first, last = (t - window.piece.first_frame * TICKS_PER_FRAME for t in (candidate.start, candidate.end))
+    scores, _ = KeywordSearch(candidate.phrase.pronunciations, BLANK).feed(window.phonemes, 0)
+    score = np.max(scores[max(last - _DRIFT_IN_TICKS, 0) : last + _DRIFT_IN_TICKS], initial=_NO_MATCH)
+    return Fit(float(score), -float(window.phonemes[max(first - 2, 0) : last + 3].max(axis=1).sum()))

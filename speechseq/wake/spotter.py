@@ -61,7 +61,7 @@ class Spotter:
         events: list[Event] = []
         for verdict in self._winners(timeline, self._candidates.take_ripe(ended or heard is None)):
             candidate = verdict.candidate
-            self._candidates.drop_before(candidate.end - 1)
+            self._candidates.close_after(candidate)
             end = min(round((candidate.end + 1) * TICK_SECONDS, 3), timeline.seconds)
             start = min(max(round(candidate.start * TICK_SECONDS, 3), 0.0), end)
             if self._commands:
@@ -102,7 +102,7 @@ class Spotter:
             bar = -np.inf if candidate.phrase.head else bars.alone
             return Verdict(candidate, None, candidate.margin, margin_needed(sensitivity, bar))
         second = self._second_stage.opinion(window, candidate)
-        bar = combined_bar(bars, second.doubt)
+        bar = combined_bar(bars, second)
         margin = combined(candidate.score, second) - bar
         return Verdict(candidate, second.score, margin, margin_needed(sensitivity, bar))
 
@@ -113,7 +113,8 @@ class Spotter:
         search.feed(log_probs[(ticks >= candidate.start - 1) & (ticks <= candidate.end)])
         stages = f"first stage {candidate.score:.1f}, heard /{names_of(search.hypotheses()[0].tokens)}/"
         if self._second_stage and window and verdict.second is not None:
-            stages += f"; recogniser {verdict.second:.1f}, heard {self._second_stage.text(window)!r}"
+            text = " ".join(word.text for word in self._second_stage.words(window))
+            stages += f"; recogniser {verdict.second:.1f}, heard {text!r}"
         return (
             f"{'match' if verdict.margin >= verdict.needed else 'near miss'} at "
             f"{candidate.end * TICK_SECONDS:.2f} s for {candidate.phrase.text!r}: "
