@@ -65,6 +65,6 @@ def some_noise(length: int, noises: Sequence[Floats], chance: np.random.Generato
     hiss = np.fft.irfft(spectrum * np.arange(1, len(spectrum) + 1) ** -chance.uniform(0, 1))[:length]
     hiss /= hiss.std()
     if chance.random() < 0.5:
-        recorded = noises[chance.integers(len(noises))]
+        recorded = noises[int(chance.integers(len(noises)))]
         hiss = recorded.take(chance.integers(len(recorded)) + np.arange(length), mode="wrap") + 1e-4 * hiss
     return np.asarray(hiss, np.float32)

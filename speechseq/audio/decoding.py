@@ -122,8 +122,9 @@ class _Pipe:
 def _channels_of(frame: av.AudioFrame) -> np.ndarray:
     """[channels, samples]."""
     channels = frame.layout.nb_channels
+    values: np.ndarray
     if frame.format.name == "s64":  # the one that PyAV has no array for
-        values = np.frombuffer(frame.planes[0], np.int64, frame.samples * channels) / 2.0**63
+        values = np.frombuffer(bytes(frame.planes[0]), np.int64, frame.samples * channels) / 2.0**63
     else:
         values = frame.to_ndarray()
     return values if frame.format.is_planar else values.reshape(-1, channels).T

@@ -49,7 +49,7 @@ class Augmenter:
         positions = (np.cumsum(pace) - pace[0]) * ((len(power) - 1) / pace[1:].sum())
         warp = round(float(np.exp(self.random.uniform(-0.09, 0.09))), 2)
         warped: Floats = power @ pooling(BANDS, warp)
-        return warped[np.rint(positions).astype(np.int64)]
+        return np.asarray(warped[np.rint(positions).astype(np.int64)])
 
     def scene(self, speech: Floats, decibels: tuple[float, float] = (0, 28)) -> Floats:
         """The network's features for pooled speech in some room and noise, through some microphone."""

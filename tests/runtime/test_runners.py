@@ -31,6 +31,14 @@ def test_one_graph_follows_torch_in_batches_and_steps(tiny_exports, reference, p
     assert our_state.frames == CACHED_FRAMES
 
 
+def test_both_engines_give_the_same_values_from_inside(tiny_exports, reference):
+    pieces = np.stack(random_pieces([12, 12]))
+    log_probs, values = OnnxRunner(tiny_exports["float32"], threads=1).read_inside(pieces, (0, 1))
+    np.testing.assert_allclose(log_probs, reference.read(list(pieces)), atol=1e-4)
+    width = reference.sizes.width
+    np.testing.assert_allclose(values[1:, :, width:], reference.read_inside(pieces[1:], [1])[1], atol=1e-4)
+
+
 @pytest.mark.parametrize("advances", [[10], [2, 0, 1, 12, 5]])
 def test_state_stands_in_for_the_frames_that_were_left_out(reference, advances):
     [features] = random_pieces([41])

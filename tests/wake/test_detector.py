@@ -7,7 +7,14 @@ import numpy as np
 import pytest
 
 from speechseq import SpeechseqError, WakeDetector
-from speechseq.wake import first_stage
+from speechseq.audio.timeline import Timeline
+from speechseq.search.ctc import GreedySearch
+from speechseq.wake import first_stage, probe
+from speechseq.wake.candidates import Candidates
+from speechseq.wake.dictionary import BLANK, PHONEMES, names_of
+from speechseq.wake.first_stage import Heard
+from speechseq.wake.phrases import Phrase
+from speechseq.wake.second_stage import excerpt_of
 from tests.support import (
     HELLO,
     RATE,
@@ -57,6 +64,36 @@ def test_each_spoken_phrase_gives_one_event_at_its_time(options, parts):
 
 def test_a_phrase_said_again_at_once_fires_again_even_at_the_very_end(options, parts):
     assert len(events_of(WakeDetector(PHRASE, **options).stream(), *[parts[1]] * 3)) == 3
+
+
+def test_a_drawn_out_phrase_is_not_reported_again_from_its_own_tail():
+    """Slow speech repeats each sound, so a second path can begin on the last ticks of the first."""
+    phrase = Phrase("a", (sounds := (5, 9, 12, 20, 30),), ("a",))
+    candidates = Candidates([phrase])
+
+    def ripe_after(first_tick, path):
+        log_probs = np.where(np.eye(len(PHONEMES))[[*path, BLANK, BLANK]], 0, -30).astype(np.float32)
+        candidates.feed(Heard(first_tick, log_probs, log_probs))
+        return candidates.take_ripe(all_of_them=True)
+
+    [fired] = ripe_after(0, sounds)
+    candidates.close_after(fired)
+    assert ripe_after(7, sounds) == []
+    assert len(ripe_after(14, sounds)) == 1
+
+
+def test_the_probe_reads_the_sounds_of_a_phrase(recognizer, parts):
+    (timeline := Timeline(recognizer._reader.bands)).feed(parts[2])
+    search = GreedySearch(BLANK)
+    search.feed(excerpt_of(recognizer._reader, timeline, 0).phonemes)
+    assert "K IH CH AH N L AY T S" in names_of(search.hypotheses()[0].tokens)
+
+
+def test_a_model_that_the_probe_does_not_fit_is_judged_by_spelling(recognizer, tiny_exports, monkeypatch):
+    assert not probe.fits(tiny_exports["int8"].sizes)
+    monkeypatch.setattr(probe, "fits", lambda sizes: False)
+    events = WakeDetector([PHRASE, "purple elephant"], recognizer=recognizer).listen(WAKE)
+    assert [event.phrase for event in events] == [PHRASE]
 
 
 def test_part_of_a_phrase_does_not_fire(options):
