@@ -32,7 +32,7 @@ from speechseq.wake.phrases import Phrase, letters_of
 from speechseq.wake.second_stage import SecondStage, Window, excerpt_of
 
 # Candidates, and false alarms, an hour for the mean phrase.
-RATES = Bars(candidate=300, alone=0.2, combined=0.15)
+RATES = Bars(candidate=300, alone=0.2, combined=0.2)
 PHRASES, PHRASES_FOR_BOTH_STAGES = 4000, 800
 PIECE = round(3.2 * SAMPLE_RATE)  # about what the second stage reads
 # A phrase that straddles two pieces is lost.

@@ -26,9 +26,13 @@ _CEILING = -4.5
 # However rare a phrase, a lower bar would let in its rhymes, and itself less a word.
 _LOWEST_ALONE = -15.0
 # With the recogniser, that limit follows how sure it is of having heard something else.
-_LOWEST_WHEN_SURE, _LOWEST_IN_DOUBT, _FULL_DOUBT = -13.5, -18.0, 3.0
+_LOWEST_WHEN_SURE, _LOWEST_IN_DOUBT, _FULL_DOUBT = -16.0, -21.0, 3.0
+# Whatever the phrase, the recogniser is not asked about a first stage's score below this.
+_HOPELESS = -44.0
 # In speech that the recogniser cannot make out, every phrase comes close to its best reading.
 _DOUBT_WEIGHT = 0.75
+# For the same reason as in the first stage's search. Words, unlike sounds, are seldom heard in noise.
+_COST_OF_NO_PAUSE = 3.0
 # Shares: of the first stage in the whole, and of the spelling in the recogniser's score.
 _FIRST, _SPELLING = 0.3, 0.35
 
@@ -43,6 +47,7 @@ class Opinion(NamedTuple):
 
     by_spelling: Fit
     by_sound: Fit | None  # where the probe fits the model
+    follows_words: bool
 
     @property
     def score(self) -> float:
@@ -64,12 +69,13 @@ def bars_for(sounds: Sounds) -> Bars:
     candidate, alone, both = _by_chance(sounds)
     alone = min(max(alone, _LOWEST_ALONE), _CEILING)
     both = min(both, _CEILING)
-    hopeless = 2 * (max(both, _LOWEST_IN_DOUBT) - REACH)
+    hopeless = max(2 * (both - REACH), _HOPELESS)
     return Bars(min(max(candidate, hopeless), alone - REACH), alone, both)
 
 
 def combined(first: float, second: Opinion) -> float:
-    return _FIRST * first + (1 - _FIRST) * second.score - _DOUBT_WEIGHT * second.doubt
+    costs = _DOUBT_WEIGHT * second.doubt + _COST_OF_NO_PAUSE * second.follows_words
+    return _FIRST * first + (1 - _FIRST) * second.score - costs
 
 
 def combined_bar(bars: Bars, second: Opinion) -> float:

@@ -31,7 +31,6 @@ _ONSET = 2  # before the phrase's first token, which a misheard one may fill
 
 _DRIFT_IN_TICKS = 7  # the same, for phonemes
 _NO_MATCH = -100.0
-_COST_OF_NO_PAUSE = 2.0  # for the same reason as in the first stage's search
 
 
 class Window(NamedTuple):
@@ -73,18 +72,13 @@ class SecondStage:
         return excerpt_of(self.reader, timeline, max(min(start, timeline.end - _SHORTEST_WINDOW), earliest))
 
     def opinion(self, window: Window, candidate: Candidate) -> Opinion:
-        return Opinion(self._by_spelling(window, candidate), _by_sound(window, candidate))
-
-    def _by_spelling(self, window: Window, candidate: Candidate) -> Fit:
-        match = self.match(window, candidate)
-        start = match.start - window.piece.first_frame
-        before = window.log_probs[max(start - _CONTEXT, 0) : max(start - _ONSET, 0)]
-        follows_words = (before.argmax(axis=1) != self.reader.vocabulary.blank).any()
-        first, last = (
-            t // TICKS_PER_FRAME - window.piece.first_frame for t in (candidate.start, candidate.end)
-        )
+        match, origin = self.match(window, candidate), window.piece.first_frame
+        first, last = (tick // TICKS_PER_FRAME - origin for tick in (candidate.start, candidate.end))
         doubt = -float(window.log_probs[max(first - 1, 0) : last + 2].max(axis=1).sum())
-        return Fit(match.log_ratio - _COST_OF_NO_PAUSE * bool(follows_words), doubt)
+        start = min(match.start - origin, first)
+        before = window.log_probs[max(start - _CONTEXT, 0) : max(start - _ONSET, 0)]
+        follows_words = bool((before.argmax(axis=1) != self.reader.vocabulary.blank).any())
+        return Opinion(Fit(match.log_ratio, doubt), _by_sound(window, candidate), follows_words)
 
     def match(self, window: Window, candidate: Candidate) -> Match:
         """The best fit of the phrase that ends about where the candidate does, in the stream's frames."""
