@@ -56,7 +56,7 @@ def heard_after(detector: speechseq.WakeDetector, clip: Clip) -> float | None:
 def main() -> None:
     recognizer, spoken = speechseq.load(device="cpu"), clips("wake/phrases")[::10]
     phrases = sorted({clip.text for clip in spoken})
-    talk = passages("speech/clean", 300) + passages("speech/other", 300)
+    talk = passages("speech/clean", 150) + passages("speech/other", 150)
     speech = np.concatenate([in_noise(c.samples(), c.path.name, lead=0)[:-SAMPLE_RATE] for c in talk])
     room = 1e-3 * np.random.default_rng(0).standard_normal(600 * SAMPLE_RATE, np.float32)
     ends = [phrase_end(recognizer, clip) for clip in spoken]
@@ -70,11 +70,11 @@ def main() -> None:
         delays = [1000 * (at - end) for at, end in times if at is not None]
         print(f"{name}, median delay of {len(delays)}: {statistics.median(delays):.0f} ms")
     with tempfile.TemporaryDirectory() as scratch:
-        for count in (1, 6):
+        for count in (1, 3):
             path = write_wav(Path(scratch) / "talk.wav", repeat(joined(talk)[0], count))
             for flags in ([], ["--light"]):
                 report_time_and_memory(
-                    f"wake {flags}, {count}0 min", "wake", phrases[0], *flags, "--input", path
+                    f"wake {flags}, {5 * count} min", "wake", phrases[0], *flags, "--input", path
                 )
 
 

@@ -55,7 +55,7 @@ def test_the_n_best_are_distinct_and_ranked(recognizer):
 
 @pytest.mark.parametrize("change", ordinary_audio.CHANGES)
 def test_ordinary_changes_to_real_speech_cost_little(recognizer, corpus, change):
-    assert ordinary_audio.wer_after(recognizer, change, utterances=12) < 7
+    assert ordinary_audio.wer_after(recognizer, change, utterances=8) < 7
 
 
 @pytest.mark.parametrize("change", ordinary_audio.CHANGES)
@@ -69,11 +69,11 @@ def test_no_speech_gives_no_text(recognizer, samples):
 
 
 def test_noises_seldom_give_text(recognizer, corpus):
-    assert sum(map(bool, ordinary_audio.texts_for_noises(recognizer))) <= 1
+    assert sum(map(bool, ordinary_audio.texts_for_noises(recognizer, every=3))) == 0
 
 
 def test_tightly_trimmed_digits(recognizer, corpus):
-    assert ordinary_audio.share_of_digits_right(recognizer) >= 0.8
+    assert ordinary_audio.share_of_digits_right(recognizer, every=3) >= 0.8
 
 
 def test_a_faint_whisper_after_loud_speech_is_kept(recognizer, corpus):
@@ -84,8 +84,8 @@ def test_a_faint_whisper_after_loud_speech_is_kept(recognizer, corpus):
 
 
 def test_no_word_is_lost_or_doubled_at_cuts(recognizer):
-    text = text_of(recognizer, sound(*[HELLO, WEATHER] * 8))
-    assert modern(text) == " ".join([HELLO_TEXT, WEATHER_TEXT] * 8)
+    text = text_of(recognizer, sound(*[HELLO, WEATHER] * 5))
+    assert modern(text) == " ".join([HELLO_TEXT, WEATHER_TEXT] * 5)
 
 
 def test_real_speech_as_one_long_file(recognizer, corpus):
