@@ -46,17 +46,17 @@ class Opinion(NamedTuple):
     """The recogniser's."""
 
     by_spelling: Fit
-    by_sound: Fit | None  # where the probe fits the model
+    by_sound: Fit
     follows_words: bool
 
     @property
     def score(self) -> float:
-        spelt, heard = self.by_spelling, self.by_sound or self.by_spelling
-        return _SPELLING * max(spelt.score, _SECOND_FLOOR) + (1 - _SPELLING) * max(heard.score, _SECOND_FLOOR)
+        spelt, heard = (max(fit.score, _SECOND_FLOOR) for fit in (self.by_spelling, self.by_sound))
+        return _SPELLING * spelt + (1 - _SPELLING) * heard
 
     @property
     def doubt(self) -> float:
-        return (self.by_spelling.doubt + (self.by_sound or self.by_spelling).doubt) / 2
+        return (self.by_spelling.doubt + self.by_sound.doubt) / 2
 
 
 class Bars(NamedTuple):

@@ -29,7 +29,7 @@ _DRIFT = 5  # between the two stages' idea of where the phrase ends
 _SHORT_LEAD = 4  # of background, where the stream has too little before the phrase
 _ONSET = 2  # before the phrase's first token, which a misheard one may fill
 
-_DRIFT_IN_TICKS = 7  # the same, for phonemes
+_DRIFT_IN_TICKS = 7  # as `_DRIFT`, for phonemes
 _NO_MATCH = -100.0
 
 
@@ -78,7 +78,9 @@ class SecondStage:
         start = min(match.start - origin, first)
         before = window.log_probs[max(start - _CONTEXT, 0) : max(start - _ONSET, 0)]
         follows_words = bool((before.argmax(axis=1) != self.reader.vocabulary.blank).any())
-        return Opinion(Fit(match.log_ratio, doubt), _by_sound(window, candidate), follows_words)
+        by_spelling = Fit(match.log_ratio, doubt)
+        # Where the probe does not fit the model, the spelling stands for both.
+        return Opinion(by_spelling, _by_sound(window, candidate) or by_spelling, follows_words)
 
     def match(self, window: Window, candidate: Candidate) -> Match:
         """The best fit of the phrase that ends about where the candidate does, in the stream's frames."""

@@ -221,7 +221,7 @@ def test_a_near_miss_is_explained(recognizer, caplog):
         "near miss at",
         "threshold",
         "first stage -",
-        "/K IH ",
+        "/K IH SH AH N L AY",
         "recogniser -",
         "kitchen lights",
     ):
