@@ -9,8 +9,10 @@ from speechseq.runtime.progress import no_progress
 
 
 def main() -> None:
-    int8 = speechseq.load(device="cpu")
-    float32 = speechseq.load(store.converted(DEFAULT_MODEL, "float32", no_progress).path, device="cpu")
+    int8 = speechseq.load(device="cpu", plain=True)
+    float32 = speechseq.load(
+        store.converted(DEFAULT_MODEL, "float32", no_progress).path, device="cpu", plain=True
+    )
     for folder in ("speech/clean", "speech/other"):
         quick = clips(folder, "quick.jsonl")
         for name, recognizer in (("int8", int8), ("float32", float32)):

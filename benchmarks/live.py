@@ -34,6 +34,6 @@ def measure(recognizer: speechseq.Recognizer, folder: str) -> None:
 
 
 if __name__ == "__main__":
-    loaded = speechseq.load()
+    loaded = speechseq.load(plain=True)
     for name in ("speech/clean", "speech/other"):
         measure(loaded, name)

@@ -48,7 +48,7 @@ def texts_for_noises(recognizer: speechseq.Recognizer, every: int = 1) -> list[s
 
 
 if __name__ == "__main__":
-    loaded = speechseq.load()
+    loaded = speechseq.load(plain=True)
     for name in CHANGES:
         print(f"{name}: WER {wer_after(loaded, name, utterances=50):.1f}")
     print(f"digits: {share_of_digits_right(loaded):.0%} right")

@@ -57,11 +57,11 @@ def ceiling() -> float:
 
 
 def search_seconds(recognizer: speechseq.Recognizer, path: Path) -> float:
-    reader, total = recognizer._reader, 0.0
+    reader, total = recognizer._ctc_reader(), 0.0
     for piece in cut_into_pieces(AudioFile(path), reader.bands):
         [log_probs] = reader.runner.read([piece.features])
         started = time.perf_counter()
-        reader.segment(piece, log_probs, nbest=1)
+        reader.decode(piece, log_probs)
         total += time.perf_counter() - started
     return total
 
@@ -69,7 +69,7 @@ def search_seconds(recognizer: speechseq.Recognizer, path: Path) -> float:
 def main() -> None:
     samples, _ = joined(passages("speech/clean", 600))
     duration = len(samples) / SAMPLE_RATE
-    recognizer = speechseq.load(device="cpu")
+    recognizer = speechseq.load(device="cpu", plain=True)
     speeds, shares = [], []
     with tempfile.TemporaryDirectory() as scratch:
         path = write_wav(Path(scratch) / "long.wav", [samples])

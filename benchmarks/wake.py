@@ -19,7 +19,7 @@ Curve = list[tuple[float, float]]
 
 
 def detector(phrases: list[str], light: bool) -> speechseq.WakeDetector:
-    recognizer = None if light else speechseq.load(device="cpu", threads=1)
+    recognizer = None if light else speechseq.load(device="cpu", plain=True, threads=1)
     return speechseq.WakeDetector(phrases, recognizer=recognizer, light=light)
 
 

@@ -31,7 +31,7 @@ def share_of_a_core(detector: speechseq.WakeDetector, samples: Floats) -> float:
 
 def phrase_end(recognizer: speechseq.Recognizer, clip: Clip) -> float:
     """Where the recogniser aligns the phrase's last token, in the clip without noise."""
-    reader = recognizer._reader
+    reader = recognizer._ctc_reader()
     (timeline := Timeline(reader.bands)).feed(clip.samples())
     piece, scorer = (
         piece_of(timeline, 0, timeline.end),
@@ -54,7 +54,7 @@ def heard_after(detector: speechseq.WakeDetector, clip: Clip) -> float | None:
 
 
 def main() -> None:
-    recognizer, spoken = speechseq.load(device="cpu"), clips("wake/phrases")[::10]
+    recognizer, spoken = speechseq.load(device="cpu", plain=True), clips("wake/phrases")[::10]
     phrases = sorted({clip.text for clip in spoken})
     talk = passages("speech/clean", 150) + passages("speech/other", 150)
     speech = np.concatenate([in_noise(c.samples(), c.path.name, lead=0)[:-SAMPLE_RATE] for c in talk])

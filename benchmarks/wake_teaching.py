@@ -80,7 +80,7 @@ def readings(name: str, voice: str, folder: Path) -> list[Clip]:
 
 
 def enroll(scratch: Path) -> None:
-    recognizer, misses = speechseq.load(device="cpu"), dict[str, list[bool]]()
+    recognizer, misses = speechseq.load(device="cpu", plain=True), dict[str, list[bool]]()
     for name in NAMES:
         assert not looked_up(name.lower())
         for voice in VOICES:

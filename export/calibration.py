@@ -22,7 +22,7 @@ from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.audio.wake_features import Leveller, pooled
-from speechseq.offline.reader import Reader
+from speechseq.offline.ctc_reader import CtcReader
 from speechseq.search.keywords import KeywordSearch
 from speechseq.wake.calibration import Bars, combined, traits_of
 from speechseq.wake.candidates import Candidate
@@ -46,7 +46,7 @@ class Sample(NamedTuple):
     window: Window
 
 
-def samples(reader: Reader) -> Iterator[Sample]:
+def samples(reader: CtcReader) -> Iterator[Sample]:
     chance, noises = np.random.default_rng(0), [clip.samples() for clip in training_noises()]
     speech = np.concatenate([clip.samples() for clip in split_by_speaker()[1]])
     for piece in speech[: len(speech) // PIECE * PIECE].reshape(-1, PIECE):
@@ -88,7 +88,7 @@ def first_stage_scores(phrases: list[Phrase], pieces: list[Sample]) -> tuple[Sco
 
 
 def combined_scores(
-    reader: Reader, phrase: Phrase, pieces: list[Sample], first: Scores, spans: NDArray[np.int64]
+    reader: CtcReader, phrase: Phrase, pieces: list[Sample], first: Scores, spans: NDArray[np.int64]
 ) -> list[float]:
     stage, scores = SecondStage(reader, [phrase]), []
     for index in np.argsort(-first)[:BEST]:
@@ -126,7 +126,7 @@ def common(sentences: list[list[str]], hours: float) -> list[str]:
 
 
 def main() -> None:
-    reader, training = speechseq.load(device="cpu")._reader, clips("speech/train")
+    reader, training = speechseq.load(device="cpu", plain=True)._ctc_reader(), clips("speech/train")
     sentences = [clip.text.lower().split() for clip in training]
     pieces, phrases = list(samples(reader)), random_phrases(sentences)
     first, spans = first_stage_scores(phrases, pieces)

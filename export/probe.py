@@ -53,7 +53,10 @@ class Standardise(nn.Module):
 def read(utterances: list[Clip], seed: int) -> list[Batch]:
     """Snippets wait in buckets by length, and those that fill none are left out."""
     torch.set_num_threads(1)
-    reader, chance = speechseq.load(device="cpu", threads=1)._reader, np.random.default_rng(seed)
+    reader, chance = (
+        speechseq.load(device="cpu", plain=True, threads=1)._ctc_reader(),
+        np.random.default_rng(seed),
+    )
     noises = [clip.samples() for clip in training_noises()] + 5 * [c.samples() for c in clips("noise/music")]
     waiting, batches = dict[int, list[tuple[Floats, Sounds]]](), []
     for speech, sounds in (snippet for clip in utterances for snippet in snippets_of(clip, chance)):
@@ -106,7 +109,7 @@ def main() -> None:
         shares = pool.map(read, [utterances[core::CORES] for core in range(CORES)], range(CORES))
         batches = [batch for share in shares for batch in share]
     inputs = {"values": torch.from_numpy(batches[0].values[:1]).float()}
-    metadata = {SIZES_KEY: repr(speechseq.load(device="cpu")._reader.runner.sizes)}
+    metadata = {SIZES_KEY: repr(speechseq.load(device="cpu", plain=True)._ctc_reader().runner.sizes)}
     (DATA / "probe.onnx").write_bytes(small_graph(fit(batches), inputs, ["log_probs"], metadata))
 
 

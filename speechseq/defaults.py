@@ -3,7 +3,11 @@
 from typing import Literal
 
 DEFAULT_MODEL = "nvidia/parakeet-ctc-0.6b"
+WHISPER_MODEL = "openai/whisper-small"
 DEFAULT_BEAM = 10
+DEFAULT_ALPHA = 0.7
+DEFAULT_LM_WEIGHT = 0.3
+DEFAULT_WORD_BONUS = 1.0
 WIDEST_BEAM = 1000
 DEFAULT_STEP = 0.32
 DEFAULT_WAKE_STEP = 0.16
@@ -12,5 +16,6 @@ DEFAULT_SENSITIVITY = 0.5
 Device = Literal["auto", "cpu", "cuda"]
 Backend = Literal["auto", "onnx", "torch"]
 Precision = Literal["int8", "float16", "float32"]
+Task = Literal["transcribe", "translate"]
 Trigger = Literal["wake", "final", "both"]
 OutputFormat = Literal["txt", "json"]

@@ -1,42 +1,48 @@
 """The loaded recogniser: files, streams and live sources."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Unpack
 
 from speechseq.audio.sources import Audio, recording_of
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL, DEFAULT_STEP, WIDEST_BEAM, Backend, Device
+from speechseq.defaults import DEFAULT_MODEL, DEFAULT_STEP, Backend, Device
 from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
 from speechseq.live.listening import Listening, Source
 from speechseq.live.stream import Stream
-from speechseq.offline.reader import Reader
+from speechseq.offline.ctc_reader import CtcReader
+from speechseq.offline.models import load_reader
+from speechseq.offline.reader import AnyReader
 from speechseq.offline.transcription import End, transcribe_all
 from speechseq.results import Segment, Transcript
-from speechseq.runtime.loading import load_model
 from speechseq.runtime.progress import Progress, no_progress
-from speechseq.search.vocabulary import Vocabulary
+from speechseq.settings import Changes, Settings
+
+ModelName = str | os.PathLike[str]
 
 
 class Recognizer:
     """Get one from `speechseq.load`. Any number of threads and streams can share it."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: AnyReader) -> None:
         self._reader = reader
+
+    def using(self, **settings: Unpack[Changes]) -> "Recognizer":
+        """Another recogniser on the same loaded model, with these settings changed."""
+        return Recognizer(self._reader.using(self._reader.settings.changed(settings)))
 
     def transcribe(self, audio: Audio, *, sample_rate: int | None = None, nbest: int = 1) -> Transcript:
         """Recognise a path, a file open in binary, or int16 or float samples at `sample_rate`."""
-        return Transcript(tuple(self.segments(audio, sample_rate=sample_rate, nbest=nbest)))
+        *segments, end = self._segments_and_end(audio, sample_rate, nbest)
+        assert isinstance(end, End)
+        return Transcript(tuple(item for item in segments if isinstance(item, Segment)), end.language)
 
     def segments(self, audio: Audio, *, sample_rate: int | None = None, nbest: int = 1) -> Iterator[Segment]:
         """As `transcribe`, but gives each segment as soon as it is read."""
-        check_nbest(nbest, self._reader.beam)
-        for update in transcribe_all(self._reader, [recording_of(audio, sample_rate)], nbest):
-            if isinstance(update, End):
-                if update.error:
-                    raise update.error
-            elif update.segment:
-                yield update.segment
+        return (
+            item for item in self._segments_and_end(audio, sample_rate, nbest) if isinstance(item, Segment)
+        )
 
     def stream(self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_STEP) -> Stream:
         """Captions for audio that you feed yourself."""
@@ -46,25 +52,42 @@ class Recognizer:
         """Captions for a microphone, a recording, or any iterable of blocks at `sample_rate`."""
         return Listening(self.stream, source, sample_rate)
 
+    def _segments_and_end(self, audio: Audio, sample_rate: int | None, nbest: int) -> Iterator[Segment | End]:
+        check_nbest(nbest, self._reader.beam)
+        for update in transcribe_all(self._reader, [recording_of(audio, sample_rate)], nbest):
+            if isinstance(update, End):
+                if update.error:
+                    raise update.error
+                yield update
+            elif update.segment:
+                yield update.segment
+
+    def _ctc_reader(self, doing: str = "do this") -> CtcReader:
+        if not isinstance(self._reader, CtcReader):
+            raise SpeechseqError(f"{self._reader.name} cannot {doing}; use --model {DEFAULT_MODEL}")
+        return self._reader
+
 
 def load(
-    model: str | os.PathLike[str] = DEFAULT_MODEL,
+    model: ModelName = DEFAULT_MODEL,
     *,
+    ensemble: ModelName | Iterable[ModelName] = (),
     device: Device = "auto",
     backend: Backend = "auto",
     threads: int | None = None,
-    beam: int = DEFAULT_BEAM,
     progress: Progress | None = None,
+    **settings: Unpack[Changes],
 ) -> Recognizer:
     """Load a model by hub name or from a folder. The first time, it is downloaded and converted.
 
-    `progress(task, done, total)` is called during that work. A `beam` of 1 is greedy decoding.
+    `progress(task, done, total)` is called during that work. `ensemble` names more Whisper models to
+    average with. The settings are those of `Recognizer.using`.
     """
-    if not 1 <= beam <= WIDEST_BEAM:
-        raise SpeechseqError(f"beam must be from 1 to {WIDEST_BEAM}, not {beam}")
-    name = os.path.expanduser(model)  # noqa: PTH111  (a Path would respell a hub name on Windows)
-    runner, tokenizer_file, blank = load_model(name, device, backend, threads, progress or no_progress)
-    return Recognizer(Reader(runner, Vocabulary.from_file(tokenizer_file, runner.sizes.tokens, blank), beam))
+    others = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble
+    # Not as a Path, which would respell a hub name on Windows.
+    names = [os.path.expanduser(name) for name in (model, *others)]  # noqa: PTH111
+    chosen = Settings().changed(settings)
+    return Recognizer(load_reader(names, device, backend, threads, chosen, progress or no_progress))
 
 
 def check_nbest(nbest: int, beam: int) -> None:

@@ -49,7 +49,7 @@ def recognizer():
     """The real default model."""
     import speechseq
 
-    return speechseq.load(device="cpu")
+    return speechseq.load(device="cpu", plain=True)
 
 
 @pytest.fixture(scope="session")

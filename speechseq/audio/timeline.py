@@ -1,5 +1,7 @@
 """The recent past of a signal, addressed by frame number."""
 
+from collections import deque
+
 import numpy as np
 
 from speechseq.arrays import Flags, Floats
@@ -11,7 +13,7 @@ _PAUSE_FRAMES = 4
 
 
 class Timeline:
-    """Mel power and activity of the frames [start, end), counted from the first sample."""
+    """Samples, mel power and activity of the frames [start, end), counted from the first sample."""
 
     def __init__(self, bands: int) -> None:
         self.start = 0
@@ -22,6 +24,9 @@ class Timeline:
         self._detector = ActivityDetector()
         self._power = np.zeros((0, bands), np.float32)
         self._active = np.zeros(0, bool)
+        # Joined only when asked for, which a wake word never does.
+        self._blocks = deque[Floats]()
+        self._first_sample = 0
 
     @property
     def end(self) -> int:
@@ -44,6 +49,12 @@ class Timeline:
         count = max(frame - self.start, 0)
         self._power, self._active = self._power[count * HOPS_PER_FRAME :], self._active[count:]
         self.start += count
+        while self._blocks and self._first_sample + len(self._blocks[0]) <= self.start * FRAME:
+            self._first_sample += len(self._blocks.popleft())
+
+    def samples(self, start: int, end: int) -> Floats:
+        first, last = (max(frame, self.start) * FRAME - self._first_sample for frame in (start, end))
+        return np.concatenate([np.zeros(0, np.float32), *self._blocks])[first:last].copy()
 
     def power(self, start: int, end: int) -> Floats:
         return self._power[self._offset(start) * HOPS_PER_FRAME : self._offset(end) * HOPS_PER_FRAME]
@@ -66,6 +77,7 @@ class Timeline:
         return max(frame - self.start, 0)
 
     def _append(self, samples: Floats) -> None:
+        self._blocks.append(samples.copy())
         power = np.concatenate([self._unframed, self._mel.feed(samples)])
         whole = len(power) // HOPS_PER_FRAME * HOPS_PER_FRAME
         self._unframed = power[whole:]

@@ -9,27 +9,24 @@ from rich.live import Live
 from rich.text import Text
 
 from speechseq.cli import options
-from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL
+from speechseq.cli.recognition import Recognition, with_recognition
 from speechseq.live.events import Commit, Event, Final, Partial
 
 
+@with_recognition
 def listen(
     mic: options.Mic = None,
     file: options.Input = None,
     as_json: options.Json = False,
-    plain: options.Plain = False,
-    beam: options.Beam = DEFAULT_BEAM,
-    model: options.Model = DEFAULT_MODEL,
-    device: options.Device = "auto",
-    backend: options.Backend = "auto",
-    threads: options.Threads = None,
+    *,
+    recognition: Recognition,
 ) -> None:
     """Print speech as it is spoken."""
     from speechseq.audio.units import SAMPLE_RATE
     from speechseq.cli.live_input import choose_source, closing_on_interrupt
 
     source = choose_source(mic, file)
-    recognizer = options.load_recognizer(model, device, backend, threads, beam)
+    recognizer = recognition.load()
     with closing_on_interrupt(source, "Listening"):
         events = recognizer.listen(source, sample_rate=SAMPLE_RATE)
         if as_json:

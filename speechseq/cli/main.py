@@ -7,7 +7,22 @@ from typing import Annotated
 
 import typer
 
-from speechseq.cli import console, devices, doctor, export, listen, models, record, teach, transcribe, wake
+from speechseq.cli import (
+    align,
+    console,
+    devices,
+    doctor,
+    evaluate,
+    export,
+    listen,
+    models,
+    record,
+    score,
+    serve,
+    teach,
+    transcribe,
+    wake,
+)
 from speechseq.errors import SpeechseqError, cause_of
 
 app = typer.Typer(
@@ -19,6 +34,10 @@ for command in (
     wake.wake,
     teach.wake_enroll,
     teach.wake_train,
+    align.align,
+    serve.serve,
+    score.score,
+    evaluate.evaluate,
     record.record,
     devices.devices,
     doctor.doctor,

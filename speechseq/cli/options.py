@@ -42,7 +42,10 @@ def pairs(flag: str, given: list[str] | None, separator: str) -> dict[str, str]:
 def load_recognizer(
     model: str, device: defaults.Device, backend: defaults.Backend, threads: int | None, beam: int
 ) -> "Recognizer":
+    """For the wake word, whose commands are always plain."""
     from speechseq.recognizer import load
 
     with console.bar(log_without_terminal=True) as bar:
-        return load(model, device=device, backend=backend, threads=threads, beam=beam, progress=bar.update)
+        return load(
+            model, device=device, backend=backend, threads=threads, beam=beam, plain=True, progress=bar.update
+        )

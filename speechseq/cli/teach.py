@@ -64,7 +64,13 @@ def wake_enroll(
         typed_phrase(word, pronunciations)
     if not takes:
         find_input(mic)
-    reader = None if light else options.load_recognizer(model, device, backend, threads, DEFAULT_BEAM)._reader
+    reader = (
+        None
+        if light
+        else options.load_recognizer(model, device, backend, threads, DEFAULT_BEAM)._ctc_reader(
+            "learn a phrase"
+        )
+    )
     phrase = enrolled(name, takes or _record_takes(name, mic), reader, pronunciations)
     write_atomically(output, description_of(phrase))
     print("Sounds like:", ", ".join(f"/{names_of(sounds)}/" for sounds in phrase.pronunciations))

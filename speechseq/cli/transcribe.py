@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from speechseq.cli import console, options
-from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL, OutputFormat
+from speechseq.cli import console
+from speechseq.cli.recognition import Recognition, with_recognition
+from speechseq.defaults import DEFAULT_BEAM, OutputFormat
 from speechseq.errors import SpeechseqError, cause_of
 from speechseq.offline.files import media_in, output_names, write_atomically
 from speechseq.results import Segment, Transcript
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _STDIN = Path("-")
 
 
+@with_recognition
 def transcribe(
     inputs: Annotated[list[str], Argument(metavar="FILE|DIR|-...", help="Audio or video.")],
     format: Annotated[OutputFormat, Option("-f", "--format", help="json has word times.")] = "txt",
@@ -26,26 +28,23 @@ def transcribe(
         Path | None,
         Option("-o", "--output", metavar="DIR", help="Write DIR/<stem>.<format> instead of printing."),
     ] = None,
-    plain: options.Plain = False,
-    beam: options.Beam = DEFAULT_BEAM,
     nbest: Annotated[int, Option(min=1, help="In json, list up to this many readings of each segment.")] = 1,
-    model: options.Model = DEFAULT_MODEL,
-    device: options.Device = "auto",
-    backend: options.Backend = "auto",
-    threads: options.Threads = None,
+    *,
+    recognition: Recognition,
 ) -> None:
     """Transcribe files, folders or standard input."""
     from speechseq.audio.decoding import AudioFile
     from speechseq.offline.transcription import transcribe_all
     from speechseq.recognizer import check_nbest
 
-    check_nbest(nbest, beam)
+    check_nbest(nbest, recognition.beam or DEFAULT_BEAM)
     paths, all_found = _find(inputs)
     if not paths:
         raise Exit(1)
     files = [AudioFile(console.standard_input() if path == _STDIN else path) for path in paths]
     results = _Results(paths, format, output, labelled=len(inputs) > 1 or Path(inputs[0]).is_dir())
-    recognizer = options.load_recognizer(model, device, backend, threads, beam)
+    recognizer = recognition.load()
+    check_nbest(nbest, recognizer._reader.beam)
     if not (results.follow(transcribe_all(recognizer._reader, files, nbest)) and all_found):
         raise Exit(1)
 
@@ -97,7 +96,9 @@ class _Results:
                 if isinstance(update, End):
                     if update.error or not self._targets:
                         bar.hide()
-                    problem = update.error or self._deliver(index, Transcript(tuple(segments)))
+                    problem = update.error or self._deliver(
+                        index, Transcript(tuple(segments), update.language)
+                    )
                     if problem:
                         console.error(str(problem))
                     index, failed, segments = index + 1, failed or bool(problem), []

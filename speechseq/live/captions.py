@@ -6,10 +6,14 @@ from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import seconds
 from speechseq.live.commits import Committer
 from speechseq.live.events import Commit, Event, Final, Partial
-from speechseq.live.reading import RollingReading
-from speechseq.offline.pieces import LONGEST_CUT, MARGIN, SHORTEST_CUT, piece_of
-from speechseq.offline.reader import Reader, segment_of, timed
+from speechseq.live.reading import Rereading, RollingReading
+from speechseq.offline.frame_reader import FrameReader
+from speechseq.offline.pieces import MARGIN, USUAL_CUTS, piece_of
+from speechseq.offline.reader import AnyReader
+from speechseq.offline.scribe import Scribe
+from speechseq.offline.timing import timed
 from speechseq.search.words import FrameWord, sounds_like_speech
+from speechseq.settings import Hotwords
 
 # All in frames.
 _PAUSE = 12  # without a word, of which the last...
@@ -31,10 +35,16 @@ def endpoint(timeline: Timeline, last_word_end: int) -> int | None:
 class Captioner:
     """Lets the network rest between utterances, and reads no more often than `every` so many frames."""
 
-    def __init__(self, reader: Reader, every: int = 1) -> None:
-        self._reader, self._every = reader, every
+    def __init__(self, reader: AnyReader, every: int = 1) -> None:
+        self._scribe, self._next_reader = Scribe(reader), reader
+        self._every = every if isinstance(reader, FrameReader) else Rereading.every
         self._utterance: _Utterance | None = None
         self._closed_at = 0
+
+    def set_hotwords(self, hotwords: Hotwords) -> None:
+        """Safe from any thread: the next step takes them up."""
+        reader = self._next_reader
+        self._next_reader = reader.using(reader.settings.changed({"hotwords": hotwords}))
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
         if first_new // self._every == timeline.end // self._every:
@@ -45,7 +55,7 @@ class Captioner:
         if (end := utterance.endpoint(timeline)) is not None:
             self._utterance, self._closed_at = None, end
             return events + utterance.close(timeline, end)
-        if timeline.end - utterance.start >= LONGEST_CUT:
+        if timeline.end - utterance.start >= USUAL_CUTS.longest:
             events += utterance.finalise_beginning(timeline)
         return events + utterance.partial(timeline)
 
@@ -54,18 +64,26 @@ class Captioner:
         return utterance.close(timeline, timeline.end) if utterance else []
 
     def _open_utterance(self, timeline: Timeline) -> "_Utterance | None":
+        if (reader := self._next_reader) is not self._scribe.reader:
+            self._scribe.reader = reader
+            if self._utterance:
+                self._utterance.reading.use(reader)
         if self._utterance is None:
             since = max(self._closed_at, timeline.start)
             if len(active := np.flatnonzero(timeline.active(since, timeline.end))):
-                self._utterance = _Utterance(self._reader, since + max(int(active[0]) - MARGIN, 0))
+                self._utterance = _Utterance(self._scribe, since + max(int(active[0]) - MARGIN, 0))
         return self._utterance
 
 
 class _Utterance:
-    def __init__(self, reader: Reader, start: int) -> None:
+    def __init__(self, scribe: Scribe, start: int) -> None:
         self.start = start
-        self._reader = reader
-        self._reading = RollingReading(reader, start)
+        self._scribe = scribe
+        self.reading = (
+            RollingReading(scribe.reader, start)
+            if isinstance(scribe.reader, FrameReader)
+            else Rereading(scribe.reader, start, scribe.language)
+        )
         self._committer = Committer()
         self._committed: list[FrameWord] = []
         self._committed_until = seconds(start)
@@ -73,7 +91,7 @@ class _Utterance:
         self._shown = ""
 
     def follow(self, timeline: Timeline) -> list[Event]:
-        words = self._reading.read(timeline, self._committer.last)
+        words = self.reading.read(timeline, self._committer.last)
         if words:
             self._last_word_end = words[-1].end
         if self._committer.last is None and not sounds_like_speech(words):
@@ -99,22 +117,21 @@ class _Utterance:
 
     def finalise_beginning(self, timeline: Timeline) -> list[Event]:
         """For speech that never pauses: cut among the committed words, and go on reading the rest."""
-        earliest = self.start + SHORTEST_CUT
+        earliest = self.start + USUAL_CUTS.shortest
         latest = self._committer.last.start if self._committer.last else timeline.end
         cut = timeline.quietest(earliest, max(latest, earliest + MARGIN))
         _, final = self._read_whole(timeline, cut)
         self.start, self._shown = cut, ""
         self._committed = [word for word in self._committed if word.end > cut]
-        self._reading.forget_frozen_words()
+        self.reading.forget_before(cut)
         return final
 
     def _read_whole(self, timeline: Timeline, end: int) -> tuple[list[FrameWord], list[Event]]:
         """Read the audio again as a file would be, which is more accurate than the steps were."""
-        piece = piece_of(timeline, self.start, end)
-        [log_probs] = self._reader.runner.read([piece.features])
-        words = self._reader.best_words(self._reader.search(piece, log_probs))
-        if sounds_like_speech(words) or (words and self._committed):
-            segment = segment_of(timed(words, piece.start, piece.end))
+        piece, reader = piece_of(timeline, self.start, end), self._scribe.reader
+        reading = reader.decode(piece, reader.encode(piece), language=self._scribe.language)
+        if (words := reading.words) and (reading.is_speech or self._committed):
+            segment = self._scribe.segment(piece, reading)
             return words, [Final(timeline.seconds, segment.start, segment.end, segment.text, segment.words)]
         if self._shown or self._committed:
             return [], [Final(timeline.seconds, piece.start, piece.end, "", ())]

@@ -16,6 +16,7 @@ from speechseq.audio.units import FRAME, FRAME_SECONDS, SAMPLE_RATE
 from speechseq.errors import AudioError
 from speechseq.live.events import Event
 from speechseq.live.stream import LONGEST_STEP, Stream
+from speechseq.settings import Hotwords
 from speechseq.threads import in_thread
 
 Source = Microphone | Audio | Iterable[Samples] | AsyncIterable[Samples]
@@ -44,6 +45,9 @@ class Listening:
         self._stream = new_stream(rate)
         self._usual_step, self._pause = self._stream.step, self._stream._pause
         self._holds_back, self._delivered_to = False, 0.0
+
+    def set_hotwords(self, hotwords: Hotwords) -> None:
+        self._stream.set_hotwords(hotwords)
 
     def __iter__(self) -> Generator[Event, None, None]:
         if not isinstance(self._source, Iterable):

@@ -10,9 +10,11 @@ from speechseq.audio.samples import Converter, Samples
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, FRAME_SECONDS, seconds
 from speechseq.errors import SpeechseqError
+from speechseq.live.captions import Captioner
 from speechseq.live.events import Event
 from speechseq.live.pause import Pause
 from speechseq.networks.architecture import MAX_FRAMES
+from speechseq.settings import Hotwords
 
 LONGEST_STEP = 2.56
 
@@ -60,6 +62,12 @@ class Stream:
         if not FRAME_SECONDS <= step <= LONGEST_STEP:
             raise SpeechseqError(f"step must be from {FRAME_SECONDS} to {LONGEST_STEP} seconds, not {step}")
         self._step_samples = round(step / FRAME_SECONDS) * FRAME
+
+    def set_hotwords(self, hotwords: Hotwords) -> None:
+        """Replace the hotwords, for the open utterance too. Safe from any thread."""
+        if not (captioners := [listener for listener in self._listeners if isinstance(listener, Captioner)]):
+            raise SpeechseqError("this stream has no captions, so its hotwords cannot be changed")
+        captioners[0].set_hotwords(hotwords)
 
     def feed(self, samples: Samples) -> list[Event]:
         """Take int16 or float samples, [samples] or [samples, channels], or bytes of 16-bit mono PCM."""

@@ -12,10 +12,19 @@ from speechseq.audio.units import seconds
 
 # All in frames of 80 ms.
 MARGIN = 5  # kept around activity, for soft first and last sounds
-_LONG_SILENCE = 20
-# Attention costs more per second as pieces grow, and accuracy stops rising at about this length.
-SHORTEST_CUT, LONGEST_CUT = 100, 200
 _SHORTEST_REST = 40
+
+
+class Cuts(NamedTuple):
+    """Speech is cut at its quietest between `shortest` and `longest`, and at any longer `silence`."""
+
+    shortest: int
+    longest: int
+    silence: int
+
+
+# Attention costs more per second as pieces grow, and accuracy stops rising at about this length.
+USUAL_CUTS = Cuts(shortest=100, longest=200, silence=20)
 
 
 class Piece(NamedTuple):
@@ -23,32 +32,35 @@ class Piece(NamedTuple):
     first_frame: int  # of the features, so before `start` by any padding
     start: float
     end: float
+    samples: Floats  # from `start` to `end`
+    following: Floats  # a little more, where the timeline had it
 
 
 def piece_of(timeline: Timeline, start: int, end: int) -> Piece:
     start, end = timeline.without_silent_edges(start, end)
     features, padding = whole_utterance(timeline.power(start, end))
-    return Piece(features, start - padding, seconds(start), min(seconds(end), timeline.seconds))
+    sounds = timeline.samples(start, end), timeline.samples(end, end + _SHORTEST_REST)
+    return Piece(features, start - padding, seconds(start), min(seconds(end), timeline.seconds), *sounds)
 
 
-def cut_into_pieces(blocks: Iterable[Floats], bands: int) -> Iterator[Piece]:
+def cut_into_pieces(blocks: Iterable[Floats], bands: int, cuts: Cuts = USUAL_CUTS) -> Iterator[Piece]:
     timeline = Timeline(bands)
     for block in blocks:
         timeline.feed(block)
-        yield from _take_pieces(timeline, ended=False)
+        yield from _take_pieces(timeline, cuts, ended=False)
     timeline.finish()
-    yield from _take_pieces(timeline, ended=True)
+    yield from _take_pieces(timeline, cuts, ended=True)
 
 
-def _take_pieces(timeline: Timeline, ended: bool) -> Iterator[Piece]:
+def _take_pieces(timeline: Timeline, cuts: Cuts, ended: bool) -> Iterator[Piece]:
     while len(active := np.flatnonzero(timeline.active(timeline.start, timeline.end)) + timeline.start):
         timeline.forget_before(int(active[0]) - MARGIN)
         start = timeline.start
         silences = np.diff(active, append=timeline.end)
-        before_long_silence = active[silences > _LONG_SILENCE]
+        before_long_silence = active[silences > cuts.silence]
         last = int(before_long_silence[0] if len(before_long_silence) else active[-1])
-        if last - start >= LONGEST_CUT + _SHORTEST_REST:
-            end = timeline.quietest(start + SHORTEST_CUT, start + LONGEST_CUT)
+        if last - start >= cuts.longest + _SHORTEST_REST:
+            end = timeline.quietest(start + cuts.shortest, start + cuts.longest)
         elif len(before_long_silence) or ended:
             end = min(last + 1 + MARGIN, timeline.end)
         else:

@@ -1,68 +1,80 @@
-"""A network, its vocabulary and a search: what turns a piece of audio into words."""
+"""What turns a piece of audio into words, whichever kind of model does it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
-from speechseq.arrays import Floats
-from speechseq.audio.units import seconds
-from speechseq.offline.pieces import Piece
-from speechseq.results import Alternative, Segment, Word
-from speechseq.runtime.runner import Runner
-from speechseq.search.ctc import Search, new_search
-from speechseq.search.vocabulary import Vocabulary
-from speechseq.search.words import FrameWord, sounds_like_speech, to_words
+from speechseq.defaults import DEFAULT_MODEL, WHISPER_MODEL
+from speechseq.errors import SpeechseqError
+from speechseq.offline.pieces import USUAL_CUTS, Piece
+from speechseq.results import Alternative
+from speechseq.search.words import FrameWord
+from speechseq.settings import Settings
 
-_SHORTEST_WORD = 0.04
+Encoded = TypeVar("Encoded")
+Tag = TypeVar("Tag")
 
-
-@dataclass(frozen=True)
-class Reader:
-    runner: Runner
-    vocabulary: Vocabulary
-    beam: int
-
-    @property
-    def bands(self) -> int:
-        return self.runner.sizes.mel_bands
-
-    def new_search(self, first_frame: int) -> Search:
-        return new_search(self.vocabulary.blank, self.beam, first_frame)
-
-    def best_words(self, search: Search) -> list[FrameWord]:
-        return to_words(search.hypotheses()[0].spikes, self.vocabulary)
-
-    def search(self, piece: Piece, log_probs: Floats) -> Search:
-        search = self.new_search(piece.first_frame)
-        search.feed(log_probs)
-        return search
-
-    def segment(self, piece: Piece, log_probs: Floats, nbest: int) -> Segment | None:
-        """None if the piece holds no speech."""
-        search = self.search(piece, log_probs)
-        if not sounds_like_speech(words := self.best_words(search)):
-            return None
-        segment = segment_of(timed(words, piece.start, piece.end))
-        if nbest == 1:
-            return segment
-        # Several token sequences can spell one text; the likeliest stands for it.
-        scores: dict[str, float] = {}
-        for hypothesis in search.hypotheses():
-            text = " ".join(word.text for word in to_words(hypothesis.spikes, self.vocabulary))
-            scores.setdefault(text, round(hypothesis.log_prob, 4))
-        return replace(segment, alternatives=tuple(Alternative(*pair) for pair in scores.items())[:nbest])
+# For each setting that not every model honours: its name in a message, and a model that does.
+_SPECIAL_SETTINGS = {
+    "hotwords": ("take hotwords", DEFAULT_MODEL),
+    "lm": ("use a language model", DEFAULT_MODEL),
+    "task": ("translate", WHISPER_MODEL),
+    "temperature": ("sample with a temperature", WHISPER_MODEL),
+    "alpha": ("normalise by length", WHISPER_MODEL),
+}
 
 
-def timed(words: Sequence[FrameWord], earliest: float, latest: float) -> tuple[Word, ...]:
-    """In seconds, in order, and within the audio, since a token may fall on padding."""
-    result: list[Word] = []
-    for index, word in enumerate(words):
-        # Even at the very end, each word keeps some time of its own.
-        last_end = max(round(latest - _SHORTEST_WORD * (len(words) - 1 - index), 3), earliest)
-        start = max(min(seconds(word.start), round(last_end - _SHORTEST_WORD, 3)), earliest)
-        earliest = end = min(max(seconds(word.end), round(start + _SHORTEST_WORD, 3)), last_end)
-        result.append(Word(word.text, start, end, round(word.probability, 4)))
-    return tuple(result)
+class Reading(NamedTuple):
+    words: list[FrameWord]
+    language: str
+    alternatives: tuple[Alternative, ...] = ()
+    # False for what noise is read as. Live captions keep such words where they have committed some.
+    is_speech: bool = True
 
 
-def segment_of(words: tuple[Word, ...]) -> Segment:
-    return Segment(words[0].start, words[-1].end, " ".join(word.word for word in words), words)
+class Reader(ABC, Generic[Encoded]):
+    """A network with its search. It holds no state of any recording, so threads and streams share one."""
+
+    default_beam: ClassVar[int]
+    honours: ClassVar[frozenset[str]]  # of `_SPECIAL_SETTINGS`
+    punctuates: ClassVar[bool]
+    cuts: ClassVar = USUAL_CUTS
+
+    def __init__(self, name: str, bands: int, languages: tuple[str, ...], settings: Settings) -> None:
+        self.name, self.bands, self.languages, self.settings = name, bands, languages, settings
+        self.beam = settings.beam or self.default_beam
+        self.check(name, settings)
+        if settings.language and settings.language not in languages:
+            raise SpeechseqError(
+                f"{name} does not know the language {settings.language!r}; use --model {WHISPER_MODEL}"
+            )
+
+    @classmethod
+    def check(cls, name: str, settings: Settings) -> None:
+        """What can be refused before the model is loaded."""
+        for setting, (doing, model) in _SPECIAL_SETTINGS.items():
+            if setting not in cls.honours and getattr(settings, setting) != getattr(Settings(), setting):
+                raise SpeechseqError(f"{name} cannot {doing}; use --model {model}")
+
+    @abstractmethod
+    def using(self, settings: Settings) -> Self:
+        """Another reader on the same networks. It can decode what this one has encoded."""
+
+    @abstractmethod
+    def encode(self, piece: Piece) -> Encoded:
+        """The work that no setting changes."""
+
+    def encode_all(self, jobs: Iterable[tuple[Tag, Piece | None]]) -> Iterator[tuple[Tag, Encoded | None]]:
+        """In order. A job without a piece just keeps its place."""
+        return ((tag, None if piece is None else self.encode(piece)) for tag, piece in jobs)
+
+    @abstractmethod
+    def decode(self, piece: Piece, encoded: Encoded, nbest: int = 1, language: str | None = None) -> Reading:
+        """`language` is that of the piece before, for when this one leaves it in doubt."""
+
+    @abstractmethod
+    def objective(self, encoded: Encoded, text: str) -> float:
+        """What the search maximises, for a text as the model would write it."""
+
+
+AnyReader = Reader[Any]

@@ -1,14 +1,16 @@
 """Recordings to segments, as they are decoded."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from speechseq.audio.sources import Recording
 from speechseq.errors import AudioError
 from speechseq.offline.pieces import Piece, cut_into_pieces
-from speechseq.offline.reader import Reader
+from speechseq.offline.reader import AnyReader
+from speechseq.offline.scribe import Scribe
 from speechseq.results import Segment
-from speechseq.runtime.scheduling import Job, read_in_order
+from speechseq.text.languages import UNDETERMINED
 
 
 class Advance(NamedTuple):
@@ -20,28 +22,39 @@ class Advance(NamedTuple):
 
 
 class End(NamedTuple):
-    """A recording is done, or could not be read to its end."""
+    """A recording is done, or could not be read to its end. `language` is the one most spoken in it."""
 
     error: AudioError | None
+    language: str
 
 
-def transcribe_all(reader: Reader, recordings: Iterable[Recording], nbest: int) -> Iterator[Advance | End]:
+def transcribe_all(reader: AnyReader, recordings: Iterable[Recording], nbest: int) -> Iterator[Advance | End]:
     """For each recording in turn, its advances and then its end. Short ones can share a batch."""
-    for item, log_probs in read_in_order(reader.runner, _jobs(recordings, reader.bands)):
-        if isinstance(item, End):
-            yield item
-        else:
-            assert log_probs is not None
-            recording, piece = item
-            yield Advance(recording, piece.end, reader.segment(piece, log_probs, nbest))
+    scribe, spoken = Scribe(reader), Counter[str]()
+    unheard = reader.settings.language or (
+        reader.languages[0] if len(reader.languages) == 1 else UNDETERMINED
+    )
+    for item, encoded in reader.encode_all(_jobs(recordings, reader)):
+        if not isinstance(item, tuple):
+            yield End(item, max(spoken, key=spoken.__getitem__, default=unheard))
+            scribe, spoken = Scribe(reader), Counter[str]()
+            continue
+        recording, piece = item
+        reading, segment = reader.decode(piece, encoded, nbest, scribe.language), None
+        if reading.is_speech:
+            segment = scribe.segment(piece, reading)
+            spoken[reading.language] += len(segment.text)
+        yield Advance(recording, piece.end, segment)
 
 
-def _jobs(recordings: Iterable[Recording], bands: int) -> Iterator[Job[tuple[Recording, Piece] | End]]:
+def _jobs(
+    recordings: Iterable[Recording], reader: AnyReader
+) -> Iterator[tuple[tuple[Recording, Piece] | AudioError | None, Piece | None]]:
     for recording in recordings:
         try:
-            for piece in cut_into_pieces(recording, bands):
-                yield (recording, piece), piece.features
+            for piece in cut_into_pieces(recording, reader.bands, reader.cuts):
+                yield (recording, piece), piece
         except AudioError as error:
-            yield End(error), None
+            yield error, None
         else:
-            yield End(None), None
+            yield None, None

@@ -18,6 +18,7 @@ class FrameWord(NamedTuple):
     start: int
     end: int
     probability: float
+    as_typed: bool = False  # part of a hotword, which keeps the user's capitals and is never made a number
 
 
 def to_words(spikes: Iterable[Spike], vocabulary: Vocabulary) -> list[FrameWord]:

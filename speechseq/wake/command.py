@@ -7,7 +7,7 @@ from speechseq.live.captions import endpoint
 from speechseq.live.events import Event, Final
 from speechseq.live.reading import RollingReading
 from speechseq.offline.pieces import MARGIN
-from speechseq.offline.reader import segment_of, timed
+from speechseq.offline.timing import segment_of, timed
 from speechseq.search.words import FrameWord, sounds_like_speech
 from speechseq.wake.candidates import Candidate
 from speechseq.wake.second_stage import SecondStage

@@ -52,8 +52,10 @@ class WakeDetector:
         self._sensitivities = _sensitivities(chosen, sensitivity)
         _warn_of_trouble(chosen, pronunciations or {})
         if recognizer is None and needs_recognizer(chosen, light, then_transcribe):
-            recognizer = load()
-        self._recognizer = SecondStage(recognizer._reader, chosen) if recognizer else None
+            recognizer = load(plain=True)
+        self._recognizer = (
+            SecondStage(recognizer._ctc_reader("check wake phrases"), chosen) if recognizer else None
+        )
         self._light, self._then_transcribe = light, then_transcribe
         self._pause = Pause()
 

@@ -14,7 +14,7 @@ from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.audio.wake_features import Leveller, pooled
 from speechseq.errors import AudioError
-from speechseq.offline.reader import Reader
+from speechseq.offline.ctc_reader import CtcReader
 from speechseq.search.ctc import BeamSearch
 from speechseq.search.keywords import KeywordSearch
 from speechseq.search.phrase import PhraseScorer
@@ -57,7 +57,7 @@ def read_take(path: Path) -> Take:
 
 
 def enrolled(
-    name: str, takes: Sequence[Take], reader: Reader | None, pronunciations: Mapping[str, str]
+    name: str, takes: Sequence[Take], reader: CtcReader | None, pronunciations: Mapping[str, str]
 ) -> Phrase:
     """The phrase as typed, if it can be, and the readings that best fit all the recordings."""
     typed = Phrase(name, (), ())
@@ -99,7 +99,7 @@ def learnt_sounds(takes: Sequence[Take], typed: Sequence[Sounds]) -> list[Sounds
     return [options[index] for index in chosen]
 
 
-def _learnt_spellings(takes: Sequence[Take], reader: Reader, typed: Sequence[str]) -> list[str]:
+def _learnt_spellings(takes: Sequence[Take], reader: CtcReader, typed: Sequence[str]) -> list[str]:
     heard = [excerpt_of(reader, line, 0).log_probs for take in takes for line in _in_hiss(take, reader.bands)]
     guesses = [_best_spellings(log_probs, reader) for log_probs in heard]
     shortest = max(0.75 * np.median([len(best[0]) for best in guesses]), 2)
@@ -159,7 +159,7 @@ def _best_sounds(log_probs: Floats) -> list[Sounds]:
     return [guess.tokens for guess in search.hypotheses()]
 
 
-def _best_spellings(log_probs: Floats, reader: Reader) -> list[str]:
+def _best_spellings(log_probs: Floats, reader: CtcReader) -> list[str]:
     search = BeamSearch(reader.vocabulary.blank, _GUESSES)
     search.feed(log_probs)
     return _distinct(

@@ -11,8 +11,8 @@ from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import seconds
 from speechseq.audio.wake_features import TICKS_PER_FRAME
 from speechseq.errors import SpeechseqError
+from speechseq.offline.ctc_reader import CtcReader
 from speechseq.offline.pieces import Piece, piece_of
-from speechseq.offline.reader import Reader
 from speechseq.search.keywords import KeywordSearch
 from speechseq.search.phrase import Match, PhraseScorer
 from speechseq.search.words import FrameWord
@@ -39,11 +39,12 @@ class Window(NamedTuple):
     phonemes: Floats | None = None  # log-probabilities by tick
 
 
-def excerpt_of(reader: Reader, timeline: Timeline, start: int) -> Window:
+def excerpt_of(reader: CtcReader, timeline: Timeline, start: int) -> Window:
     """From `start` to the present."""
     start, end = timeline.without_silent_edges(max(start, timeline.start), timeline.end)
     lead = _SHORT_LEAD if end - start < _SHORTEST_WINDOW else 0
-    piece = Piece(excerpt(timeline.power(start, end), lead), start - lead, seconds(start), seconds(end))
+    features, unused = excerpt(timeline.power(start, end), lead), np.zeros(0, np.float32)
+    piece = Piece(features, start - lead, seconds(start), seconds(end), unused, unused)
     if not probe.fits(reader.runner.sizes):
         return Window(piece, reader.runner.read([piece.features])[0])
     [log_probs], [values] = reader.runner.read_inside(piece.features[None], probe.LAYERS)
@@ -53,7 +54,7 @@ def excerpt_of(reader: Reader, timeline: Timeline, start: int) -> Window:
 class SecondStage:
     """Holds no state of any stream."""
 
-    def __init__(self, reader: Reader, phrases: Sequence[Phrase]) -> None:
+    def __init__(self, reader: CtcReader, phrases: Sequence[Phrase]) -> None:
         self.reader = reader
         try:
             self._scorers = {

@@ -16,7 +16,7 @@ FIELDS = {"partial": ["text"], "commit": ["words"], "final": ["start", "end", "t
 
 
 def test_json_events_from_a_pipe_are_those_of_the_library(recognizer):
-    events = json_lines(run("listen", "--input", "-", "--json", "--plain", input=HELLO.read_bytes()).stdout)
+    events = json_lines(run("listen", "--plain", "--input", "-", "--json", input=HELLO.read_bytes()).stdout)
     assert events == [event.to_dict() for event in recognizer.listen(HELLO)]
     assert {event["type"]: list(event)[2:] for event in events} == FIELDS
     assert events[-1]["text"] == HELLO_TEXT
@@ -31,7 +31,7 @@ def test_a_terminal_shows_the_guess_dimmed_after_the_commits():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_ctrl_c_keeps_what_still_lies_in_a_pipe():
-    with started("listen", "--input", "-", stdin=subprocess.PIPE) as process:
+    with started("listen", "--plain", "--input", "-", stdin=subprocess.PIPE) as process:
         process.stdin.buffer.write(HELLO.read_bytes())  # more than a pipe holds, so it is being read
         process.stdin.flush()
         process.send_signal(signal.SIGINT)

@@ -26,7 +26,7 @@ asyncio.run(main())
 
 
 def test_listen_hears_a_clip_and_ctrl_c_keeps_its_last_word(recognizer, microphone):
-    with started("listen", "--json", "--plain", env=microphone.env) as process:
+    with started("listen", "--plain", "--json", env=microphone.env) as process:
         microphone.wait_until_recorded()
         microphone.play(HELLO)
         time.sleep(0.3)
@@ -59,7 +59,7 @@ def test_record(recognizer, microphone, tmp_path):
 
 def test_devices_and_doctor(microphone):
     assert "*" in run("devices", env=microphone.env).stdout
-    assert "no microphone matches" in run("listen", "--mic", "tuba", env=microphone.env).stderr
+    assert "no microphone matches" in run("listen", "--plain", "--mic", "tuba", env=microphone.env).stderr
     report = run("doctor", env=microphone.env)
     assert (report.returncode, "gives only silence" in report.stdout) == (1, True)
     assert "ok       PortAudio" in report.stdout

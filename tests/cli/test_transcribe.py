@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("recognizer")
 
 def test_json_from_a_video_on_standard_input(tmp_path):
     video = encode(tmp_path / "a.mp4", sound(HELLO), "aac", 44_100, "stereo", with_video=True)
-    result = run("transcribe", "-", "-f", "json", "--plain", input=video.read_bytes())
+    result = run("transcribe", "--plain", "-", "-f", "json", input=video.read_bytes())
     transcript = json.loads(result.stdout)
     assert (transcript["text"], transcript["language"], result.stderr) == (HELLO_TEXT, "en", "")
     [segment] = transcript["segments"]
@@ -66,13 +66,13 @@ def test_output_names_differ_even_where_case_does_not_count(paths):
     ],
 )
 def test_a_mistake_gets_one_line(tmp_path, arguments, cause):
-    result = run("transcribe", *arguments, cwd=tmp_path, env={"CUDA_VISIBLE_DEVICES": ""})
+    result = run("transcribe", "--plain", *arguments, cwd=tmp_path, env={"CUDA_VISIBLE_DEVICES": ""})
     [line] = result.stderr.splitlines()
     assert (result.returncode, cause in line) == (1, True), line
 
 
 def test_an_empty_name_is_not_the_current_folder():
-    result = run("transcribe", "")
+    result = run("transcribe", "--plain", "")
     assert (result.returncode, result.stdout, "empty" in result.stderr) == (1, "", True)
 
 

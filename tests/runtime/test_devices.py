@@ -19,7 +19,7 @@ def test_asking_for_cuda_says_why_each_way_fails(tiny):
 @without_gpu
 def test_auto_warns_about_a_card_that_it_cannot_use(tiny_exports, monkeypatch, caplog):
     monkeypatch.setattr(devices, "nvidia_card_present", lambda: True)
-    speechseq.load(tiny_exports["int8"].path)
+    speechseq.load(tiny_exports["int8"].path, plain=True)
     assert "Using the CPU although there is an NVIDIA card" in caplog.text
 
 

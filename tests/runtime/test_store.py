@@ -39,7 +39,7 @@ def checkpoint(tiny, tiny_exports, tmp_path, monkeypatch):
 
 
 def test_first_runs_survive_a_kill_and_each_other_without_torch(recognizer, cache):
-    command = [sys.executable, "-c", ISOLATED, "transcribe", "--device", "cpu", str(HELLO)]
+    command = [sys.executable, "-c", ISOLATED, "transcribe", "--plain", "--device", "cpu", str(HELLO)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as victim:
         while not any(path.stat().st_size for path in cache.glob(".*.partial/*.data")):
             assert victim.poll() is None
@@ -65,9 +65,9 @@ def test_first_runs_survive_a_kill_and_each_other_without_torch(recognizer, cach
 def test_a_converted_folder_works_after_being_copied(tiny_exports, tmp_path, cache):
     original = tiny_exports["int8"].path
     copy = shutil.copytree(original, tmp_path / "größer [1]")
-    transcript = speechseq.load(copy, device="cpu").transcribe(HELLO)
+    transcript = speechseq.load(copy, device="cpu", plain=True).transcribe(HELLO)
     assert transcript.text
-    assert transcript == speechseq.load(original, device="cpu").transcribe(HELLO)
+    assert transcript == speechseq.load(original, device="cpu", plain=True).transcribe(HELLO)
     assert not cache.exists()
 
 
@@ -93,7 +93,7 @@ def test_a_newer_format_is_refused_and_left_alone(checkpoint, cache):
     assert json.loads(manifest.read_text())["format"] == 1
     manifest.write_text('{"format": 2}')
     with pytest.raises(speechseq.ModelError, match="newer speechseq"):
-        speechseq.load(checkpoint, device="cpu")
+        speechseq.load(checkpoint, device="cpu", plain=True)
     assert manifest.read_text() == '{"format": 2}'
 
 
@@ -116,7 +116,7 @@ def test_a_config_as_windows_saves_it(checkpoint, cache):
 def test_a_bad_checkpoint_names_its_cause_and_leaves_no_entry(checkpoint, cache, name, change, cause):
     (checkpoint / name).write_bytes(change((checkpoint / name).read_bytes()))
     with pytest.raises(speechseq.ModelError, match=cause):
-        speechseq.load(checkpoint, device="cpu")
+        speechseq.load(checkpoint, device="cpu", plain=True)
     assert not any(path.is_dir() for path in cache.glob("*"))
 
 

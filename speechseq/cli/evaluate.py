@@ -1,0 +1,8 @@
+"""`speechseq evaluate`."""
+
+from speechseq.errors import SpeechseqError
+
+
+def evaluate() -> None:
+    """Not built yet."""
+    raise SpeechseqError("evaluate is not built yet")

@@ -1,0 +1,61 @@
+"""The readers whose search moves through the encoder's frames in order."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+
+from speechseq.arrays import Floats
+from speechseq.offline.pieces import Piece
+from speechseq.offline.reader import Reader, Reading, Tag
+from speechseq.results import Alternative
+from speechseq.runtime.runner import Runner
+from speechseq.runtime.scheduling import read_in_order
+from speechseq.search.ctc import Hypothesis, Search
+from speechseq.search.vocabulary import Vocabulary
+from speechseq.search.words import FrameWord, sounds_like_speech, to_words
+from speechseq.settings import Settings
+from speechseq.text.languages import UNDETERMINED
+
+
+class FrameReader(Reader[Floats]):
+    def __init__(
+        self,
+        name: str,
+        runner: Runner,
+        vocabulary: Vocabulary,
+        languages: tuple[str, ...],
+        settings: Settings,
+    ) -> None:
+        super().__init__(name, runner.sizes.mel_bands, languages, settings)
+        self.runner, self.vocabulary = runner, vocabulary
+
+    @abstractmethod
+    def new_search(self, first_frame: int) -> Search: ...
+
+    def words_of(self, hypothesis: Hypothesis) -> list[FrameWord]:
+        return to_words(hypothesis.spikes, self.vocabulary)
+
+    def best_words(self, search: Search) -> list[FrameWord]:
+        return self.words_of(search.hypotheses()[0])
+
+    def search(self, piece: Piece, encoded: Floats) -> Search:
+        search = self.new_search(piece.first_frame)
+        search.feed(encoded)
+        return search
+
+    def encode(self, piece: Piece) -> Floats:
+        return self.runner.read([piece.features])[0]
+
+    def encode_all(self, jobs: Iterable[tuple[Tag, Piece | None]]) -> Iterator[tuple[Tag, Floats | None]]:
+        return read_in_order(self.runner, ((tag, piece and piece.features) for tag, piece in jobs))
+
+    def decode(self, piece: Piece, encoded: Floats, nbest: int = 1, language: str | None = None) -> Reading:
+        hypotheses = self.search(piece, encoded).hypotheses()
+        # Several token sequences can spell one text; the likeliest stands for it.
+        scores: dict[str, float] = {}
+        for hypothesis in hypotheses if nbest > 1 else ():
+            text = " ".join(word.text for word in self.words_of(hypothesis))
+            scores.setdefault(text, round(hypothesis.log_prob, 4))
+        alternatives = tuple(Alternative(*pair) for pair in scores.items())[:nbest]
+        words = self.words_of(hypotheses[0])
+        heard = self.settings.language or (self.languages[0] if len(self.languages) == 1 else UNDETERMINED)
+        return Reading(words, heard, alternatives, sounds_like_speech(words))
