@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from numbers import Real
 from typing import Any, Self, TypedDict, get_args
 
 from speechseq.defaults import DEFAULT_ALPHA, DEFAULT_LM_WEIGHT, DEFAULT_WORD_BONUS, WIDEST_BEAM, Task
@@ -11,6 +12,8 @@ from speechseq.errors import SpeechseqError
 
 # Words or phrases, or each with a weight: 1 is the usual push.
 Hotwords = str | Iterable[str] | Mapping[str, float]
+MOST_HOTWORDS = 10_000
+HEAVIEST_HOTWORD = 10
 
 _RANGES = {
     "beam": (1, WIDEST_BEAM),
@@ -58,6 +61,10 @@ class Settings:
                 raise SpeechseqError(f"{name} must be from {least} to {most}, not {value}")
         if self.task not in get_args(Task):
             raise SpeechseqError(f"task must be {' or '.join(get_args(Task))}, not {self.task!r}")
+        if len(self.hotwords) > MOST_HOTWORDS:
+            raise SpeechseqError(f"there can be at most {MOST_HOTWORDS} hotwords, not {len(self.hotwords)}")
+        for text, weight in self.hotwords.items():
+            check_hotword(text, weight)
 
     def changed(self, changes: Changes) -> Self:
         from speechseq.text.languages import code_of
@@ -66,9 +73,23 @@ class Settings:
         if unknown := values.keys() - {setting.name for setting in fields(self)}:
             raise TypeError(f"there is no setting {min(unknown)!r}")
         if "hotwords" in changes:
-            given = changes["hotwords"] or ()
-            listed = [given] if isinstance(given, str) else given
-            values["hotwords"] = dict(given) if isinstance(given, Mapping) else dict.fromkeys(listed, 1.0)
+            values["hotwords"] = _weights_of(changes["hotwords"])
         if "language" in changes:
             values["language"] = code_of(changes["language"])
         return replace(self, **values)
+
+
+def check_hotword(text: object, weight: object) -> None:
+    if not isinstance(text, str):
+        raise SpeechseqError(f"a hotword must be a string, not {type(text).__name__}")
+    if not (isinstance(weight, Real) and 0 <= float(weight) <= HEAVIEST_HOTWORD):
+        raise SpeechseqError(
+            f"the weight of {text[:40]!r} must be a number from 0 to {HEAVIEST_HOTWORD}, not {weight!r}"
+        )
+
+
+def _weights_of(given: Hotwords | None) -> dict[str, float]:
+    listed = () if given is None else [given] if isinstance(given, str) else given
+    pairs = listed.items() if isinstance(listed, Mapping) else ((text, 1.0) for text in listed)
+    # Blank ones are what splitting a text into lines leaves behind.
+    return {text: weight for text, weight in pairs if not isinstance(text, str) or text.strip()}

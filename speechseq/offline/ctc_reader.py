@@ -7,6 +7,7 @@ from speechseq.defaults import DEFAULT_BEAM
 from speechseq.offline.frame_reader import FrameReader
 from speechseq.runtime.runner import Runner
 from speechseq.search.ctc import Search, new_search
+from speechseq.search.likelihood import text_log_prob
 from speechseq.search.vocabulary import Vocabulary
 from speechseq.settings import Settings
 
@@ -26,4 +27,4 @@ class CtcReader(FrameReader):
         return new_search(self.vocabulary.blank, self.beam, first_frame)
 
     def objective(self, encoded: Floats, text: str) -> float:
-        raise NotImplementedError
+        return text_log_prob(encoded, text, self.vocabulary)

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from speechseq.errors import ModelError, cause_of
+from speechseq.search.spoken_forms import folded
 
 # SentencePiece's mark, wav2vec's separator and a plain space.
 _WORD_MARKS = "▁| "
@@ -35,6 +37,20 @@ class Vocabulary:
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise ModelError(f"{path} cannot be read: {cause_of(error)}") from error
         return cls([tokens.get(index, "") for index in range(size)], blank)
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        """Each token without case or accents, after a space if it starts a word."""
+        pairs = zip(self.starts_word, self.spellings, strict=True)
+        return [" " * starts + folded(spelling) for starts, spelling in pairs]
+
+    @cached_property
+    def tokens_by_piece(self) -> dict[str, list[int]]:
+        tokens: dict[str, list[int]] = {}
+        for token, piece in enumerate(self.pieces):
+            if piece:
+                tokens.setdefault(piece, []).append(token)
+        return tokens
 
     def text(self, tokens: Iterable[int]) -> str:
         return " ".join("".join(" " * self.starts_word[t] + self.spellings[t] for t in tokens).split())

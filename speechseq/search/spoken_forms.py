@@ -1,0 +1,125 @@
+"""How a recogniser of English may spell what a user typed: "C3PO" as "c three p o"."""
+
+import itertools
+import re
+import unicodedata
+
+from speechseq.errors import SpeechseqError
+
+LONGEST_HOTWORD = 100
+_MOST_FORMS = 16
+_LONGEST_ACRONYM = 5
+# Latin letters that are not a plain one with an accent, and marks that are typed for an apostrophe.
+_LIGATURES = {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "th", "þ": "th", "\u0131": "i"}
+_PLAIN = str.maketrans(
+    _LIGATURES
+    | {letter.upper(): plain.title() for letter, plain in _LIGATURES.items()}
+    | {"ß": "ss", "™": "", "®": "", "©": ""}
+    | dict.fromkeys("\u2018\u2019\u02bb\u02bc\u00b4`", "'")
+)
+_SIGNS = {"&": "and", "+": "plus", "@": "at", "%": "percent", "#": "sharp", ".": "dot"}
+_PART = re.compile(
+    r"[0-9]+(?:st|nd|rd|th)\b|[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)*"
+    r"|[A-Z]+(?![a-z])(?:'[A-Za-z]+)*|[A-Z]?[a-z]+(?:'[A-Za-z]+)*|[&+@%#]|\.(?=[A-Za-z]{2})"
+)
+_SMALL = (  # noqa: SIM905
+    "zero one two three four five six seven eight nine ten "
+    "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+).split()
+_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+_ORDINALS = {
+    "one": "first",
+    "two": "second",
+    "three": "third",
+    "five": "fifth",
+    "eight": "eighth",
+    "nine": "ninth",
+    "twelve": "twelfth",
+}
+
+
+def folded(text: str) -> str:
+    """Without case or accents."""
+    return _without_accents(text).lower()
+
+
+def spoken_forms(text: str) -> list[tuple[str, ...]]:
+    """Each form has a spelling for every word of `text.split()`: one word, several, or none for a dash."""
+    if len(text) > LONGEST_HOTWORD:
+        raise SpeechseqError(
+            f"a hotword can have {LONGEST_HOTWORD} characters, and {text[:20]!r}... has {len(text)}"
+        )
+    words = [_without_accents(word) for word in text.split()]
+    if foreign := next((c for word in words for c in word if _is_foreign(c)), None):
+        raise SpeechseqError(f"the hotword {text!r} has {foreign!r}; write it in Latin letters, as it sounds")
+    forms = _combinations([_word_forms(word) for word in words])
+    if not any(forms[0]):
+        raise SpeechseqError(f"the hotword {text!r} has no letters or digits")
+    return forms
+
+
+def _without_accents(text: str) -> str:
+    if text.isascii() and "`" not in text:
+        return text
+    parted = unicodedata.normalize("NFKD", text.translate(_PLAIN)).translate(_PLAIN)
+    return "".join(c for c in parted if unicodedata.category(c) not in ("Mn", "Cf"))
+
+
+def _is_foreign(character: str) -> bool:
+    return not character.isprintable() or (character.isalnum() and not character.isascii())
+
+
+def _word_forms(word: str) -> list[str]:
+    """Where a hyphen or a capital parts a word, it may be heard as one word or as several."""
+    if word.isalpha() and word[1:].islower():
+        return [word.lower()]
+    said = _combinations([_part_forms(part) for part in _PART.findall(word)])
+    forms = [form for parts in said for form in (" ".join(filter(None, parts)), "".join(parts))]
+    return list(dict.fromkeys(forms))
+
+
+def _part_forms(part: str) -> list[str]:
+    if part in _SIGNS:
+        return [_SIGNS[part], ""] if part == "." else [_SIGNS[part]]
+    if part[0].isdigit():
+        return _number_forms(part)
+    letters, mark, ending = part.partition("'")
+    if letters.isupper() and 1 < len(letters) <= _LONGEST_ACRONYM:
+        return [part.lower(), (" ".join(letters) + mark + ending).lower()]
+    return [part.lower()]
+
+
+def _number_forms(written: str) -> list[str]:
+    """As an amount, in pairs like a year, and digit by digit."""
+    if written[-1].isalpha():
+        *head, last = _amount(int(written[:-2])).split()
+        return [" ".join([*head, _ORDINALS.get(last, re.sub("y$", "ie", last) + "th")])]
+    if "." in written:
+        parts = _combinations([_number_forms(part) for part in written.split(".")])
+        return [" point ".join(said) for said in parts]
+    digits = written.replace(",", "")
+    singly = " ".join(_SMALL[int(digit)] for digit in digits)
+    forms = [singly.replace("zero", "oh"), singly]
+    if digits[0] != "0":
+        forms = [_amount(int(digits)), _amount(int(digits), "and "), *(forms if len(digits) > 2 else ())]
+        if len(digits) in (3, 4):
+            hundreds, tail = divmod(int(digits), 100)
+            forms.insert(
+                0, f"{_amount(hundreds)} {'oh ' * (0 < tail < 10)}{_amount(tail) if tail else 'hundred'}"
+            )
+    return list(dict.fromkeys(forms))
+
+
+def _amount(number: int, link: str = "") -> str:
+    for size, name in ((10**6, "million"), (1000, "thousand"), (100, "hundred")):
+        if number >= size:
+            count, rest = divmod(number, size)
+            tail = f" {link * (rest < 100)}{_amount(rest, link)}" if rest else ""
+            return f"{_amount(count, link)} {name}{tail}"
+    if number < 20:
+        return _SMALL[number]
+    return _TENS[number // 10 - 2] + (f" {_SMALL[number % 10]}" if number % 10 else "")
+
+
+def _combinations(choices: list[list[str]]) -> list[tuple[str, ...]]:
+    return list(itertools.islice(itertools.product(*choices), _MOST_FORMS))
