@@ -12,10 +12,15 @@ WIDEST_BEAM = 1000
 DEFAULT_STEP = 0.32
 DEFAULT_WAKE_STEP = 0.16
 DEFAULT_SENSITIVITY = 0.5
+DEFAULT_LINE_WIDTH = 42
+DEFAULT_LINE_COUNT = 2
+DEFAULT_CUE_SECONDS = 7.0
 
 Device = Literal["auto", "cpu", "cuda"]
 Backend = Literal["auto", "onnx", "torch"]
 Precision = Literal["int8", "float16", "float32"]
 Task = Literal["transcribe", "translate"]
 Trigger = Literal["wake", "final", "both"]
-OutputFormat = Literal["txt", "json"]
+OutputFormat = Literal["txt", "md", "json", "srt", "vtt", "tsv"]
+FormatChoice = Literal[OutputFormat, "all"]
+Channels = Literal["mix", "split"]

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from speechseq.defaults import DEFAULT_CUE_SECONDS, DEFAULT_LINE_COUNT, DEFAULT_LINE_WIDTH, OutputFormat
+from speechseq.text.spacing import joined
+
 
 @dataclass(frozen=True, slots=True)
 class Word:
@@ -21,16 +24,22 @@ class Alternative:
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """A stretch of speech between pauses. `alternatives` is its n-best list, where one was asked for."""
+    """A stretch of speech between pauses. `alternatives` is its n-best list, where one was asked for.
+
+    `channel` counts from 1, where channels were transcribed apart.
+    """
 
     start: float
     end: float
     text: str
     words: tuple[Word, ...]
     alternatives: tuple[Alternative, ...] = ()
+    channel: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
         fields = {"start": self.start, "end": self.end, "text": self.text}
+        if self.channel:
+            fields["channel"] = self.channel
         lists: dict[str, Sequence[Word | Alternative]] = {
             "words": self.words,
             "alternatives": self.alternatives,
@@ -45,7 +54,7 @@ class Transcript:
 
     @property
     def text(self) -> str:
-        return " ".join(segment.text for segment in self.segments)
+        return joined((segment.text for segment in self.segments), self.language)
 
     @property
     def words(self) -> tuple[Word, ...]:
@@ -55,3 +64,17 @@ class Transcript:
         """Whisper's JSON shape."""
         segments = [segment.to_dict() for segment in self.segments]
         return {"text": self.text, "language": self.language, "segments": segments}
+
+    def to_format(
+        self,
+        format: OutputFormat,
+        *,
+        max_line_width: int = DEFAULT_LINE_WIDTH,
+        max_line_count: int = DEFAULT_LINE_COUNT,
+        max_cue_seconds: float = DEFAULT_CUE_SECONDS,
+    ) -> str:
+        """The content of a txt, md, json, srt, vtt or tsv file. The limits are those of a subtitle."""
+        from speechseq.text.cues import Layout
+        from speechseq.text.writers import written
+
+        return written(self, format, Layout(max_line_width, max_line_count, max_cue_seconds))
