@@ -3,9 +3,8 @@
 import json
 import os
 import wave
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -77,16 +76,8 @@ def with_noise(speech: Floats, noise: Floats, decibels: float) -> Floats:
 
 def wer(references: Sequence[str], outputs: Sequence[str]) -> float:
     """In percent, over the corpus, after Whisper's English normaliser on both sides."""
-    import jiwer
+    from speechseq.evaluation.edits import word_error_rate
 
-    normalise = _normaliser()
-    return 100 * jiwer.wer([normalise(text) for text in references], [normalise(text) for text in outputs])
-
-
-@cache
-def _normaliser() -> Callable[[str], str]:
-    from huggingface_hub import hf_hub_download
-    from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
-
-    spellings = json.loads(Path(hf_hub_download("openai/whisper-tiny", "normalizer.json")).read_bytes())
-    return EnglishTextNormalizer(spellings)  # type: ignore[no-untyped-call]
+    # Whisper's own rules read a curly apostrophe as a space, and the figures are measured by them.
+    meant, heard = ([text.replace("\u2019", " ") for text in texts] for texts in (references, outputs))
+    return word_error_rate(meant, heard)

@@ -1,0 +1,1 @@
+"""Metrics, error analysis and reports. Needs the `eval` extra."""
