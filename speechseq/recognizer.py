@@ -6,15 +6,16 @@ from typing import Unpack
 
 from speechseq.audio.sources import Audio, recording_of
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.defaults import DEFAULT_MODEL, DEFAULT_STEP, Backend, Device
+from speechseq.defaults import DEFAULT_MODEL, DEFAULT_STEP, Backend, Channels, Device
 from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
 from speechseq.live.listening import Listening, Source
 from speechseq.live.stream import Stream
+from speechseq.offline.channels import transcribe_channels
 from speechseq.offline.ctc_reader import CtcReader
 from speechseq.offline.models import load_reader
 from speechseq.offline.reader import AnyReader
-from speechseq.offline.transcription import End, transcribe_all
+from speechseq.offline.transcription import End
 from speechseq.results import Segment, Transcript
 from speechseq.runtime.progress import Progress, no_progress
 from speechseq.settings import Changes, Settings
@@ -32,17 +33,23 @@ class Recognizer:
         """Another recogniser on the same loaded model, with these settings changed."""
         return Recognizer(self._reader.using(self._reader.settings.changed(settings)))
 
-    def transcribe(self, audio: Audio, *, sample_rate: int | None = None, nbest: int = 1) -> Transcript:
-        """Recognise a path, a file open in binary, or int16 or float samples at `sample_rate`."""
-        *segments, end = self._segments_and_end(audio, sample_rate, nbest)
+    def transcribe(
+        self, audio: Audio, *, sample_rate: int | None = None, nbest: int = 1, channels: Channels = "mix"
+    ) -> Transcript:
+        """Recognise a path, a file open in binary, or int16 or float samples at `sample_rate`.
+
+        With `channels="split"` each channel is read apart, and each segment has its `channel`.
+        """
+        *segments, end = self._segments_and_end(audio, sample_rate, nbest, channels)
         assert isinstance(end, End)
         return Transcript(tuple(item for item in segments if isinstance(item, Segment)), end.language)
 
-    def segments(self, audio: Audio, *, sample_rate: int | None = None, nbest: int = 1) -> Iterator[Segment]:
-        """As `transcribe`, but gives each segment as soon as it is read."""
-        return (
-            item for item in self._segments_and_end(audio, sample_rate, nbest) if isinstance(item, Segment)
-        )
+    def segments(
+        self, audio: Audio, *, sample_rate: int | None = None, nbest: int = 1, channels: Channels = "mix"
+    ) -> Iterator[Segment]:
+        """As `transcribe`, but gives each segment as soon as it is read, or split channels once all are."""
+        items = self._segments_and_end(audio, sample_rate, nbest, channels)
+        return (item for item in items if isinstance(item, Segment))
 
     def stream(self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_STEP) -> Stream:
         """Captions for audio that you feed yourself."""
@@ -52,9 +59,11 @@ class Recognizer:
         """Captions for a microphone, a recording, or any iterable of blocks at `sample_rate`."""
         return Listening(self.stream, source, sample_rate)
 
-    def _segments_and_end(self, audio: Audio, sample_rate: int | None, nbest: int) -> Iterator[Segment | End]:
+    def _segments_and_end(
+        self, audio: Audio, sample_rate: int | None, nbest: int, channels: Channels = "mix"
+    ) -> Iterator[Segment | End]:
         check_nbest(nbest, self._reader.beam)
-        for update in transcribe_all(self._reader, [recording_of(audio, sample_rate)], nbest):
+        for update in transcribe_channels(self._reader, [recording_of(audio, sample_rate)], nbest, channels):
             if isinstance(update, End):
                 if update.error:
                     raise update.error

@@ -4,8 +4,8 @@ import io
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -13,7 +13,7 @@ import av
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.audio.samples import Converter
+from speechseq.audio.samples import Converter, check_channel_count
 from speechseq.audio.tracks import decoded
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.errors import AudioError, cause_of
@@ -35,23 +35,49 @@ class AudioFile:
         self.duration: float | None = None
 
     def __iter__(self) -> Iterator[Floats]:
+        with self._naming_errors(), ExitStack() as resources:
+            yield from self._blocks(resources.enter_context(closing(self._frames(*self._open(resources)))))
+
+    @contextmanager
+    def channels(self) -> Iterator[list["_Channel"]]:
+        """Each as a recording of its own, to be read in turn. A pipe is first copied to a temporary file."""
+        with ExitStack() as resources:
+            with self._naming_errors():
+                file, head = self._open(resources, must_seek=True)
+                # A broadcast can gain channels midway, so all of it is looked at.
+                frames = self._frames(file, head)
+                count = max(frame.layout.nb_channels for frame in frames if not isinstance(frame, float))
+                check_channel_count(count)
+
+            def blocks(channel: int) -> Iterator[Floats]:
+                with self._naming_errors(), closing(self._frames(file, head, warn=False)) as frames:
+                    yield from self._blocks(frames, channel)
+
+            yield [_Channel(blocks(channel), self.duration) for channel in range(count)]
+
+    def _frames(
+        self, file: "IO[bytes] | _Pipe", head: bytes, warn: bool = True
+    ) -> Generator[av.AudioFrame | float, None, None]:
+        # A playlist must not make us read other files or the network.
+        options = {"protocol_whitelist": "none"}
+        if isinstance(file, _Pipe):
+            options |= {"probesize": "4096", "analyzeduration": "100000"}  # or live audio waits
+        else:
+            file.seek(0)
+        with av.open(file, "r", container_options=options, metadata_errors="replace") as container:
+            self.duration = container.duration / av.time_base if container.duration else None
+            yield from decoded(container, self.name, big_endian=head.startswith(b"RIFX"), warn=warn)
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
         try:
-            with ExitStack() as resources:
-                file, head = self._open(resources)
-                # A playlist must not make us read other files or the network.
-                options = {"protocol_whitelist": "none"}
-                if isinstance(file, _Pipe):
-                    options |= {"probesize": "4096", "analyzeduration": "100000"}  # or live audio waits
-                container = av.open(file, "r", container_options=options, metadata_errors="replace")
-                resources.enter_context(container)
-                self.duration = container.duration / av.time_base if container.duration else None
-                yield from self._blocks(decoded(container, self.name, big_endian=head.startswith(b"RIFX")))
+            yield
         except (av.InvalidDataError, av.EOFError) as error:
             raise AudioError(f"{self.name}: not audio or video, or too damaged to read") from error
         except (av.FFmpegError, OSError, AudioError) as error:
             raise AudioError(f"{self.name}: {cause_of(error)}") from error
 
-    def _open(self, resources: ExitStack) -> tuple["IO[bytes] | _Pipe", bytes]:
+    def _open(self, resources: ExitStack, must_seek: bool = False) -> tuple["IO[bytes] | _Pipe", bytes]:
         file = self._file
         if isinstance(file, str | os.PathLike):
             # Opened by us, because FFmpeg takes a name with a colon for a URL.
@@ -64,18 +90,18 @@ class AudioFile:
         if not head:
             raise AudioError("it is empty")
         if file.seekable() and file.tell() == len(head):
-            file.seek(0)
             return file, head
-        if head[4:8] != b"ftyp":
+        if head[4:8] != b"ftyp" and not must_seek:
             return _Pipe(head, file), head
         # MP4 usually keeps its index at the end, which cannot be reached in a pipe.
         copy = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         copy.write(head)
         shutil.copyfileobj(file, copy)
-        copy.seek(0)
         return copy, head
 
-    def _blocks(self, frames: Iterator[av.AudioFrame | float]) -> Iterator[Floats]:
+    def _blocks(
+        self, frames: Iterator[av.AudioFrame | float], channel: int | None = None
+    ) -> Iterator[Floats]:
         """Joins the small frames of a codec, since each conversion has a fixed cost."""
         converter, form = Converter(SAMPLE_RATE), (0, 0, "")
         held: list[np.ndarray] = []
@@ -98,12 +124,20 @@ class AudioFile:
                 yield from release()
                 yield converter.finish()
                 converter, form = Converter(frame.sample_rate), new_form
-            held.append(_channels_of(frame))
+            held.append(_channels_of(frame) if channel is None else _one_channel(frame, channel))
             held_samples += frame.samples
             if held_samples >= self._block_seconds * form[0]:
                 yield from release()
         yield from release()
         yield converter.finish()
+
+
+class _Channel:
+    def __init__(self, blocks: Iterator[Floats], duration: float | None) -> None:
+        self._blocks, self.duration = blocks, duration
+
+    def __iter__(self) -> Iterator[Floats]:
+        return self._blocks
 
 
 class _Pipe:
@@ -128,6 +162,12 @@ def _channels_of(frame: av.AudioFrame) -> np.ndarray:
     else:
         values = frame.to_ndarray()
     return values if frame.format.is_planar else values.reshape(-1, channels).T
+
+
+def _one_channel(frame: av.AudioFrame, channel: int) -> np.ndarray:
+    if channel >= frame.layout.nb_channels:
+        return np.zeros((1, frame.samples), np.float32)
+    return _channels_of(frame)[channel : channel + 1]
 
 
 def _silence(duration: float) -> Iterator[Floats]:

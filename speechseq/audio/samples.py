@@ -42,9 +42,13 @@ def as_rows(samples: Samples) -> NDArray[Any]:
         array = array[:, None]
     elif array.shape[1] > MAX_CHANNELS:
         array = array.T  # as librosa and torchaudio give them
-    if not 1 <= array.shape[1] <= MAX_CHANNELS:
-        raise AudioError(f"audio needs 1 to {MAX_CHANNELS} channels, not {array.shape[1]}")
+    check_channel_count(array.shape[1])
     return array
+
+
+def check_channel_count(count: int) -> None:
+    if not 1 <= count <= MAX_CHANNELS:
+        raise AudioError(f"audio needs 1 to {MAX_CHANNELS} channels, not {count}")
 
 
 def as_floats(samples: Samples) -> Floats:

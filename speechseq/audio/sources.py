@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Protocol, TypeGuard
 
 from speechseq.arrays import Floats
@@ -22,7 +23,7 @@ class Recording(Protocol):
 
 class AudioArray:
     def __init__(self, samples: Samples, rate: int) -> None:
-        self._converter = Converter(rate)
+        self._rate, self._converter = rate, Converter(rate)
         self._rows, self._block = as_rows(samples), 2 * int(rate)
         self.duration: float | None = len(self._rows) / rate
 
@@ -30,6 +31,10 @@ class AudioArray:
         for start in range(0, len(self._rows), self._block):
             yield self._converter.feed(self._rows[start : start + self._block])
         yield self._converter.finish()
+
+    @contextmanager
+    def channels(self) -> Iterator[list["AudioArray"]]:
+        yield [AudioArray(column, self._rate) for column in self._rows.T]
 
 
 def is_file(audio: object) -> TypeGuard[File]:
@@ -42,5 +47,5 @@ def stated(sample_rate: int | None) -> int:
     return sample_rate
 
 
-def recording_of(audio: Audio, sample_rate: int | None) -> Recording:
+def recording_of(audio: Audio, sample_rate: int | None) -> AudioFile | AudioArray:
     return AudioFile(audio) if is_file(audio) else AudioArray(audio, stated(sample_rate))  # type: ignore[arg-type]

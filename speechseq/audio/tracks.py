@@ -15,7 +15,9 @@ _LONGEST_GAP = 600  # a longer jump is a broken time, not lost audio
 _log = logging.getLogger(__name__)
 
 
-def decoded(container: InputContainer, name: str, big_endian: bool) -> Iterator[av.AudioFrame | float]:
+def decoded(
+    container: InputContainer, name: str, big_endian: bool, warn: bool = True
+) -> Iterator[av.AudioFrame | float]:
     """Frames, and the seconds of silence that keep later times right where there are none."""
     if not container.streams.audio:
         raise AudioError("it has no audio track")
@@ -51,6 +53,8 @@ def decoded(container: InputContainer, name: str, big_endian: bool) -> Iterator[
         is_damaged = True
     if not has_samples:
         raise AudioError("its audio is too damaged to read" if is_damaged else "it holds no samples")
+    if not warn:
+        return
     if is_damaged:
         _log.warning("%s has gaps or damage; the parts that can be read were used", name)
     elif clock.seconds < 0.95 * (stated := _stated_seconds(container, track)) - 0.5:

@@ -1,52 +1,120 @@
 """`speechseq transcribe`."""
 
-from collections.abc import Iterable
+import os
+import re
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from speechseq.cli import console
+from speechseq import defaults
+from speechseq.cli import console, output
 from speechseq.cli.recognition import Recognition, with_recognition
-from speechseq.defaults import DEFAULT_BEAM, OutputFormat
 from speechseq.errors import SpeechseqError, cause_of
-from speechseq.offline.files import media_in, output_names, write_atomically
-from speechseq.results import Segment, Transcript
-from speechseq.text.writers import WRITERS, as_json
+from speechseq.offline.files import STDIN, media_in
 
 if TYPE_CHECKING:
-    from speechseq.offline.transcription import Advance, End
+    from speechseq.cluster import Job
+    from speechseq.offline.archive import Archive
 
-_STDIN = Path("-")
+_RAY_ADDRESS = re.compile(r"auto|local|ray://.+|[\w.-]+:\d+|\[[\da-fA-F:]+\]:\d+")
 
 
 @with_recognition
 def transcribe(
     inputs: Annotated[list[str], Argument(metavar="FILE|DIR|-...", help="Audio or video.")],
-    format: Annotated[OutputFormat, Option("-f", "--format", help="json has word times.")] = "txt",
-    output: Annotated[
-        Path | None,
-        Option("-o", "--output", metavar="DIR", help="Write DIR/<stem>.<format> instead of printing."),
-    ] = None,
+    format: output.Format = "txt",
+    folder: output.Folder = None,
+    channels: Annotated[defaults.Channels, Option(help="split reads each apart and labels it.")] = "mix",
+    max_line_width: output.LineWidth = defaults.DEFAULT_LINE_WIDTH,
+    max_line_count: output.LineCount = defaults.DEFAULT_LINE_COUNT,
+    max_cue_seconds: output.CueSeconds = defaults.DEFAULT_CUE_SECONDS,
     nbest: Annotated[int, Option(min=1, help="In json, list up to this many readings of each segment.")] = 1,
+    force: Annotated[
+        bool, Option("--force", help="With -o, also redo the files that were finished.")
+    ] = False,
+    ray: Annotated[
+        bool, Option("--ray", help="Share the files out on Ray. A cluster's address may follow it.")
+    ] = False,
     *,
     recognition: Recognition,
 ) -> None:
     """Transcribe files, folders or standard input."""
     from speechseq.audio.decoding import AudioFile
-    from speechseq.offline.transcription import transcribe_all
+    from speechseq.cli.results import Results
+    from speechseq.cluster import transcribe_on_ray
+    from speechseq.offline.archive import Archive
+    from speechseq.offline.channels import transcribe_channels
     from speechseq.recognizer import check_nbest
+    from speechseq.text.cues import Layout
 
-    check_nbest(nbest, recognition.beam or DEFAULT_BEAM)
+    check_nbest(nbest, recognition.beam or defaults.DEFAULT_BEAM)
+    formats, layout = (
+        output.formats_of(format, folder),
+        Layout(max_line_width, max_line_count, max_cue_seconds),
+    )
+    address, inputs = _without_address(inputs) if ray else (None, inputs)
     paths, all_found = _find(inputs)
     if not paths:
         raise Exit(1)
-    files = [AudioFile(console.standard_input() if path == _STDIN else path) for path in paths]
-    results = _Results(paths, format, output, labelled=len(inputs) > 1 or Path(inputs[0]).is_dir())
-    recognizer = recognition.load()
-    check_nbest(nbest, recognizer._reader.beam)
-    if not (results.follow(transcribe_all(recognizer._reader, files, nbest)) and all_found):
+    several = len(inputs) > 1 or Path(inputs[0]).is_dir()
+    archive = None
+    if folder:
+        options = asdict(layout) | {"nbest": nbest, "channels": channels}
+        archive = Archive(folder, paths, formats, layout, _recipe(recognition, options) if several else None)
+        paths = _unfinished(archive, paths, force)
+    results = Results(paths, archive, formats[0], layout, labelled=several)
+    if paths and address:
+        results.collect(transcribe_on_ray(address, _job(recognition, nbest, channels), paths))
+    elif paths:
+        files = [AudioFile(console.standard_input() if path == STDIN else path) for path in paths]
+        reader = recognition.load()._reader
+        check_nbest(nbest, reader.beam)
+        results.follow(transcribe_channels(reader, files, nbest, channels))
+    if results.failed or not all_found:
         raise Exit(1)
+
+
+def _without_address(arguments: list[str]) -> tuple[str, list[str]]:
+    """Ray's address and the inputs. They are told apart by their look, so `--ray DIR` works too."""
+    from speechseq.cluster import LOCAL
+
+    addresses = [text for text in arguments if _RAY_ADDRESS.fullmatch(text) and not Path(text).exists()]
+    inputs = [text for text in arguments if text not in addresses[:1]]
+    if not inputs or "-" in inputs:
+        raise SpeechseqError("--ray needs files or folders, which its workers can open")
+    return addresses[0] if addresses else os.environ.get("RAY_ADDRESS") or LOCAL, inputs
+
+
+def _recipe(recognition: Recognition, options: dict[str, object]) -> str:
+    from speechseq.offline.ledger import recipe_of
+    from speechseq.settings import Settings
+
+    models = [recognition.model, *(recognition.ensemble or ())]
+    return recipe_of(models, Settings().changed(recognition.changes()), options)
+
+
+def _unfinished(archive: "Archive", paths: list[Path], force: bool) -> list[Path]:
+    left = [path for path in paths if not archive.is_finished(path) or force]
+    if skipped := len(paths) - len(left):
+        console.say(f"Skipping {skipped} of {len(paths)} files, finished before; --force redoes them.")
+    return left
+
+
+def _job(recognition: Recognition, nbest: int, channels: defaults.Channels) -> "Job":
+    """With absolute paths, since a worker has another current folder."""
+    from speechseq.cluster import Job
+    from speechseq.recognizer import load
+
+    names = (recognition.model, *(recognition.ensemble or ()))
+    model, *ensemble = (str(Path(name).absolute()) if Path(name).is_dir() else name for name in names)
+    changes = recognition.changes()
+    changes["lm"] = recognition.lm and recognition.lm.expanduser().absolute()
+    device, backend = recognition.device, recognition.backend
+    loading = partial(load, model, ensemble=ensemble, device=device, backend=backend, **changes)
+    return Job(loading, nbest, channels, device, recognition.threads)
 
 
 def _find(inputs: list[str]) -> tuple[list[Path], bool]:
@@ -58,7 +126,7 @@ def _find(inputs: list[str]) -> tuple[list[Path], bool]:
         all_found = False
     for given in map(Path, filter(None, inputs)):
         try:
-            if given != _STDIN:
+            if given != STDIN:
                 given.stat()
             found = media_in(given) if given.is_dir() else [given]
             problem = None if found else "it holds no audio or video files"
@@ -69,76 +137,3 @@ def _find(inputs: list[str]) -> tuple[list[Path], bool]:
             all_found = False
         paths += found
     return list({path.absolute(): path for path in paths}.values()), all_found
-
-
-class _Results:
-    """Prints or writes each transcript as soon as it is there."""
-
-    def __init__(self, paths: list[Path], format: OutputFormat, folder: Path | None, labelled: bool) -> None:
-        self._paths, self._format, self._labelled = paths, format, labelled
-        self._prints_segments = folder is None and format == "txt"
-        self._targets: list[Path] = []
-        if folder:
-            if folder.exists() and not folder.is_dir():
-                raise SpeechseqError(f"{folder} is a file, and -o needs a folder")
-            folder.mkdir(parents=True, exist_ok=True)
-            names = output_names([Path("stdin") if path == _STDIN else path for path in paths])
-            self._targets = [folder / f"{name}.{format}" for name in names]
-
-    def follow(self, updates: Iterable["Advance | End"]) -> bool:
-        """Whether every file was done."""
-        from speechseq.offline.transcription import End
-
-        index, failed = 0, False
-        segments: list[Segment] = []
-        with console.bar() as bar:
-            for update in updates:
-                if isinstance(update, End):
-                    if update.error or not self._targets:
-                        bar.hide()
-                    problem = update.error or self._deliver(
-                        index, Transcript(tuple(segments), update.language)
-                    )
-                    if problem:
-                        console.error(str(problem))
-                    index, failed, segments = index + 1, failed or bool(problem), []
-                    continue
-                if update.segment:
-                    if self._prints_segments:
-                        bar.hide()
-                        if self._labelled and not segments:
-                            self._print_label(index)
-                        print(update.segment.text)
-                    segments.append(update.segment)
-                bar.update(*self._position(index, update))
-        return not failed
-
-    def _position(self, index: int, update: "Advance") -> tuple[str, float, float | None]:
-        duration = update.recording.duration
-        if len(self._paths) == 1:
-            return self._paths[0].name, update.seconds, duration
-        return (
-            f"{len(self._paths)} files",
-            index + min(update.seconds / (duration or 1e9), 1),
-            len(self._paths),
-        )
-
-    def _deliver(self, index: int, transcript: Transcript) -> str | None:
-        """Returns what went wrong, if anything."""
-        if self._targets:
-            try:
-                write_atomically(self._targets[index], WRITERS[self._format](transcript))
-            except OSError as error:
-                return f"{self._targets[index]}: {cause_of(error)}"
-        elif self._format == "json":
-            print(
-                as_json(transcript, **({"file": str(self._paths[index])} if self._labelled else {})), end=""
-            )
-        elif self._labelled and not transcript.segments:
-            self._print_label(index)
-        if not transcript.segments:
-            console.say(f"{self._paths[index]}: no speech found")
-        return None
-
-    def _print_label(self, index: int) -> None:
-        print(f"==> {console.printable(self._paths[index])} <==")

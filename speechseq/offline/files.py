@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+STDIN = Path("-")
+
 # Only for looking through folders: a file that is named is tried whatever its ending.
 _MEDIA_SUFFIXES = """
     .3g2 .3ga .3gp .aac .ac3 .aif .aifc .aiff .amr .ape .asf .au .avi .awb .caf .dss .dts .eac3 .flac
@@ -59,9 +61,10 @@ def output_names(inputs: Sequence[Path]) -> list[str]:
 def write_atomically(path: Path, content: str | bytes) -> None:
     scratch = path.with_name(f".{os.getpid()}.partial")
     try:
-        scratch.write_bytes(
-            content.encode(errors="backslashreplace") if isinstance(content, str) else content
-        )
+        with scratch.open("wb") as file:
+            file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could leave an empty file under the final name
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

@@ -36,7 +36,7 @@ def test_a_folder_with_a_bad_file_and_two_of_one_stem(tmp_path):
         cwd=tmp_path,
         env={"PYTHONIOENCODING": "ascii"},
     )
-    assert {path.name: path.read_text().strip() for path in (tmp_path / "out").iterdir()} == {
+    assert {path.name: path.read_text().strip() for path in (tmp_path / "out").glob("[!.]*")} == {
         "c.txt": HELLO_TEXT,
         "a-größe.wav.txt": HELLO_TEXT,
         "b-größe.wav.txt": WEATHER_TEXT,
@@ -63,6 +63,9 @@ def test_output_names_differ_even_where_case_does_not_count(paths):
         ([HELLO, "--device", "cuda"], "CUDA cannot be used"),
         ([HELLO, "-o", WEATHER], "needs a folder"),
         ([HELLO, "--nbest", "11"], "beam width"),
+        ([HELLO, "-f", "all"], "needs -o"),
+        ([HELLO, "-f", "srt", "--max-line-width", "0"], "max line width"),
+        (["-", "--ray"], "needs files or folders"),
     ],
 )
 def test_a_mistake_gets_one_line(tmp_path, arguments, cause):
