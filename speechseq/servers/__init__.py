@@ -1,0 +1,1 @@
+"""HTTP, WebSocket, Wyoming and the browser page. Needs the `serve` extra."""

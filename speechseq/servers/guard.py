@@ -1,0 +1,128 @@
+"""What every HTTP request and WebSocket passes first, and the shape of their errors."""
+
+import asyncio
+import hmac
+import ipaddress
+import logging
+import socket
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from starlette.requests import ClientDisconnect, HTTPConnection
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketDisconnect
+
+from speechseq.errors import SpeechseqError, cause_of
+from speechseq.servers.limits import Refusal, as_refusal
+from speechseq.servers.scheduler import Scheduler
+
+_RETRY_SECONDS = 2
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Access:
+    """`host` is where we listen. `hosts` and `origins` are allowed besides our own."""
+
+    host: str = "127.0.0.1"
+    api_key: str | None = None
+    hosts: tuple[str, ...] = ()
+    origins: tuple[str, ...] = ()
+
+    def check_site(self, request: HTTPConnection) -> None:
+        """Keeps out the web pages that a user has open, also those that point their own name at us."""
+        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        if not self._is_ours(host_name(host)):
+            raise Refusal(f"the Host {host!r:.100} is not this server's; see --allow-host", 403)
+        own = [f"{scheme}://{host}".lower() for scheme in ("http", "https")]
+        if origin is not None and origin.lower() not in (*own, *self.origins):
+            raise Refusal(f"the Origin {origin!r:.100} is another site; see --allow-origin", 403)
+
+    def check_key(self, request: HTTPConnection) -> None:
+        if self.api_key is None:
+            return
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        given = [token.strip()] if scheme.lower() == "bearer" else []
+        if request.scope["type"] == "websocket":  # browsers and Vosk clients cannot set a header there
+            given += request.query_params.getlist("api_key")[:1]
+        if not any(hmac.compare_digest(key.encode(), self.api_key.encode()) for key in given):
+            raise Refusal("the API key is missing or wrong", 401)
+
+    def _is_ours(self, name: str) -> bool:
+        if is_loopback(name) or name in (self.host.lower(), *self.hosts):
+            return True
+        machine = socket.gethostname().lower()
+        names = (machine, f"{machine.partition('.')[0]}.local")
+        return not is_loopback(self.host) and (name in names or _address(name) is not None)
+
+
+def host_name(host: str) -> str:
+    """Without its port. Empty if it is malformed."""
+    try:
+        return urlsplit(host if "://" in host else f"//{host}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def is_loopback(name: str) -> bool:
+    return address.is_loopback if (address := _address(name)) else name == "localhost"
+
+
+def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None
+
+
+def refusal_for(error: Exception, scheduler: Scheduler) -> Refusal:
+    """Counts it, and logs what is our own fault."""
+    if not isinstance(error, SpeechseqError):
+        _log.error("A request failed: %s: %s", type(error).__name__, cause_of(error), exc_info=error)
+        error = Refusal("the server failed; its log has the cause", 500)
+    refusal = as_refusal(error)
+    scheduler.metrics.refusals.labels(refusal.code).inc()
+    return refusal
+
+
+def error_body(refusal: Refusal) -> dict[str, Any]:
+    kinds = {429: "rate_limit_error", 500: "server_error", 503: "server_error"}
+    kind = kinds.get(refusal.status, "invalid_request_error")
+    return {"error": {"message": str(refusal), "type": kind, "param": refusal.param, "code": refusal.code}}
+
+
+# How a client's leaving shows.
+GONE = (ClientDisconnect, WebSocketDisconnect, ConnectionError)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access, scheduler: Scheduler, keyless: frozenset[str]) -> None:
+        self._app, self._access, self._scheduler, self._keyless = app, access, scheduler, keyless
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        has_answered = False
+
+        async def send_in_time(message: Message) -> None:
+            nonlocal has_answered
+            has_answered = True
+            try:
+                async with asyncio.timeout(self._scheduler.limits.idle_seconds):
+                    await send(message)
+            except OSError as error:  # it has left, or reads nothing
+                raise ClientDisconnect from error
+
+        try:
+            self._access.check_site(request := HTTPConnection(scope))
+            if scope["type"] == "websocket" or scope["path"] not in self._keyless:
+                self._access.check_key(request)
+            await self._app(scope, receive, send_in_time)
+        except GONE:
+            pass
+        except Exception as error:
+            refusal = refusal_for(error, self._scheduler)
+            if not has_answered:
+                headers = {"Retry-After": str(_RETRY_SECONDS)} if refusal.status in (429, 503) else {}
+                headers |= {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
+                await JSONResponse(error_body(refusal), refusal.status, headers)(scope, receive, send)

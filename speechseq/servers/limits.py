@@ -1,0 +1,57 @@
+"""What the server accepts, and how it says no."""
+
+from dataclasses import dataclass
+
+from speechseq.errors import SpeechseqError
+
+MEGABYTE = 2**20
+LARGEST_FRAME = MEGABYTE
+SAMPLE_RATES = range(8_000, 192_001)
+MOST_HOTWORDS = 1000
+MOST_TYPED_PHRASES = 10
+LONGEST_PHRASE = 100
+
+
+@dataclass(frozen=True)
+class Limits:
+    upload_megabytes: float = 200
+    audio_minutes: float = 240
+    idle_seconds: float = 60
+    streams: int = 16
+    files: int = 8
+
+    def check_upload(self, size: int) -> None:
+        if size > self.upload_megabytes * MEGABYTE:
+            raise Refusal(f"the upload is larger than {self.upload_megabytes:g} MB (--max-upload)", 413)
+
+    def check_audio(self, seconds: float) -> None:
+        if seconds > self.audio_minutes * 60:
+            raise Refusal(f"the audio is longer than {self.audio_minutes:g} minutes (--max-audio)", 413)
+
+
+class Refusal(SpeechseqError):
+    """An error with its HTTP status, which the other protocols put in their own terms."""
+
+    def __init__(self, message: str, status: int = 400, param: str | None = None) -> None:
+        super().__init__(message)
+        self.status, self.param = status, param
+
+    @property
+    def code(self) -> str:
+        return _CODES.get(self.status, "invalid_request")
+
+
+def as_refusal(error: SpeechseqError) -> Refusal:
+    return error if isinstance(error, Refusal) else Refusal(str(error))
+
+
+_CODES = {
+    401: "invalid_api_key",
+    403: "forbidden",
+    404: "not_found",
+    408: "idle",
+    413: "too_large",
+    429: "busy",
+    500: "internal_error",
+    503: "stopping",
+}

@@ -1,0 +1,103 @@
+"""The loaded models, and what a request may change about them. Nothing here reads a client's path."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Self, Unpack
+
+import numpy as np
+
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.offline.ctc_reader import CtcReader
+from speechseq.offline.frame_reader import FrameReader
+from speechseq.recognizer import Recognizer
+from speechseq.servers.limits import LONGEST_PHRASE, MOST_HOTWORDS, MOST_TYPED_PHRASES, Refusal
+from speechseq.settings import Changes
+from speechseq.wake.config import Rule, Settings
+from speechseq.wake.daemon import Daemon
+from speechseq.wake.detector import WakeDetector
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Models:
+    recognizer: Recognizer
+    detector: WakeDetector | None = None
+    phrases: tuple[str, ...] = ()
+    # Checks the phrases that clients type. Without it the small network decides alone.
+    second_stage: Recognizer | None = None
+
+    @classmethod
+    def load(
+        cls, load_served: Callable[[], Recognizer], load_ctc: Callable[[], Recognizer], wake: Settings
+    ) -> Self:
+        """Mistakes in `wake` are found before anything is loaded."""
+        served = cache(load_served)
+        checkers: list[Recognizer] = []
+
+        def checker() -> Recognizer:
+            checkers.append(served() if isinstance(served()._reader, CtcReader) else load_ctc())
+            return checkers[0]
+
+        if any(rule.run or rule.webhook for rule in wake.rules):
+            _log.warning("The server only reports wake phrases; 'run' and 'webhook' are for speechseq wake")
+        rules = tuple(Rule(rule.text, rule.detector, rule.sensitivity) for rule in wake.rules)
+        listening = Settings(rules, wake.pronunciations, light=wake.light)
+        daemon = Daemon(listening, checker, quiet_commands=True) if rules else None
+        models = cls(served(), daemon._detector, tuple(daemon.rules)) if daemon else cls(served())
+        if wake.light or not (checkers or isinstance(served()._reader, CtcReader)):
+            return models
+        return replace(models, second_stage=checkers[0] if checkers else served())
+
+    @property
+    def name(self) -> str:
+        return self.recognizer._reader.name
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return self.recognizer._reader.languages
+
+    def honours(self, setting: str) -> bool:
+        return setting in self.recognizer._reader.honours
+
+    def recognizer_for(self, expected: Sequence[str] = (), **changes: Unpack[Changes]) -> Recognizer:
+        """A request adds hotwords to the server's. It cannot undo --plain, which loaded no punctuation."""
+        settings = self.recognizer._reader.settings
+        changes["plain"] = settings.plain or changes.get("plain", False)
+        changes["language"] = changes.get("language") or settings.language
+        if expected := _checked(expected, MOST_HOTWORDS, "hotwords"):
+            changes["hotwords"] = dict.fromkeys(expected, 1.0) | dict(settings.hotwords)
+        return self.recognizer.using(**changes)
+
+    def detector_for(self, typed: Sequence[str]) -> WakeDetector | None:
+        """For the phrases that a client typed, or else the server's."""
+        if not (typed := _checked(typed, MOST_TYPED_PHRASES, "wake phrases")):
+            return self.detector
+        return WakeDetector(typed, recognizer=self.second_stage, light=self.second_stage is None)
+
+    def warm_up(self) -> None:
+        """The first call to a network is slow, and no client should be the one to make it."""
+        stream = self.recognizer.stream()
+        stream.feed(np.random.default_rng(0).standard_normal(SAMPLE_RATE // 2, np.float32) / 100)
+        stream.finish()
+
+    @contextmanager
+    def in_one_session(self) -> Iterator[None]:
+        """A long file would load the weights again for each core, and take every core from the streams."""
+        if not isinstance(reader := self.recognizer._reader, FrameReader):
+            yield
+            return
+        workers, reader.runner.workers = reader.runner.workers, 1
+        try:
+            yield
+        finally:
+            reader.runner.workers = workers
+
+
+def _checked(texts: Sequence[str], most: int, what: str) -> list[str]:
+    if len(texts) > most or any(len(text) > LONGEST_PHRASE for text in texts):
+        raise Refusal(f"a request takes at most {most} {what} of {LONGEST_PHRASE} characters each")
+    return [text.strip() for text in texts if text.strip()]

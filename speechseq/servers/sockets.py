@@ -1,0 +1,68 @@
+"""What our WebSocket protocol and Vosk's have in common."""
+
+import json
+from abc import ABC, abstractmethod
+from typing import Any
+
+from starlette.types import Receive, Scope, Send
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from speechseq.servers.guard import GONE, refusal_for
+from speechseq.servers.limits import Refusal
+from speechseq.servers.models import Models
+from speechseq.servers.scheduler import Scheduler
+
+_CLOSE_CODES = {500: 1011, 503: 1012}
+_POLICY_VIOLATION = 1008
+_LONGEST_REASON = 123  # bytes
+
+
+class SocketEndpoint(ABC):
+    def __init__(self, models: Models, scheduler: Scheduler) -> None:
+        self.models, self.scheduler = models, scheduler
+
+    @abstractmethod
+    async def converse(self, socket: WebSocket) -> None: ...
+
+    @abstractmethod
+    async def explain(self, socket: WebSocket, refusal: Refusal) -> None:
+        """Just before the socket is closed for it."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        socket = WebSocket(scope, receive, send)
+        with self.scheduler.admitted("live"):
+            await socket.accept()
+            try:
+                await self.converse(socket)
+            except GONE:
+                return
+            except Exception as error:
+                await self.explain(socket, refusal := refusal_for(error, self.scheduler))
+                reason = str(refusal).encode(errors="replace")[:_LONGEST_REASON].decode(errors="ignore")
+                await socket.close(_CLOSE_CODES.get(refusal.status, _POLICY_VIOLATION), reason)
+            else:
+                await socket.close()
+
+    async def next_frame(self, socket: WebSocket) -> bytes | dict[str, Any]:
+        async with self.scheduler.patience():
+            message = await socket.receive()
+        if message["type"] == "websocket.disconnect":
+            raise WebSocketDisconnect
+        if (audio := message.get("bytes")) is not None:
+            return bytes(audio)
+        return json_object(message["text"], "a text frame")
+
+
+def json_object(text: str | bytes, what: str) -> dict[str, Any]:
+    try:
+        if isinstance(content := json.loads(text), dict):
+            return content
+    except (ValueError, RecursionError):
+        pass
+    raise Refusal(f"{what} must hold one JSON object")
+
+
+async def until_gone(socket: WebSocket) -> None:
+    while (await socket.receive())["type"] != "websocket.disconnect":
+        pass
+    raise WebSocketDisconnect

@@ -1,0 +1,152 @@
+"""An uploaded file, from the request's body to its segments."""
+
+import asyncio
+import json
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import aclosing
+from itertools import chain
+from typing import IO, Any
+
+from starlette.datastructures import FormData, UploadFile
+from starlette.requests import Request
+from starlette.types import Message, Receive, Scope, Send
+
+from speechseq.arrays import Floats
+from speechseq.audio.decoding import AudioFile
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.errors import AudioError
+from speechseq.offline.transcription import Advance, End, transcribe_all
+from speechseq.recognizer import Recognizer
+from speechseq.results import Segment, Transcript
+from speechseq.servers.guard import GONE, error_body, refusal_for
+from speechseq.servers.limits import MOST_HOTWORDS, Refusal
+from speechseq.servers.models import Models
+from speechseq.servers.scheduler import Scheduler, idle
+from speechseq.servers.tasks import on_thread, race
+
+_MOST_FIELDS = MOST_HOTWORDS + 100
+_LARGEST_FIELD = 65_536
+_PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"[playlist]")
+
+
+class Upload:
+    """`transcript` is complete once `advances` has ended."""
+
+    def __init__(self, file: IO[bytes], scheduler: Scheduler) -> None:
+        self.duration: float | None = None  # as the header states it
+        self.seconds = 0.0  # as decoded so far
+        self.transcript = Transcript(())
+        self.is_abandoned = False
+        self._file, self._scheduler = file, scheduler
+
+    def open(self) -> None:
+        """Finds most bad audio without waiting for a turn."""
+        # Only for the message: it is `AudioFile` that keeps FFmpeg from following any reference.
+        if self._file.read(64).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(_PLAYLISTS):
+            raise Refusal("the upload is a playlist; send the audio itself", param="file")
+        self._file.seek(0)
+        audio = AudioFile(self._file)
+        audio.name = "the upload"
+        self._decoded = iter(audio)
+        self._first = next(self._decoded)
+        self.duration = audio.duration
+        self._scheduler.limits.check_audio(self.duration or 0)
+
+    def __iter__(self) -> Iterator[Floats]:
+        for block in chain([self._first], self._decoded):
+            if self.is_abandoned:  # hours of silence are decoded within one turn
+                raise AudioError("the client has left")
+            self.seconds += len(block) / SAMPLE_RATE
+            self._scheduler.limits.check_audio(self.seconds)
+            yield block
+
+    async def advances(self, recognizer: Recognizer) -> AsyncGenerator[Advance, None]:
+        updates, read_to = transcribe_all(recognizer._reader, [self], nbest=1), 0.0
+        segments: list[Segment] = []
+        while True:
+            async with self._scheduler.file_turn():
+                update, spent = await self._scheduler.compute(lambda: next(updates))
+            reached = max(self.seconds if isinstance(update, End) else update.seconds, read_to)
+            self._scheduler.metrics.count("file", reached - read_to, spent)
+            read_to = reached
+            if isinstance(update, End):
+                break
+            segments += [update.segment] if update.segment else []
+            yield update
+        if update.error:
+            raise update.error
+        self.transcript = Transcript(tuple(segments), update.language)
+
+    async def transcribe(self, recognizer: Recognizer) -> Transcript:
+        async for _ in self.advances(recognizer):
+            pass
+        return self.transcript
+
+
+class UploadEndpoint(ABC):
+    """Holds a place for the file from its first byte to its answer, or until its client leaves."""
+
+    def __init__(self, models: Models, scheduler: Scheduler) -> None:
+        self.models, self.scheduler = models, scheduler
+
+    @abstractmethod
+    async def answer(self, form: FormData, upload: Upload, scope: Scope, send: Send) -> None: ...
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, self._within_limits(receive))
+        self.scheduler.limits.check_upload(int(request.headers.get("content-length", 0)))
+        with self.scheduler.admitted("file"):
+            async with request.form(
+                max_files=1, max_fields=_MOST_FIELDS, max_part_size=_LARGEST_FIELD
+            ) as form:
+                if not isinstance(file := form.get("file"), UploadFile):
+                    raise Refusal("send the audio as the file 'file' of a multipart form", param="file")
+                upload = Upload(file.file, self.scheduler)
+                await race(self._open_and_answer(form, upload, scope, send), _until_gone(receive, upload))
+
+    async def send_lines(
+        self, send: Send, media_type: str, frame: Callable[[str], str], items: AsyncGenerator[Any, None]
+    ) -> None:
+        """Each item as JSON. The status has gone by then, so an error is the last item."""
+
+        async def write(text: str, more: bool = True) -> None:
+            await send({"type": "http.response.body", "body": text.encode(), "more_body": more})
+
+        headers = [(b"content-type", media_type.encode()), (b"cache-control", b"no-store")]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        try:
+            async with aclosing(items):
+                async for item in items:
+                    await write(frame(json.dumps(item)))
+        except GONE:
+            raise
+        except Exception as error:
+            await write(frame(json.dumps(error_body(refusal_for(error, self.scheduler)))))
+        await write("", more=False)
+
+    async def _open_and_answer(self, form: FormData, upload: Upload, scope: Scope, send: Send) -> None:
+        await on_thread(None, upload.open)
+        await self.answer(form, upload, scope, send)
+
+    def _within_limits(self, receive: Receive) -> Receive:
+        limits, size = self.scheduler.limits, 0
+
+        async def limited() -> Message:
+            nonlocal size
+            try:
+                async with asyncio.timeout(limits.idle_seconds):
+                    message = await receive()
+            except TimeoutError:
+                raise idle(limits) from None
+            size += len(message.get("body", b""))
+            limits.check_upload(size)
+            return message
+
+        return limited
+
+
+async def _until_gone(receive: Receive, upload: Upload) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+    upload.is_abandoned = True
