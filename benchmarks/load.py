@@ -180,7 +180,8 @@ async def visit(served: Served, protocol: str, pcm: bytes, cut: bool) -> None:
         reader, writer = await asyncio.open_connection(LOOPBACK, served.wyoming_port)
         await async_write_event(AudioChunk(SAMPLE_RATE, 2, 1, pcm).event(), writer)
         if cut:
-            return await reset_soon(writer.transport)
+            await reset_soon(writer.transport)
+            return
         await async_write_event(AudioStop().event(), writer)
         while (event := await async_read_event(reader)) and event.type != "transcript":
             pass
@@ -192,7 +193,8 @@ async def visit(served: Served, protocol: str, pcm: bytes, cut: bool) -> None:
                 await live.send(json.dumps({"config": {"sample_rate": SAMPLE_RATE}}))
             await live.send(pcm)
             if cut:
-                return await reset_soon(live.transport)
+                await reset_soon(live.transport)
+                return
             await live.send('{"eof": 1}' if protocol == "vosk" else '{"type": "end"}')
             async for _ in live:
                 pass

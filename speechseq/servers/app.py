@@ -51,7 +51,7 @@ def build_app(models: Models, scheduler: Scheduler, access: Access) -> ASGIApp:
 
     async def routed(scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            await router(scope | {"app": router}, receive, send)  # with an app, Starlette raises its errors
+            await router({**scope, "app": router}, receive, send)  # with an app, Starlette raises its errors
         except HTTPException as error:
             hint = "; OpenAI clients need a base URL that ends in /v1" if error.status_code == 404 else ""
             raise Refusal(f"{scope['path']!r:.100}: {error.detail}{hint}", error.status_code) from error

@@ -21,9 +21,10 @@ from speechseq.servers.tasks import on_thread
 from speechseq.servers.uploads import Upload, UploadEndpoint
 from speechseq.settings import Changes
 from speechseq.text.languages import NAMES, code_of
-from speechseq.text.writers import WRITERS
+from speechseq.text.subtitles import as_srt, as_vtt
 
 _FORMATS = ("json", "text", "srt", "verbose_json", "vtt")
+_SUBTITLES = {"srt": as_srt, "vtt": as_vtt}
 _LEAST_PROBABILITY = 1e-4  # words' probabilities are rounded to this
 
 
@@ -54,8 +55,8 @@ class AudioEndpoint(UploadEndpoint):
         response: Response
         if shape == "text":
             response = PlainTextResponse(transcript.text + "\n")
-        elif shape in ("srt", "vtt"):
-            response = PlainTextResponse(WRITERS[shape](transcript))  # type: ignore[index]
+        elif shape in _SUBTITLES:
+            response = PlainTextResponse(_SUBTITLES[shape](transcript))
         else:
             body = {
                 "text": transcript.text,
@@ -71,9 +72,9 @@ class AudioEndpoint(UploadEndpoint):
         changes: Changes = {"task": self._task}
         # Of several possible languages, the model chooses, if it knows more than one of them.
         listed = [code_of(language) for language in _texts(form, "language") or _texts(form, "languages")]
-        known = {code for code in listed if code in self.models.languages} or set(listed[:1])
-        if len(known) == 1:
-            changes["language"] = known.pop()
+        possible = [code for code in listed if code in self.models.languages] or listed[:1]
+        if len(set(possible)) == 1:
+            changes["language"] = possible[0]
         # Clients send this to every model, so one that cannot sample ignores it.
         if (temperature := _temperature(form)) is not None and self.models.honours("temperature"):
             changes["temperature"] = temperature

@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 
 import openai
@@ -36,6 +37,15 @@ def test_verbose_json_has_every_required_key_and_the_words(real):
 
 def test_text(real):
     assert create(real, response_format="text") == HELLO_TEXT + "\n"
+
+
+@pytest.mark.parametrize(
+    ("shape", "head"), [("srt", r"1\n00:00:00,\d+ --> "), ("vtt", r"WEBVTT\n\n[0:]+\.\d+ --> ")]
+)
+def test_subtitles(real, shape, head):
+    subtitles = create(real, response_format=shape)
+    assert re.match(head, subtitles)
+    assert re.findall("[a-z]+", subtitles) == HELLO_TEXT.split()
 
 
 def test_streamed_deltas_add_up_to_the_text(real, tmp_path):
