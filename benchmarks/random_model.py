@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import ParakeetCTCConfig, ParakeetForCTC
+from transformers import ParakeetCTCConfig, ParakeetForCTC, ParakeetForTDT, ParakeetTDTConfig
 from transformers.utils.logging import disable_progress_bar
 
 
@@ -15,6 +15,22 @@ def random_checkpoint(folder: Path, tokens: int = 1025, **encoder: Any) -> Any:
     torch.manual_seed(0)
     config: Any = ParakeetCTCConfig
     model: Any = ParakeetForCTC(config(vocab_size=tokens, pad_token_id=tokens - 1, encoder_config=encoder))
+    return _saved(model, folder)
+
+
+def random_transducer(folder: Path, **encoder: Any) -> Any:
+    torch.manual_seed(0)
+    encoder |= {"num_mel_bins": 128, "scale_input": False, "attention_bias": False, "convolution_bias": False}
+    config: Any = ParakeetTDTConfig
+    sizes = {"vocab_size": 28, "blank_token_id": 27, "decoder_hidden_size": 24, "initializer_range": 0.5}
+    model: Any = ParakeetForTDT(config(**sizes, encoder_config=encoder))
+    # Like the real one, it often says nothing and mostly moves on.
+    model.joint.head.bias.data[27:29] = torch.tensor([6.0, -3.0])
+    model.generation_config.update(decoder_start_token_id=27, suppress_tokens=list(range(28, 33)))
+    return _saved(model, folder)
+
+
+def _saved(model: Any, folder: Path) -> Any:
     # Fresh biases and norms are all 0 or 1, which would hide a mistake in folding them.
     for tensor in model.state_dict().values():
         if tensor.ndim == 1:

@@ -20,11 +20,12 @@ from benchmarks.corpus import Clip, clips
 from speechseq.arrays import Floats
 from speechseq.audio.wake_features import HOPS_PER_TICK, WAKE_BANDS
 from speechseq.networks.small import PhonemeNet
+from speechseq.runtime.phonemes import PHONEMES_FILE
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.augmentation import Augmenter, power_of
 from speechseq.training.loop import Budget, Report, train
 from speechseq.training.muon import muon_and_adam
-from speechseq.wake.dictionary import DATA, PHONEMES, Sounds, guessed, looked_up
+from speechseq.wake.dictionary import PHONEMES, Sounds, guessed, looked_up
 
 BATCH_HOPS = 12_000
 # Lengths are rounded up to this, so that the kernels meet few shapes.
@@ -96,7 +97,7 @@ def write(network: PhonemeNet) -> None:
     hops, ticks = network.initial_state(1)
     inputs = {"features": torch.zeros(1, 4 * HOPS_PER_TICK, WAKE_BANDS), "hops": hops, "ticks": ticks}
     outputs = ["log_probs", "embeddings", "next_hops", "next_ticks"]
-    (DATA / "phonemes.onnx").write_bytes(small_graph(network, inputs, outputs, {}))
+    PHONEMES_FILE.write_bytes(small_graph(network, inputs, outputs, {}))
 
 
 def main(checkpoint: str, minutes: str = "140") -> None:

@@ -1,21 +1,25 @@
 """Rebuilds the weightless graphs in `speechseq/runtime/graphs`, which keep torch out of a first run.
 
-Run it after any change to the network:  uv run python export/recognizer_graph.py
+Run it after any change to a network:  python -m export.recognizer_graph [MODEL...]
 """
 
+import sys
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from speechseq.runtime.checkpoint import read_config
+from speechseq.defaults import DEFAULT_MODEL
+from speechseq.runtime.checkpoint import CONFIG, read_config
 from speechseq.runtime.conversion import shipped_graph_path
 from speechseq.runtime.tracing import trace
 
-MODELS = ["nvidia/parakeet-ctc-0.6b"]
+WHISPERS = [f"openai/whisper-{size}" for size in ("tiny", "base", "small")]
+MODELS = [DEFAULT_MODEL, "nvidia/parakeet-tdt-0.6b-v3", *WHISPERS]
 
 if __name__ == "__main__":
-    for name in MODELS:
-        sizes, _, _ = read_config(Path(hf_hub_download(name, "config.json")))
-        path = shipped_graph_path(sizes)
-        path.write_bytes(trace(sizes).SerializeToString())
-        print(f"{name}: wrote {path.name}")
+    for name in sys.argv[1:] or MODELS:
+        sizes = read_config(Path(hf_hub_download(name, CONFIG))).sizes
+        for graph in sizes.graphs:
+            path = shipped_graph_path(sizes, graph)
+            path.write_bytes(trace(sizes, graph).SerializeToString())
+            print(f"{name}: wrote {path.name}")

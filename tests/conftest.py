@@ -37,7 +37,7 @@ def tiny_exports(tiny, tmp_path_factory):
     checkpoint, scratch = Checkpoint(tiny), tmp_path_factory.mktemp("exports")
     (scratch / "graph.onnx").write_bytes(trace(checkpoint.sizes).SerializeToString())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(conversion, "shipped_graph_path", lambda sizes: scratch / "graph.onnx")
+        patch.setattr(conversion, "shipped_graph_path", lambda sizes, graph: scratch / "graph.onnx")
         return {
             precision: store.write_converted(checkpoint, "tiny", scratch / precision, precision, no_progress)
             for precision in ("float32", "float16", "int8")

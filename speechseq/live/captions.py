@@ -91,7 +91,7 @@ class _Utterance:
         self._shown = ""
 
     def follow(self, timeline: Timeline) -> list[Event]:
-        words = self.reading.read(timeline, self._committer.last)
+        words = self._scribe.as_heard(self.reading.read(timeline, self._committer.last))
         if words:
             self._last_word_end = words[-1].end
         if self._committer.last is None and not sounds_like_speech(words):
@@ -132,7 +132,8 @@ class _Utterance:
         reading = reader.decode(piece, reader.encode(piece), language=self._scribe.language)
         if (words := reading.words) and (reading.is_speech or self._committed):
             segment = self._scribe.segment(piece, reading)
-            return words, [Final(timeline.seconds, segment.start, segment.end, segment.text, segment.words)]
+            final = Final(timeline.seconds, segment.start, segment.end, segment.text, segment.words)
+            return self._scribe.as_heard(words), [final]
         if self._shown or self._committed:
             return [], [Final(timeline.seconds, piece.start, piece.end, "", ())]
         return [], []

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from speechseq.networks.architecture import MAX_FRAMES, SUBSAMPLING, Architecture
+from speechseq.networks.architecture import MAX_FRAMES, SUBSAMPLING, Architecture, TransducerSizes
 
 # Removes a key from the softmax, and still fits half precision.
-_MASKED = -1e4
+MASKED = -1e4
 
 
 class Layout(NamedTuple):
@@ -150,7 +150,7 @@ class FastConformerCtc(nn.Module):
         self.sizes = sizes
         self.subsampler = Subsampler(sizes)
         self.blocks = nn.ModuleList(Block(sizes) for _ in range(sizes.layers))
-        self.head = Projection(sizes.width, sizes.tokens)
+        self.head = Projection(sizes.width, sizes.outputs)
 
     def forward(
         self,
@@ -163,6 +163,8 @@ class FastConformerCtc(nn.Module):
         whole_frames: bool = True,
     ) -> tuple[Tensor, list[Tensor]]:
         """Log-probabilities [batch, frames, tokens], and the state for a stream's next step.
+
+        For a transducer, the head gives what its joint layer takes in place of log-probabilities.
 
         features: [batch, mel frames, bands], zero past each item's length.
         lengths: each item's mel frames.
@@ -180,7 +182,7 @@ class FastConformerCtc(nn.Module):
         cached = state[0].shape[2]
         layout = Layout(
             is_audio=is_audio[:, :, None],
-            key_bias=functional.pad((1 - is_audio) * _MASKED, (cached, 0))[:, None, None],
+            key_bias=functional.pad((1 - is_audio) * MASKED, (cached, 0))[:, None, None],
             distances=torch.arange(-cached - frames.shape[0], frames.shape[0], device=rows.device)
             + MAX_FRAMES,
             after_end=torch.zeros_like(state[2]),
@@ -191,8 +193,10 @@ class FastConformerCtc(nn.Module):
         for index, block in enumerate(self.blocks):
             rows, kept = block(rows, state[3 * index : 3 * index + 3], layout)
             next_state += kept
-        log_probs = self.head(rows).float().log_softmax(-1)
-        return log_probs.view(features.shape[0], frames.shape[0], self.sizes.tokens), next_state
+        outputs = self.head(rows).float()
+        if not isinstance(self.sizes, TransducerSizes):
+            outputs = outputs.log_softmax(-1)
+        return outputs.view(features.shape[0], frames.shape[0], self.sizes.outputs), next_state
 
 
 def _within(lengths: Tensor, size: int) -> Tensor:

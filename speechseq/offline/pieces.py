@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from speechseq.arrays import Floats
+from speechseq.arrays import Flags, Floats
 from speechseq.audio.features import whole_utterance
 from speechseq.audio.timeline import Timeline
-from speechseq.audio.units import seconds
+from speechseq.audio.units import FRAME, FRAME_SECONDS, HOPS_PER_FRAME, seconds
 
 # All in frames of 80 ms.
 MARGIN = 5  # kept around activity, for soft first and last sounds
@@ -35,12 +35,48 @@ class Piece(NamedTuple):
     samples: Floats  # from `start` to `end`
     following: Floats  # a little more, where the timeline had it
 
+    @property
+    def frames(self) -> range:
+        first = round(self.start / FRAME_SECONDS)
+        return range(first, first + -(-len(self.samples) // FRAME))
+
+    def loudness(self) -> Floats:
+        """Of each of `frames`, in the features' units."""
+        levels: Floats = self.features.reshape(len(self.features) // HOPS_PER_FRAME, -1).mean(axis=1)
+        return levels[self.frames.start - self.first_frame :][: len(self.frames)]
+
+    def voiced(self) -> Flags:
+        """Which of `frames` stand out from the piece's own pauses."""
+        quiet, loud = np.percentile(levels := self.loudness(), [5, 95])
+        flags: Flags = levels > quiet + 0.4 * (loud - quiet)
+        return flags
+
 
 def piece_of(timeline: Timeline, start: int, end: int) -> Piece:
     start, end = timeline.without_silent_edges(start, end)
     features, padding = whole_utterance(timeline.power(start, end))
     sounds = timeline.samples(start, end), timeline.samples(end, end + _SHORTEST_REST)
     return Piece(features, start - padding, seconds(start), min(seconds(end), timeline.seconds), *sounds)
+
+
+def part_of(piece: Piece, start: int, end: int) -> Piece:
+    """Those of its frames, as a piece of their own."""
+    start, end, first = int(start), int(end), piece.frames.start
+    timeline = Timeline(piece.features.shape[1])
+    timeline.feed(piece.samples[(start - first) * FRAME : (end - first) * FRAME])
+    timeline.finish()
+    part = piece_of(timeline, 0, timeline.end)
+    times = (round(time + seconds(start), 3) for time in (part.start, part.end))
+    return Piece(
+        part.features, start + part.first_frame, next(times), next(times), part.samples, part.following
+    )
+
+
+def halves_of(piece: Piece) -> tuple[Piece, Piece]:
+    """Cut at the quietest point of its middle."""
+    frames, quarter = piece.frames, len(piece.frames) // 4
+    cut = frames[quarter + int(np.convolve(piece.loudness(), np.ones(3), "same")[quarter:-quarter].argmin())]
+    return part_of(piece, frames.start, cut), part_of(piece, cut, frames.stop)
 
 
 def cut_into_pieces(blocks: Iterable[Floats], bands: int, cuts: Cuts = USUAL_CUTS) -> Iterator[Piece]:

@@ -1,8 +1,9 @@
 """Binds a checkpoint's weights to a weightless graph, at one of three precisions."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import astuple
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,18 +15,30 @@ from onnx import TensorProto, helper, numpy_helper
 from speechseq.arrays import Floats
 from speechseq.defaults import Precision
 from speechseq.errors import ModelError
-from speechseq.networks.architecture import Architecture
-from speechseq.runtime.checkpoint import Checkpoint
-from speechseq.runtime.folder import GRAPH, TOKENIZER, WEIGHTS, ModelFolder
+from speechseq.networks.architecture import Sizes, WhisperSizes
+from speechseq.runtime.checkpoint import Checkpoint, Weights, text_files
+from speechseq.runtime.folder import WEIGHTS, ModelFolder, graph_file
+from speechseq.runtime.parakeet_weights import parakeet_weights
+from speechseq.runtime.whisper_weights import whisper_weights
 
+# A small share of the work, and sensitive to rounding.
+_KEPT_AS_FLOAT = ("subsampler.", "head.")
 # Seven bits: without VNNI, x86 adds pairs of 8-bit products in 16 bits, which full weights overflow.
 _INT8_LIMIT = 63
 # Windows maps files at multiples of 64 KiB.
 _ALIGNMENT = 2**16
 
 
-def shipped_graph_path(sizes: Architecture) -> Path:
-    return Path(__file__).with_name("graphs") / f"fastconformer-ctc-{'-'.join(map(str, astuple(sizes)))}.onnx"
+def shipped_graph_path(sizes: Sizes, graph: str) -> Path:
+    name = "-".join([sizes.kind, *map(str, astuple(sizes)), *([] if graph == "model" else [graph])])
+    return Path(__file__).with_name("graphs") / graph_file(name)
+
+
+def weights_of(checkpoint: Checkpoint) -> dict[str, Weights]:
+    """By graph."""
+    if isinstance(sizes := checkpoint.sizes, WhisperSizes):
+        return whisper_weights(checkpoint, sizes)
+    return parakeet_weights(checkpoint, sizes)
 
 
 def convert(
@@ -36,38 +49,53 @@ def convert(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
     """Fill `folder` with a model that needs nothing outside it."""
-    model = _weightless_graph(checkpoint.sizes)
+    models = {graph: _weightless_graph(checkpoint.sizes, graph) for graph in checkpoint.sizes.graphs}
+    total = sum(_is_parameter(value.name) for model in models.values() for value in model.graph.input)
+    with (folder / WEIGHTS).open("wb") as file:
+        weights = weights_of(checkpoint)
+        bound = chain.from_iterable(
+            _bind(model, weights[graph], precision, file) for graph, model in models.items()
+        )
+        for done, _ in enumerate(bound):
+            progress(done, total)
+    for graph, model in models.items():
+        (folder / graph_file(graph)).write_bytes(model.SerializeToString())
+    for name in text_files(checkpoint.sizes):
+        shutil.copyfile(checkpoint.folder / name, folder / name)
+    ModelFolder(folder, source, precision, checkpoint.sizes, checkpoint.blank).write_manifest()
+
+
+def _is_parameter(name: str) -> bool:
+    return name.endswith(("weight", "bias", "positions"))
+
+
+def _bind(model: onnx.ModelProto, weights: Weights, precision: Precision, file: BinaryIO) -> Iterator[str]:
+    """Turn inputs of the graph into its weights, and yield the name of each when it is done."""
     graph = model.graph
     if precision == "float16":
         _retype_as_half(graph)
     inputs = {value.name: value for value in graph.input}
-    # The subsampler and the head are a small share of the work and sensitive to rounding.
     quantised = {
         node.input[1]: node
         for node in graph.node
-        if precision == "int8" and node.op_type == "Gemm" and node.input[1].startswith("blocks.")
+        if precision == "int8" and node.op_type == "Gemm" and not node.input[1].startswith(_KEPT_AS_FLOAT)
     }
-    total = len(inputs) - len(checkpoint.sizes.state_shapes(1))
-    with (folder / WEIGHTS).open("wb") as file:
-        for done, (name, weight) in enumerate(checkpoint.weights()):
-            if list(weight.shape) != [axis.dim_value for axis in inputs[name].type.tensor_type.shape.dim]:
-                raise ModelError(f"its weights do not have the sizes in its config.json, first at {name}")
-            graph.input.remove(inputs[name])
-            if name in quantised:
-                arrays = _quantise(quantised[name], weight)
-            else:
-                arrays = {name: weight.astype(np.float16) if precision == "float16" else weight}
-            graph.initializer.extend(_store(file, *named) for named in arrays.items())
-            progress(done, total)
-    if quantised:
+    if quantised and all(opset.domain != "com.microsoft" for opset in model.opset_import):
         model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
-    (folder / GRAPH).write_bytes(model.SerializeToString())
-    shutil.copyfile(checkpoint.tokenizer_file, folder / TOKENIZER)
-    ModelFolder(folder, source, precision, checkpoint.sizes, checkpoint.blank).write_manifest()
+    for name, weight in weights:
+        if list(weight.shape) != [axis.dim_value for axis in inputs[name].type.tensor_type.shape.dim]:
+            raise ModelError(f"its weights do not have the sizes in its config.json, first at {name}")
+        graph.input.remove(inputs[name])
+        if name in quantised:
+            arrays = _quantise(quantised[name], weight)
+        else:
+            arrays = {name: weight.astype(np.float16) if precision == "float16" else weight}
+        graph.initializer.extend(_store(file, *named) for named in arrays.items())
+        yield name
 
 
-def _weightless_graph(sizes: Architecture) -> onnx.ModelProto:
-    if (shipped := shipped_graph_path(sizes)).is_file():
+def _weightless_graph(sizes: Sizes, graph: str) -> onnx.ModelProto:
+    if (shipped := shipped_graph_path(sizes, graph)).is_file():
         return onnx.load(shipped)
     try:
         from speechseq.runtime.tracing import trace
@@ -75,7 +103,7 @@ def _weightless_graph(sizes: Architecture) -> onnx.ModelProto:
         raise ModelError(
             "a model of this size needs torch once, to be converted: install speechseq with its 'train' extra"
         ) from error
-    return trace(sizes)
+    return trace(sizes, graph)
 
 
 def _quantise(product: onnx.NodeProto, weight: Floats) -> dict[str, NDArray[Any]]:

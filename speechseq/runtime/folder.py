@@ -11,13 +11,17 @@ from typing import Self
 
 from speechseq.defaults import Precision
 from speechseq.errors import ModelError, cause_of
-from speechseq.networks.architecture import Architecture
+from speechseq.networks.architecture import KINDS, Architecture, Sizes
+from speechseq.runtime.checkpoint import text_files
 
-FORMAT_VERSION = 1
+# Format 2 added the kinds other than CTC. A CTC model is still written as 1, which every release reads.
+FORMAT_VERSION = 2
 MANIFEST = "speechseq.json"
-GRAPH = "model.onnx"
 WEIGHTS = "model.onnx.data"
-TOKENIZER = "tokenizer.json"
+
+
+def graph_file(graph: str) -> str:
+    return f"{graph}.onnx"
 
 
 class DamagedFolderError(ModelError):
@@ -29,7 +33,7 @@ class ModelFolder:
     path: Path
     source: str
     precision: Precision
-    sizes: Architecture
+    sizes: Sizes
     blank: int
 
     @classmethod
@@ -41,19 +45,22 @@ class ModelFolder:
             for name, size in manifest["files"].items():
                 if not (path / name).is_file() or (path / name).stat().st_size != size:
                     raise DamagedFolderError(f"{path / name} is missing or incomplete")
-            sizes = Architecture(**manifest["architecture"])
+            sizes = KINDS[manifest.get("kind", Architecture.kind)](**manifest["architecture"])
             return cls(path, manifest["source"], manifest["precision"], sizes, manifest["blank"])
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise DamagedFolderError(f"{path / MANIFEST} cannot be read: {cause_of(error)}") from error
 
     def write_manifest(self) -> None:
+        files = (*map(graph_file, self.sizes.graphs), WEIGHTS, *text_files(self.sizes))
+        kind = {} if self.sizes.kind == Architecture.kind else {"kind": self.sizes.kind}
         manifest = {
-            "format": FORMAT_VERSION,
+            "format": FORMAT_VERSION if kind else 1,
+            **kind,
             "source": self.source,
             "precision": self.precision,
             "architecture": asdict(self.sizes),
             "blank": self.blank,
-            "files": {name: (self.path / name).stat().st_size for name in (GRAPH, WEIGHTS, TOKENIZER)},
+            "files": {name: (self.path / name).stat().st_size for name in files},
         }
         (self.path / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 

@@ -12,7 +12,7 @@ from huggingface_hub import errors as hub_errors
 from tqdm import tqdm
 
 from speechseq.errors import ModelError, cause_of
-from speechseq.runtime.checkpoint import FILES, Checkpoint, read_config
+from speechseq.runtime.checkpoint import CONFIG, WEIGHTS, Checkpoint, read_config, text_files
 from speechseq.runtime.progress import Progress
 
 _log = logging.getLogger(__name__)
@@ -20,22 +20,23 @@ _log = logging.getLogger(__name__)
 
 def fetch_checkpoint(name: str, progress: Progress) -> Checkpoint:
     """Touches the network only if the checkpoint has not been downloaded whole before."""
-    config, tokenizer, weights = FILES
-    cached = [hub.try_to_load_from_cache(name, file) for file in FILES]
-    if all(isinstance(path, str) for path in cached):
-        return Checkpoint(Path(str(cached[0])).parent)
+    if isinstance(cached := hub.try_to_load_from_cache(name, WEIGHTS), str):
+        with suppress(ModelError):
+            return Checkpoint(Path(cached).parent)
     try:
         # The size comes first: this request fails at once without a network, where a download retries.
-        about = hub.get_hf_file_metadata(hub.hf_hub_url(name, weights))
+        about = hub.get_hf_file_metadata(hub.hf_hub_url(name, WEIGHTS))
 
         def download(file: str, progress: Progress | None = None) -> Path:
             bar = _bar_for(f"Downloading {name}", progress)
             return Path(hub.hf_hub_download(name, file, tqdm_class=bar))
 
-        read_config(download(config))  # refuses another kind of model before its weights are fetched
-        _remove_abandoned_downloads(download(tokenizer).parents[2])
+        config = read_config(download(CONFIG))  # refuses another kind of model before its weights are fetched
+        for file in text_files(config.sizes):
+            repository = download(file).parents[2]
+        _remove_abandoned_downloads(repository)
         _log.info("Downloading %s (%.1f GB). This happens once.", name, (about.size or 0) / 1e9)
-        return Checkpoint(download(weights, progress).parent)
+        return Checkpoint(download(WEIGHTS, progress).parent)
     except ModelError:
         raise
     except (hub_errors.RepositoryNotFoundError, hub_errors.EntryNotFoundError) as error:

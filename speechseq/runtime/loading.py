@@ -2,22 +2,28 @@
 
 import logging
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
-from speechseq.defaults import Backend, Device
+from speechseq.defaults import DEFAULT_MODEL, Backend, Device
 from speechseq.errors import DeviceError, SpeechseqError, cause_of
+from speechseq.networks.architecture import Architecture, TransducerSizes, WhisperSizes
 from speechseq.runtime import devices, store
-from speechseq.runtime.folder import TOKENIZER, DamagedFolderError
+from speechseq.runtime.folder import DamagedFolderError
 from speechseq.runtime.progress import Progress
 from speechseq.runtime.runner import Runner
+
+if TYPE_CHECKING:
+    from speechseq.runtime.transducer_runner import TransducerRunner
+    from speechseq.runtime.whisper_runner import WhisperRunner
 
 _log = logging.getLogger(__name__)
 
 
 class Loaded(NamedTuple):
-    runner: Runner
-    tokenizer_file: Path
+    runner: "Runner | WhisperRunner"
+    folder: Path  # has the tokenizer
     blank: int
+    transducer: "TransducerRunner | None" = None
 
 
 def load_model(
@@ -57,12 +63,17 @@ def _on_cuda(model: str, backend: Backend, threads: int, progress: Progress) -> 
 
 def _with_onnx(model: str, threads: int, progress: Progress, cuda: bool) -> Loaded:
     from speechseq.runtime.onnx_runner import OnnxRunner
+    from speechseq.runtime.transducer_runner import TransducerRunner
+    from speechseq.runtime.whisper_runner import WhisperRunner
 
     if cuda and (reason := devices.why_no_onnx_cuda()):
         raise DeviceError(reason)
     folder = store.converted(model, "float16" if cuda else "int8", progress)
     try:
-        return Loaded(OnnxRunner(folder, threads, cuda), folder.path / TOKENIZER, folder.blank)
+        if isinstance(folder.sizes, WhisperSizes):
+            return Loaded(WhisperRunner(folder, threads, cuda), folder.path, folder.blank)
+        transducer = TransducerRunner(folder) if isinstance(folder.sizes, TransducerSizes) else None
+        return Loaded(OnnxRunner(folder, threads, cuda), folder.path, folder.blank, transducer)
     except DamagedFolderError as error:
         cure = (
             "copy or export it again"
@@ -82,6 +93,8 @@ def _with_torch(model: str, threads: int, progress: Progress, cuda: bool) -> Loa
     from speechseq.runtime.torch_runner import TorchRunner, half_precision, load_network
 
     checkpoint = store.checkpoint_of(model, progress)
+    if checkpoint.sizes.kind != Architecture.kind:
+        raise DeviceError(f"torch runs only CTC models, such as {DEFAULT_MODEL}; {model} needs ONNX Runtime")
     if cuda:
         try:
             network = load_network(checkpoint, "cuda", half_precision())
@@ -90,4 +103,4 @@ def _with_torch(model: str, threads: int, progress: Progress, cuda: bool) -> Loa
     else:
         torch.set_num_threads(threads)
         network = load_network(checkpoint)
-    return Loaded(TorchRunner(network), checkpoint.tokenizer_file, checkpoint.blank)
+    return Loaded(TorchRunner(network), checkpoint.folder, checkpoint.blank)

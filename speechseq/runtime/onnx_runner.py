@@ -8,18 +8,15 @@ import numpy as np
 import onnxruntime
 
 from speechseq.arrays import Floats
-from speechseq.errors import DeviceError, cause_of
-from speechseq.runtime.folder import GRAPH, DamagedFolderError, ModelFolder
+from speechseq.networks.architecture import Architecture
+from speechseq.runtime.folder import ModelFolder
 from speechseq.runtime.runner import GPU_BATCH_FRAMES, Call, Runner
-
-CPU = "CPUExecutionProvider"
-CUDA = "CUDAExecutionProvider"
+from speechseq.runtime.session import open_session
 
 
 class OnnxRunner(Runner):
     def __init__(self, folder: ModelFolder, threads: int, cuda: bool = False) -> None:
-        if cuda and folder.precision == "int8":
-            raise DeviceError(f"{folder.path} is int8, which is for CPUs; export it with --precision float16")
+        assert isinstance(folder.sizes, Architecture)
         self.sizes = folder.sizes
         self.batch_frames = GPU_BATCH_FRAMES if cuda else 0
         self._device = "cuda" if cuda else "cpu"
@@ -27,7 +24,7 @@ class OnnxRunner(Runner):
         self.workers = 1 if cuda else threads
         self._folder, self._threads, self._cuda = folder, threads, cuda
         self._lock = threading.Lock()
-        self._session: onnxruntime.InferenceSession | None = _open_session(folder, threads, cuda)
+        self._session: onnxruntime.InferenceSession | None = self._open()
         self._has_streamed = False
         self._single_threaded: OnnxRunner | None = None
 
@@ -40,9 +37,12 @@ class OnnxRunner(Runner):
                 self._single_threaded = OnnxRunner(self._folder, threads=1)
             return self._single_threaded
 
+    def _open(self) -> onnxruntime.InferenceSession:
+        return open_session(self._folder, "model", self._threads, self._cuda)
+
     def _run(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:
         with self._lock:
-            session = self._session = self._session or _open_session(self._folder, self._threads, self._cuda)
+            session = self._session = self._session or self._open()
             self._has_streamed |= state is not None
         # Bound rather than passed, so that a stream's state is never copied off the device.
         binding = session.io_binding()
@@ -64,28 +64,3 @@ class OnnxRunner(Runner):
 
     def _to_numpy(self, tensor: Any) -> Floats:
         return np.array(tensor.numpy(), np.float32)
-
-
-def _open_session(folder: ModelFolder, threads: int, cuda: bool) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 4  # failures reach us as exceptions
-    # A plan is kept for each shape, and ours rarely repeat.
-    options.enable_mem_pattern = False
-    # Threads spin between the operators of one call, but sleep between calls.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    # Timing every convolution algorithm for each new length would cost more than it saves.
-    providers = [(CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}), CPU] if cuda else [CPU]
-    if cuda:
-        onnxruntime.preload_dlls()
-    try:
-        session = onnxruntime.InferenceSession(folder.path / GRAPH, options, providers, enable_fallback=0)
-    except Exception as error:  # its errors share no narrower base
-        if cuda:
-            raise DeviceError(f"ONNX Runtime could not start CUDA: {cause_of(error)}") from error
-        raise DamagedFolderError(f"{folder.path / GRAPH} cannot be loaded: {cause_of(error)}") from error
-    # A provider that fails to load is left out without an exception.
-    if cuda and CUDA not in session.get_providers():
-        raise DeviceError("ONNX Runtime could not load its CUDA provider; check the driver, CUDA and cuDNN")
-    return session

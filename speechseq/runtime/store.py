@@ -11,7 +11,7 @@ from pathlib import Path
 
 from speechseq.defaults import DEFAULT_MODEL, Precision
 from speechseq.errors import ModelError, cause_of
-from speechseq.runtime.checkpoint import FILES, Checkpoint
+from speechseq.runtime.checkpoint import CONFIG, TOKENIZER, WEIGHTS, Checkpoint
 from speechseq.runtime.folder import MANIFEST, DamagedFolderError, ModelFolder, writing_atomically
 from speechseq.runtime.progress import Progress
 
@@ -127,7 +127,7 @@ def _entry_name(model: str) -> str:
     if not folder.is_dir():
         return model.replace("/", "--")
     # Changed weights get a new entry.
-    stats = [path.stat() for name in FILES if (path := folder / name).exists()]
+    stats = [path.stat() for name in (CONFIG, TOKENIZER, WEIGHTS) if (path := folder / name).exists()]
     identity = repr([_source(model), *((stat.st_size, stat.st_mtime_ns) for stat in stats)])
     return f"folder--{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
 

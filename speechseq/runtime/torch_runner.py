@@ -6,19 +6,22 @@ from typing import Any
 import torch
 
 from speechseq.arrays import Floats
+from speechseq.networks.architecture import Architecture
 from speechseq.networks.fastconformer import FastConformerCtc
 from speechseq.runtime.checkpoint import Checkpoint
+from speechseq.runtime.parakeet_weights import parakeet_weights
 from speechseq.runtime.runner import GPU_BATCH_FRAMES, Call, Runner
 
 
 def load_network(
     checkpoint: Checkpoint, device: str = "cpu", dtype: torch.dtype = torch.float32
 ) -> FastConformerCtc:
+    sizes = checkpoint.sizes
+    assert isinstance(sizes, Architecture)
     with torch.device("meta"):
-        network = FastConformerCtc(checkpoint.sizes)
-    weights = {
-        name: torch.from_numpy(array).to(device, dtype).contiguous() for name, array in checkpoint.weights()
-    }
+        network = FastConformerCtc(sizes)
+    arrays = parakeet_weights(checkpoint, sizes)["model"]
+    weights = {name: torch.from_numpy(array).to(device, dtype).contiguous() for name, array in arrays}
     network.load_state_dict(weights, assign=True)
     return network.eval()
 

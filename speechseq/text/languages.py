@@ -1,6 +1,7 @@
 """Languages, by the codes that Whisper uses."""
 
 import re
+from collections.abc import Iterable
 
 from speechseq.errors import SpeechseqError
 
@@ -23,6 +24,9 @@ NAMES = {code: name.replace("_", " ") for code, name in (entry.split(":") for en
 UNDETERMINED = "und"
 WITHOUT_SPACES = frozenset({"bo", "ja", "km", "lo", "my", "th", "yue", "zh"})
 
+# Thai, Lao, Tibetan, Burmese, Khmer, Japanese, Chinese, and their punctuation.
+_UNSPACED = "[\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uff00-\uffef]"
+_NEEDLESS_SPACE = re.compile(f"(?<={_UNSPACED}) (?={_UNSPACED})|(?<={_UNSPACED}[,.?!]) (?={_UNSPACED})")
 _CODES = {name: code for code, name in NAMES.items()} | {
     "nb": "no",
     "jv": "jw",
@@ -40,3 +44,8 @@ def code_of(language: str | None) -> str | None:
     if (code := _CODES.get(code, code)) not in NAMES:
         raise SpeechseqError(f"there is no language {language!r}; give a code or a name, as fr or French")
     return code
+
+
+def joined(words: Iterable[str]) -> str:
+    """With spaces, except between characters of scripts that have none."""
+    return _NEEDLESS_SPACE.sub("", " ".join(words))

@@ -1,6 +1,5 @@
 """The small network that is always on."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +7,7 @@ import numpy as np
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.wake_features import TICKS_PER_FRAME, Leveller, pooled
-from speechseq.runtime.small_runner import SmallRunner
-from speechseq.wake.dictionary import DATA
+from speechseq.runtime.phonemes import phoneme_network
 
 BANDS = 80  # of the timeline, where no recogniser has a say
 LOOKAHEAD = 5  # ticks
@@ -23,11 +21,6 @@ class Heard(NamedTuple):
     first_tick: int
     log_probs: Floats  # [ticks, phonemes]
     embeddings: Floats
-
-
-@cache
-def phoneme_network() -> SmallRunner:
-    return SmallRunner(DATA / "phonemes.onnx")
 
 
 def heard_in(features: Floats) -> Heard:

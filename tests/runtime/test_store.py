@@ -34,7 +34,7 @@ def cache(tmp_path, monkeypatch):
 def checkpoint(tiny, tiny_exports, tmp_path, monkeypatch):
     """A copy of the tiny checkpoint that converts without being traced again."""
     graph = tiny_exports["int8"].path.with_name("graph.onnx")
-    monkeypatch.setattr(conversion, "shipped_graph_path", lambda sizes: graph)
+    monkeypatch.setattr(conversion, "shipped_graph_path", lambda *_: graph)
     return shutil.copytree(tiny, tmp_path / "checkpoint")
 
 
@@ -91,10 +91,10 @@ def test_changed_weights_are_converted_anew(checkpoint, cache):
 def test_a_newer_format_is_refused_and_left_alone(checkpoint, cache):
     manifest = store.converted(str(checkpoint), "int8", no_progress).path / "speechseq.json"
     assert json.loads(manifest.read_text())["format"] == 1
-    manifest.write_text('{"format": 2}')
+    manifest.write_text('{"format": 99}')
     with pytest.raises(speechseq.ModelError, match="newer speechseq"):
         speechseq.load(checkpoint, device="cpu", plain=True)
-    assert manifest.read_text() == '{"format": 2}'
+    assert manifest.read_text() == '{"format": 99}'
 
 
 def test_a_config_as_windows_saves_it(checkpoint, cache):
@@ -106,7 +106,7 @@ def test_a_config_as_windows_saves_it(checkpoint, cache):
 @pytest.mark.parametrize(
     ("name", "change", "cause"),
     [
-        ("config.json", lambda old: b'{"model_type": "whisper"}', "its type is 'whisper'"),
+        ("config.json", lambda old: b'{"model_type": "bert"}', "its type is 'bert'"),
         ("config.json", lambda old: old[:20], "config.json cannot be read"),
         ("config.json", lambda old: old.replace(b'"vocab_size"', b'"x"'), "has no 'vocab_size'"),
         ("config.json", lambda old: old.replace(b'"silu"', b'"gelu"'), "hidden_act is 'gelu'"),

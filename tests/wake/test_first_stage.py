@@ -1,7 +1,7 @@
 import numpy as np
 
 from speechseq.audio.wake_features import HOPS_PER_TICK, TICK_SECONDS, WAKE_BANDS, Leveller
-from speechseq.wake.dictionary import DATA
+from speechseq.runtime.phonemes import PHONEMES_FILE
 from speechseq.wake.first_stage import LOOKAHEAD, heard_in, phoneme_network
 
 POWER = np.exp(3 * np.random.default_rng(0).standard_normal((50 * HOPS_PER_TICK, WAKE_BANDS), np.float32))
@@ -18,7 +18,7 @@ def test_in_pieces_it_gives_what_it_gives_whole():
 
 
 def test_it_is_small_and_looks_little_ahead():
-    assert (DATA / "phonemes.onnx").stat().st_size < 3_000_000
+    assert PHONEMES_FILE.stat().st_size < 3_000_000
     changed = POWER.copy()
     changed[30 * HOPS_PER_TICK :] = 1
     before, after = (heard_in(Leveller().feed(power)).log_probs for power in (POWER, changed))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from speechseq import ModelError, WakeDetector
-from speechseq.wake.dictionary import DATA
+from speechseq.runtime.phonemes import PHONEMES_FILE
 from tests.support import WAKE, WEATHER, events_of
 
 STORED = Path(__file__).with_name("format-1")
@@ -21,7 +21,7 @@ def test_a_stored_detector_still_hears_its_phrase(name):
 
 def test_the_network_under_trained_detectors_is_unchanged():
     """A new first stage needs a new file and format, and this one must stay for the detectors of format 1."""
-    assert hashlib.sha256((DATA / "phonemes.onnx").read_bytes()).hexdigest()[:16] == "c66700c1ab9ee598"
+    assert hashlib.sha256(PHONEMES_FILE.read_bytes()).hexdigest()[:16] == "c66700c1ab9ee598"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,34 @@
+"""Runs a transducer's decoder. Its products are tiny, so one CPU core does them wherever the encoder is."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from speechseq.arrays import Floats
+from speechseq.networks.architecture import TransducerSizes
+from speechseq.runtime.folder import ModelFolder
+from speechseq.runtime.session import Session
+
+
+class Prediction(NamedTuple):
+    output: Floats
+    hidden: Floats
+    cell: Floats
+
+
+class TransducerRunner:
+    def __init__(self, folder: ModelFolder) -> None:
+        sizes = folder.sizes
+        assert isinstance(sizes, TransducerSizes)
+        self._predictor, self._joint = (Session(folder, graph, threads=1) for graph in ("predictor", "joint"))
+        zeros = np.zeros((sizes.decoder_layers, 1, sizes.decoder_width), np.float32)
+        self.first = self.predict(Prediction(zeros, zeros, zeros), folder.blank)
+
+    def predict(self, before: Prediction, token: int) -> Prediction:
+        inputs = {"token": np.array([token], np.int64), "hidden": before.hidden, "cell": before.cell}
+        return Prediction(*self._predictor.run(inputs))
+
+    def join(self, frame: Floats, prediction: Prediction) -> tuple[Floats, int]:
+        """The log-probability of each token, and the likeliest number of frames to move on by."""
+        log_probs, durations = self._joint.run({"frame": frame[None], "prediction": prediction.output})
+        return log_probs[0], int(durations.argmax())

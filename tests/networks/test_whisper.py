@@ -1,0 +1,60 @@
+"""Against `transformers`, on the real weights of whisper-tiny."""
+
+import numpy as np
+import pytest
+import torch
+from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
+
+import speechseq
+from speechseq.audio.whisper_features import whisper_features
+from speechseq.networks.whisper import WhisperDecoder, WhisperEncoder
+from speechseq.offline.pieces import cut_into_pieces
+from speechseq.runtime import store
+from speechseq.runtime.conversion import weights_of
+from speechseq.runtime.progress import no_progress
+from tests.support import HELLO, RATE, WAKE, WEATHER, sound
+
+NAME = "openai/whisper-tiny"
+
+
+@pytest.fixture(scope="module")
+def checkpoint():
+    return store.checkpoint_of(NAME, no_progress)
+
+
+@pytest.fixture(scope="module")
+def reference(checkpoint):
+    return WhisperForConditionalGeneration.from_pretrained(checkpoint.folder).eval()
+
+
+def their_features(samples):
+    return WhisperFeatureExtractor()(samples, sampling_rate=RATE, return_tensors="pt").input_features
+
+
+@pytest.mark.parametrize("length", [1000, 50_001, 30 * RATE])
+def test_the_spectrogram(length):
+    samples = np.resize(sound(WAKE)[RATE // 4 :], length)
+    np.testing.assert_allclose(whisper_features(samples, 80, 1500).T, their_features(samples)[0], atol=1e-3)
+
+
+@torch.no_grad()
+def test_the_torch_definition(checkpoint, reference):
+    sizes, features = checkpoint.sizes, their_features(sound(HELLO))
+    encoder, decoder = WhisperEncoder(sizes), WhisperDecoder(sizes)
+    for network, weights in zip((encoder, decoder), weights_of(checkpoint).values(), strict=True):
+        network.load_state_dict({name: torch.tensor(array) for name, array in weights})
+    tokens = torch.tensor([[50258, 50259, 50359, 50363, 639, 6613]])
+    past = [torch.zeros(1, sizes.heads, 0, sizes.head_width)] * 2 * sizes.decoder_layers
+    ours, _, _ = decoder(tokens, torch.tensor([0]), torch.arange(6), past, encoder(features[0].T))
+    theirs = reference(features, decoder_input_ids=tokens).logits[0].log_softmax(-1)
+    torch.testing.assert_close(ours, theirs, atol=2e-3, rtol=0)
+
+
+def test_greedy_tokens_in_float32(checkpoint, reference, tmp_path):
+    folder = store.write_converted(checkpoint, NAME, tmp_path / "model", "float32", no_progress)
+    reader = speechseq.load(folder.path, device="cpu", beam=1)._reader
+    [piece] = cut_into_pieces([sound(WEATHER, HELLO)], reader.bands, reader.cuts)
+    [ours] = reader._candidates(reader.encode(piece), "en")
+    theirs = reference.generate(their_features(piece.samples), language="en", task="transcribe", num_beams=1)
+    assert len(ours.tokens) > 20
+    assert list(ours.tokens) == [token for token in theirs[0].tolist() if token < 50257]
