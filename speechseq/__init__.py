@@ -5,6 +5,7 @@ The names in `__all__` are the public interface. The modules they live in are no
 
 import importlib
 import logging
+import os
 from typing import TYPE_CHECKING
 
 from speechseq.errors import AudioError, DeviceError, ModelError, SpeechseqError
@@ -46,6 +47,8 @@ _MODULES = {
     "load": "recognizer",
 }
 
+# ONNX Runtime starts reporting to its makers as it is imported, before any call of ours could stop it.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 
 if not TYPE_CHECKING:
