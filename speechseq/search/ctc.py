@@ -13,7 +13,7 @@ from speechseq.arrays import Floats
 _NEVER = -math.inf
 # Tokens and prefixes this far below the best (a factor of 3,000) are dropped. Most frames then
 # hold a single candidate, which is what makes a beam nearly free.
-_MARGIN = 8.0
+MARGIN = 8.0
 
 
 class Spike(NamedTuple):
@@ -93,7 +93,7 @@ class _Prefix:
 class BeamSearch:
     """Keeps the `width` likeliest token sequences, each summed over all its alignments."""
 
-    def __init__(self, blank: int, width: int, first_frame: int = 0, margin: float = _MARGIN) -> None:
+    def __init__(self, blank: int, width: int, first_frame: int = 0, margin: float = MARGIN) -> None:
         self._blank, self._width, self._margin = blank, width, margin
         self._frame = first_frame
         self._beam: dict[tuple[int, ...], _Prefix] = {(): _Prefix(in_blank=0.0, total=0.0)}
@@ -149,13 +149,13 @@ def _add_paths(
     if in_blank:
         prefix.in_blank = score
     else:
-        prefix.in_token = _log_add(prefix.in_token, score)
-    prefix.total = _log_add(prefix.total, score)
+        prefix.in_token = log_add(prefix.in_token, score)
+    prefix.total = log_add(prefix.total, score)
     if score > prefix.strongest:
         prefix.strongest, prefix.spikes = score, spikes
 
 
-def _log_add(first: float, second: float) -> float:
+def log_add(first: float, second: float) -> float:
     if first < second:
         first, second = second, first
     return first + math.log1p(math.exp(second - first))

@@ -71,7 +71,7 @@ def _is_foreign(character: str) -> bool:
 
 def _word_forms(word: str) -> list[str]:
     """Where a hyphen or a capital parts a word, it may be heard as one word or as several."""
-    if word.isalpha() and word[1:].islower():
+    if word.isalpha() and word[1:].islower() and not _is_acronym(word):
         return [word.lower()]
     said = _combinations([_part_forms(part) for part in _PART.findall(word)])
     forms = [form for parts in said for form in (" ".join(filter(None, parts)), "".join(parts))]
@@ -84,9 +84,15 @@ def _part_forms(part: str) -> list[str]:
     if part[0].isdigit():
         return _number_forms(part)
     letters, mark, ending = part.partition("'")
-    if letters.isupper() and 1 < len(letters) <= _LONGEST_ACRONYM:
+    if _is_acronym(letters):
         return [part.lower(), (" ".join(letters) + mark + ending).lower()]
     return [part.lower()]
+
+
+def _is_acronym(letters: str) -> bool:
+    return 1 < len(letters) <= _LONGEST_ACRONYM and (
+        letters.isupper() or set(letters.lower()).isdisjoint("aeiouy")
+    )
 
 
 def _number_forms(written: str) -> list[str]:

@@ -52,6 +52,10 @@ class Vocabulary:
                 tokens.setdefault(piece, []).append(token)
         return tokens
 
+    @cached_property
+    def letters(self) -> frozenset[str]:
+        return frozenset(" ".join(self.pieces))
+
     def text(self, tokens: Iterable[int]) -> str:
         return " ".join("".join(" " * self.starts_word[t] + self.spellings[t] for t in tokens).split())
 

@@ -8,7 +8,7 @@ from speechseq.search.ctc import Spike
 from speechseq.search.vocabulary import Vocabulary
 
 # Tokens further apart than 0.8 s are two words, even if the network left out the gap.
-_LONGEST_GAP = 10
+LONGEST_GAP = 10
 
 
 class FrameWord(NamedTuple):
@@ -29,7 +29,7 @@ def to_words(spikes: Iterable[Spike], vocabulary: Vocabulary) -> list[FrameWord]
         if not (text := vocabulary.spellings[spike.token]):
             continue
         probability = math.exp(spike.log_prob)
-        if after_gap or spike.start - words[-1].end > _LONGEST_GAP:
+        if after_gap or spike.start - words[-1].end > LONGEST_GAP:
             words.append(FrameWord(text, spike.start, spike.end, probability))
         else:
             head = words[-1]

@@ -36,6 +36,8 @@ def _entries(path: Path) -> Iterator[tuple[str, float]]:
                 raise SpeechseqError(
                     f"it has more than {_LONGEST_LINE} characters; put one hotword on a line"
                 )
+            if re.fullmatch(rf"[,;\t]+(?:{_NUMBER})", line.rstrip()):
+                raise SpeechseqError("it has a weight but no hotword")
             # A spreadsheet leaves separators for its empty cells.
             line = _BULLET.sub("", _COMMENT.sub("", line.strip()).strip(" \t,;"))
             if not line.strip('",;\t') or (not count and _HEADER.fullmatch(line)):
@@ -68,10 +70,12 @@ def _weighted(entry: str, pattern: re.Pattern[str]) -> tuple[str, float]:
 def _unquoted(text: str) -> str:
     if quoted := re.fullmatch(r'"((?:[^"]|"")*)"', text):
         return quoted[1].replace('""', '"')
+    if text.startswith('"') and text.count('"') == 1:
+        raise SpeechseqError(f"{text[:40]!r} has no closing quote")
     if re.search(r"[;\t]|,(?!\d{3})", text):
         raise SpeechseqError(
-            f"{text[:40]!r} has a separator that no weight follows; "
-            "put one hotword on a line, in double quotes if it holds a comma"
+            f"{text[:40]!r} has a separator, and what follows is no weight; "
+            "put one hotword on a line, then at most its weight, and double quotes around one with a comma"
         )
     return text
 

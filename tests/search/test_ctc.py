@@ -82,7 +82,10 @@ def test_characters(beam):
 def test_subwords_with_times_and_probabilities(beam):
     tokens = ["_", "▁", "▁go", "ing", "on", "<unk>"]
     words = words_of(["_", "▁go", "_", "ing", "ing", "▁", "_", "_", "on", "<unk>"], tokens, beam, peak=0.9)
-    assert words == [("going", 1, 5, pytest.approx(0.81)), ("on", 8, 9, pytest.approx(0.9))]
+    assert [word[:4] for word in words] == [
+        ("going", 1, 5, pytest.approx(0.81)),
+        ("on", 8, 9, pytest.approx(0.9)),
+    ]
 
 
 def test_a_word_never_extends_through_a_pause():
