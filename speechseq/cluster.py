@@ -141,7 +141,7 @@ def _connected(address: str) -> Iterator[Any]:
                 ray.init(LOCAL, include_dashboard=False, _node_ip_address="127.0.0.1", **quiet)
         else:
             ray.init(address, **quiet)
-    except (OSError, ValueError, RuntimeError, ImportError) as error:
+    except Exception as error:  # a start that times out raises the base class itself
         raise SpeechseqError(f"Ray at {address} cannot be used: {cause_of(error)}") from error
     try:
         yield ray

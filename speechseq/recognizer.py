@@ -11,6 +11,7 @@ from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
 from speechseq.live.listening import Listening, Source
 from speechseq.live.stream import Stream
+from speechseq.offline.aligning import align_recording
 from speechseq.offline.channels import transcribe_channels
 from speechseq.offline.ctc_reader import CtcReader
 from speechseq.offline.models import load_reader
@@ -19,6 +20,7 @@ from speechseq.offline.transcription import End
 from speechseq.results import Segment, Transcript
 from speechseq.runtime.progress import Progress, no_progress
 from speechseq.settings import Changes, Settings
+from speechseq.text.script import script_words
 
 ModelName = str | os.PathLike[str]
 
@@ -50,6 +52,11 @@ class Recognizer:
         """As `transcribe`, but gives each segment as soon as it is read, or split channels once all are."""
         items = self._segments_and_end(audio, sample_rate, nbest, channels)
         return (item for item in items if isinstance(item, Segment))
+
+    def align(self, audio: Audio, text: str, *, sample_rate: int | None = None) -> Transcript:
+        """Times for the words of `text`, spelt as they are there. Mismatches are logged as warnings."""
+        reader = self._ctc_reader("align")
+        return align_recording(reader, recording_of(audio, sample_rate), script_words(text))
 
     def stream(self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_STEP) -> Stream:
         """Captions for audio that you feed yourself."""

@@ -1,8 +1,61 @@
 """`speechseq align`."""
 
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from speechseq import defaults
+from speechseq.cli import console, options, output
 from speechseq.errors import SpeechseqError
+from speechseq.offline.files import STDIN
 
 
-def align() -> None:
-    """Not built yet."""
-    raise SpeechseqError("align is not built yet")
+def align(
+    audio: Annotated[Path, Argument(metavar="AUDIO", help="Audio or video, or - for standard input.")],
+    text: Annotated[Path, Argument(metavar="TEXT", help="A text file with what is said.")],
+    format: output.Format = "srt",
+    folder: output.Folder = None,
+    max_line_width: output.LineWidth = defaults.DEFAULT_LINE_WIDTH,
+    max_line_count: output.LineCount = defaults.DEFAULT_LINE_COUNT,
+    max_cue_seconds: output.CueSeconds = defaults.DEFAULT_CUE_SECONDS,
+    model: options.Model = defaults.DEFAULT_MODEL,
+    device: options.Device = "auto",
+    backend: options.Backend = "auto",
+    threads: options.Threads = None,
+) -> None:
+    """Give word times and subtitles to a transcript that you already have."""
+    from speechseq.audio.decoding import AudioFile
+    from speechseq.offline.aligning import align_recording
+    from speechseq.offline.archive import Archive
+    from speechseq.text.cues import Layout
+    from speechseq.text.script import read_script, script_words
+    from speechseq.text.writers import written
+
+    formats = output.formats_of(format, folder)
+    layout = Layout(max_line_width, max_line_count, max_cue_seconds)
+    script = script_words(read_script(text))
+    if audio != STDIN:
+        audio.stat()  # before a model is loaded
+    recording = AudioFile(console.standard_input() if audio == STDIN else audio)
+    archive = None
+    if folder:
+        archive = Archive(folder, [audio], formats, layout)
+        # As with talk.mp3 and talk.txt in the output folder.
+        kept = [
+            f for f, path in zip(formats, archive.targets(audio), strict=True) if not _is_same(path, text)
+        ]
+        if not kept:
+            raise SpeechseqError(f"the result would replace {text}; give -o another folder")
+        archive = Archive(folder, [audio], kept, layout)
+    reader = options.load_recognizer(model, device, backend, threads, beam=1)._ctc_reader("align")
+    with console.bar() as bar:
+        transcript = align_recording(reader, recording, script, bar.update)
+    if archive:
+        archive.write(audio, transcript)
+    else:
+        print(written(transcript, formats[0], layout), end="")
+
+
+def _is_same(target: Path, text: Path) -> bool:
+    return target.exists() and target.samefile(text)

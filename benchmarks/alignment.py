@@ -1,0 +1,60 @@
+"""Forced alignment of long audio: its time, its memory, and how many words get the recogniser's own times.
+
+The network reads a few minutes once; those log-probabilities and their text are then repeated.
+"""
+
+import argparse
+import math
+import time
+import tracemalloc
+
+import speechseq
+from benchmarks.corpus import joined, passages
+from speechseq.audio.sources import AudioArray
+from speechseq.audio.units import FRAME, SAMPLE_RATE, seconds
+from speechseq.offline.aligning import Span, align_pieces
+from speechseq.offline.pieces import cut_into_pieces
+from speechseq.offline.timing import timed
+from speechseq.results import Transcript
+from speechseq.text.script import script_words
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--read", type=float, default=180, help="seconds that the network reads")
+    parser.add_argument("--minutes", type=float, default=60, help="length of the repeated recording")
+    arguments = parser.parse_args()
+    reader = speechseq.load(device="cpu", plain=True)._ctc_reader()
+    samples, text = joined(passages("speech/other", arguments.read))
+    pieces = [(p, reader.encode(p)) for p in cut_into_pieces(AudioArray(samples, SAMPLE_RATE), reader.bands)]
+    frames = math.ceil(len(samples) / FRAME)
+    repeats = math.ceil(60 * arguments.minutes / seconds(frames))
+    repeated = [
+        (Span(p.first_frame + shift, p.start + seconds(shift), p.end + seconds(shift)), log_probs)
+        for shift in range(0, repeats * frames, frames)
+        for p, log_probs in pieces
+    ]
+    script = script_words(f"{text} " * repeats)
+
+    began = time.perf_counter()
+    words = Transcript(align_pieces(repeated, script, reader.vocabulary)).words
+    took = time.perf_counter() - began
+    tracemalloc.start()
+    align_pieces(repeated, script, reader.vocabulary)
+    _, peak = tracemalloc.get_traced_memory()
+    print(
+        f"{seconds(repeats * frames) / 60:.0f} minutes, {len(words)} words: {took:.1f} s, {peak / 1e6:.0f} MB"
+    )
+
+    heard = [w for p, scores in pieces for w in timed(reader.decode(p, scores).words, p.start, p.end)]
+    starts = {(word.word, round(word.start, 2)) for word in heard}
+    each = len(words) // repeats
+    same = sum(
+        (word.word.lower(), round(word.start - seconds(index // each * frames), 2)) in starts
+        for index, word in enumerate(words)
+    )
+    print(f"{same / len(words):.1%} of the words are recognised too, with the same start")
+
+
+if __name__ == "__main__":
+    main()

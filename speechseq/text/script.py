@@ -1,0 +1,55 @@
+"""A known transcript, as the words that its writer typed."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from speechseq.errors import SpeechseqError, cause_of
+from speechseq.text.prose import ends_sentence
+
+LONGEST_SCRIPT = 1_000_000  # characters: about 20 hours of speech
+_SIGNS = frozenset("&+@%")
+_SUBTITLE_TIMES = re.compile(r"^[\d:.,]+ --> [\d:.,]+", re.MULTILINE)
+
+
+class ScriptWord(NamedTuple):
+    text: str
+    line: int
+    ends_sentence: bool
+
+
+def read_script(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(LONGEST_SCRIPT + 1)
+    except OSError as error:
+        raise SpeechseqError(f"the text file {path} cannot be read: {cause_of(error)}") from error
+    if flaw := re.search("[\ufffd\0]", text):
+        line = text.count("\n", 0, flaw.start()) + 1
+        raise SpeechseqError(f"{path}, line {line}: it is not UTF-8 text; save it as plain text in UTF-8")
+    return text
+
+
+def script_words(text: str) -> list[ScriptWord]:
+    """A dash or other mark that stands alone is joined to the word before it, or at a line's start after."""
+    if len(text) > LONGEST_SCRIPT:
+        raise SpeechseqError(f"the text has more than {LONGEST_SCRIPT:,} characters; align it in parts")
+    if _SUBTITLE_TIMES.search(text):
+        raise SpeechseqError("the text is a subtitle file; give its words alone, without numbers and times")
+    words: list[ScriptWord] = []
+    held: list[str] = []
+    for number, line in enumerate(re.split("\r\n?|\n", re.sub("[\ufeff\u200b\x1a]", "", text)), 1):
+        if words and not line.strip():  # a heading or a paragraph ends here, with or without a mark
+            words[-1] = words[-1]._replace(ends_sentence=True)
+        for typed in line.split():
+            held.append(typed)
+            if not any(character.isalnum() or character in _SIGNS for character in typed):
+                if not words or words[-1].line != number:
+                    continue
+                held.insert(0, words.pop().text)
+            words.append(ScriptWord(" ".join(held), number, ends_sentence(typed)))
+            held.clear()
+    if not words:
+        raise SpeechseqError("the text has no words")
+    words[-1] = words[-1]._replace(text=" ".join([words[-1].text, *held]))
+    return words
