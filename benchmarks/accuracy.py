@@ -1,9 +1,11 @@
 """Word error rate of int8 against float32, and of one long file against its utterances apart."""
 
 import speechseq
-from benchmarks.corpus import clips, joined, passages, wer
+from benchmarks.corpus import DATA, joined, passages, wer
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.defaults import DEFAULT_MODEL
+from speechseq.evaluation.datasets import read_dataset
+from speechseq.evaluation.running import run_files
 from speechseq.runtime import store
 from speechseq.runtime.progress import no_progress
 
@@ -14,10 +16,10 @@ def main() -> None:
         store.converted(DEFAULT_MODEL, "float32", no_progress).path, device="cpu", plain=True
     )
     for folder in ("speech/clean", "speech/other"):
-        quick = clips(folder, "quick.jsonl")
+        quick = read_dataset(DATA / folder / "quick.jsonl")
         for name, recognizer in (("int8", int8), ("float32", float32)):
-            outputs = [recognizer.transcribe(clip.path).text for clip in quick]
-            print(f"{folder}, quick sample, {name}: WER {wer([clip.text for clip in quick], outputs):.2f}")
+            outputs = [outcome.text for outcome in run_files(recognizer, quick).outcomes]
+            print(f"{folder}, quick sample, {name}: WER {wer([u.reference for u in quick], outputs):.2f}")
         parts = passages(folder, 1200)
         samples, text = joined(parts)
         apart = wer([text], [" ".join(int8.transcribe(clip.path).text for clip in parts)])

@@ -1,35 +1,25 @@
 """Live captions against the file result on the same audio: accuracy, commit lag and processing time."""
 
-import difflib
 import statistics
-import time
 
 import speechseq
-from benchmarks.corpus import joined, passages, wer
+from benchmarks.corpus import DATA, joined, passages, wer
+from speechseq.audio.sources import AudioArray
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.evaluation.datasets import Utterance
+from speechseq.evaluation.running import listen_to
 
 
-def measure(recognizer: speechseq.Recognizer, folder: str) -> None:
-    samples, text = joined(passages(folder, 600))
-    duration = len(samples) / SAMPLE_RATE
-    file = recognizer.transcribe(samples, sample_rate=SAMPLE_RATE)
-    started = time.perf_counter()
-    events = list(recognizer.listen(samples, sample_rate=SAMPLE_RATE))
-    share = (time.perf_counter() - started) / duration
-    finals = " ".join(event.text for event in events if event.type == "final")
-    commits = [(word.word, event.at) for event in events if event.type == "commit" for word in event.words]
-    committed, words = [word for word, _ in commits], file.words
-    matcher = difflib.SequenceMatcher(None, [word.word for word in words], committed, autojunk=False)
-    lag = statistics.mean(
-        commits[in_commits + offset][1] - words[in_file + offset].end
-        for in_file, in_commits, count in matcher.get_matching_blocks()
-        for offset in range(count)
-    )
-    print(f"{folder}, {duration:.0f} s, {len(text.split())} words")
-    for name, output in (("file", file.text), ("finals", finals), ("commits", " ".join(committed))):
+def measure(recognizer: speechseq.Recognizer, folder: str, seconds: float = 600) -> None:
+    samples, text = joined(passages(folder, seconds))
+    outcome = listen_to(recognizer, Utterance(DATA / folder, text), lambda: AudioArray(samples, SAMPLE_RATE))
+    live = outcome.live
+    assert live
+    print(f"{folder}, {outcome.seconds:.0f} s, {len(text.split())} words")
+    for name, output in (("file", outcome.file_text), ("finals", live.finals), ("commits", live.commits)):
         print(f"  WER of the {name}: {wer([text], [output]):.2f}")
-    print(f"  mean commit lag: {1000 * lag:.0f} ms, without computing")
-    step = recognizer.stream().step
+    print(f"  mean commit lag: {1000 * statistics.mean(live.lags):.0f} ms, without computing")
+    share, step = live.computing / outcome.seconds, recognizer.stream().step
     print(f"  computing: {share:.2f} of real time, {1000 * step * share:.0f} ms a step")
 
 

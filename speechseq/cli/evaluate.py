@@ -1,8 +1,137 @@
 """`speechseq evaluate`."""
 
+import json
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from typer import Argument, Exit, Option
+
+from speechseq.cli import console
+from speechseq.cli.recognition import Recognition, with_recognition
+from speechseq.cli.score import AsJson, print_tables
 from speechseq.errors import SpeechseqError
+from speechseq.evaluation.extra import require_extra
+from speechseq.evaluation.normalising import Normalizer
+from speechseq.evaluation.tables import evaluation_tables
+from speechseq.offline.files import write_atomically
+
+if TYPE_CHECKING:
+    from speechseq.evaluation.running import Outcome
+
+Number = TypeVar("Number", int, float)
 
 
-def evaluate() -> None:
-    """Not built yet."""
-    raise SpeechseqError("evaluate is not built yet")
+@with_recognition
+def evaluate(
+    data: Annotated[
+        str,
+        Argument(help="A JSON Lines manifest, a TSV or CSV, a LibriSpeech folder, or audio with .txt files."),
+    ],
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page to look through.")] = None,
+    worst: Annotated[int, Option(min=0, max=200, help="How many utterances the page shows.")] = 10,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="DIR", help="Write outputs.txt and references.txt, for 'score'."),
+    ] = None,
+    as_json: AsJson = False,
+    live: Annotated[bool, Option("--live", help="Stream each recording, and measure the lag.")] = False,
+    sweep: Annotated[bool, Option("--sweep", help="Compare beam widths, and for Whisper alphas.")] = False,
+    beams: Annotated[
+        str | None, Option(metavar="N,N...", help="To sweep.  [default: 1,2,5,10,20,50,100]")
+    ] = None,
+    alphas: Annotated[str | None, Option(metavar="A,A...", help="To sweep.  [default: 0,0.7,1]")] = None,
+    attribution: Annotated[bool, Option(help="Tell the search's errors from the model's.")] = True,
+    normalizer: Annotated[
+        Normalizer | None, Option(help="Whisper's.  [default: english for English, else basic]")
+    ] = None,
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N utterances.")] = None,
+    *,
+    recognition: Recognition,
+) -> None:
+    """Measure a model on your own recordings. Needs the eval extra."""
+    require_extra("evaluate")
+    from speechseq.evaluation import footprint, running
+    from speechseq.evaluation import sweep as sweeping
+    from speechseq.evaluation.datasets import read_dataset
+
+    widths, powers = _numbers("--beams", beams, int), _numbers("--alphas", alphas, float)
+    if (sweep := sweep or bool(widths or powers)) and live:
+        raise SpeechseqError("a sweep reads files, so it cannot be combined with --live")
+    if not data:  # as from an unset variable; as a path it would be the whole current folder
+        raise SpeechseqError("the name of the data is empty")
+    utterances = read_dataset(Path(data), recognition.task == "translate")[:limit]
+    _prepare(report, output)
+    recognizer = recognition.load()
+    reader, trials = recognizer._reader, []
+    with console.bar() as bar:
+        if sweep:
+            usual_powers = sweeping.ALPHAS if "alpha" in reader.honours else [reader.settings.alpha]
+            trials = sweeping.trials_of(reader, widths or sweeping.BEAMS, powers or usual_powers)
+            sweeping.sweep(trials, utterances, bar.update)
+            run = trials[0].run
+        else:
+            run = (running.run_live if live else running.run_files)(recognizer, utterances, bar.update)
+    models = [recognition.model, *(recognition.ensemble or ())]
+    costs = {
+        "peak_memory_bytes": footprint.peak_memory(),
+        "model_bytes": footprint.model_size(reader, models, recognition.device),
+    }
+    for error in run.unreadable:
+        console.error(f"{error}; it is left out")
+    if not run.outcomes:
+        raise Exit(1)
+    if output:
+        _write_lines(output, run.outcomes)
+
+    # Only now, so that the peak is the recogniser's.
+    from speechseq.evaluation.assessment import Assessment
+    from speechseq.evaluation.scoring import FORMAT_VERSION
+
+    assessment = Assessment(reader, run, normalizer)
+    result: dict[str, Any] = assessment.totals() | costs | {"format": FORMAT_VERSION}
+    result["settings"] |= {"ensemble": ",".join(models[1:])} if models[1:] else {}
+    result["settings"] |= {"device": recognition.device, "threads": recognition.threads or "auto"}
+    if trials:
+        result["sweep"] = assessment.swept(trials)
+    if attribution:
+        with console.bar() as bar:
+            result["attribution"] = assessment.attribution(bar.update)
+    if as_json:
+        print(json.dumps(result, ensure_ascii=False))
+    else:
+        print_tables(evaluation_tables(result))
+    if report:
+        from speechseq.evaluation.report import html_report
+
+        with console.bar() as bar:
+            write_atomically(report, html_report(data, assessment, result, worst, bar.update))
+        console.say(f"Wrote {report}")
+    if run.unreadable:
+        raise Exit(1)
+
+
+def _numbers(flag: str, typed: str | None, kind: Callable[[str], Number]) -> list[Number]:
+    try:
+        return [kind(text) for text in (typed or "").replace(",", " ").split()]
+    except ValueError:
+        example = "1,5,20" if kind is int else "0,0.5,1"
+        raise SpeechseqError(f"{flag} takes numbers such as {example}, not {typed!r}") from None
+
+
+def _prepare(report: Path | None, output: Path | None) -> None:
+    """Now, rather than after a long run."""
+    if report and (report.is_dir() or report.suffix.lower() not in (".html", ".htm")):
+        raise SpeechseqError(f"--report needs a file name that ends in .html, not {report}")
+    for folder in filter(None, (report and report.parent, output)):
+        if folder.exists() and not folder.is_dir():
+            raise SpeechseqError(f"{folder} is a file, and a folder is needed")
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise SpeechseqError(f"{folder} cannot be written to")
+
+
+def _write_lines(folder: Path, outcomes: Sequence["Outcome"]) -> None:
+    write_atomically(folder / "outputs.txt", "".join(f"{outcome.text}\n" for outcome in outcomes))
+    write_atomically(folder / "references.txt", "".join(f"{o.utterance.reference}\n" for o in outcomes))

@@ -1,0 +1,177 @@
+"""Recordings with their references, from the layouts that speech data comes in."""
+
+import json
+import logging
+import math
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from speechseq.arrays import Floats
+from speechseq.audio.decoding import AudioFile
+from speechseq.audio.sources import AudioArray, Recording
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.errors import AudioError, SpeechseqError
+from speechseq.evaluation.normalising import composed
+from speechseq.evaluation.text_files import problem, read_lines, read_table
+from speechseq.offline.files import media_in
+
+_FIELDS = {
+    "audio": ("audio", "audio_filepath", "path", "file", "file_name", "filename"),
+    "text": ("text", "sentence", "transcript", "transcription"),
+    "translation": ("translation",),
+    "speaker": ("speaker", "speaker_id", "client_id"),
+    "offset": ("offset",),
+    "duration": ("duration",),
+}
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Utterance:
+    audio: Path
+    reference: str
+    speaker: str = ""
+    offset: float | None = None  # with `duration`, a part of the file
+    duration: float | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.audio) if self.offset is None else f"{self.audio} from {self.offset:g} s"
+
+    def recording(self) -> Recording:
+        return AudioFile(self.audio) if self.offset is None else _Excerpt(self, self.offset)
+
+
+class _Excerpt:
+    def __init__(self, utterance: Utterance, offset: float) -> None:
+        self._utterance, self._offset, self.duration = utterance, offset, utterance.duration
+
+    def __iter__(self) -> Iterator[Floats]:
+        samples = _decoded(self._utterance.audio)[round(self._offset * SAMPLE_RATE) :]
+        if not len(samples):
+            raise AudioError(f"{self._utterance.name}: the offset is past the end")
+        yield from AudioArray(
+            samples[: round(self.duration * SAMPLE_RATE) if self.duration else None], SAMPLE_RATE
+        )
+
+
+@lru_cache(maxsize=1)  # the parts of one file usually follow each other
+def _decoded(path: Path) -> Floats:
+    return np.concatenate(list(AudioFile(path)))
+
+
+def read_dataset(path: Path, translations: bool = False) -> list[Utterance]:
+    """With `translations`, an entry's `translation` is its reference, where it has one."""
+    if path.is_dir():
+        found = list(_folder(path))
+    else:
+        entries = _table(path) if path.suffix.lower() in (".tsv", ".csv") else _manifest(path)
+        found = [_utterance(path, line, entry, translations) for line, entry in entries]
+    if not found:
+        raise SpeechseqError(f"{path}: it holds no recordings")
+    return found
+
+
+def _manifest(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    for number, line in enumerate(read_lines(path), 1):
+        if not line.strip():
+            continue
+        try:
+            entry = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            cause = f"{error.msg}, at column {error.colno}" if isinstance(error, json.JSONDecodeError) else ""
+            raise problem(
+                path, number, f"each line must be one JSON object ({cause or 'too large'})"
+            ) from error
+        if not isinstance(entry, dict):
+            raise problem(path, number, "each line must be one JSON object")
+        given = {key.strip().casefold(): value for key, value in entry.items() if value is not None}
+        yield number, {field: given[n] for field, names in _FIELDS.items() for n in names[::-1] if n in given}
+
+
+def _table(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    return iter(read_table(path, _FIELDS, ("audio",), "it needs columns named path and sentence"))
+
+
+def _utterance(path: Path, line: int, entry: Mapping[str, Any], translations: bool) -> Utterance:
+    def seconds(field: str) -> float | None:
+        if (value := entry.get(field, "")) == "":
+            return None
+        try:
+            if math.isfinite(number := float(str(value).replace(",", "."))) and 0 <= number < 1e9:
+                return number
+        except ValueError:
+            pass
+        raise problem(path, line, f"{field} must be a number of seconds, not {value!r}")
+
+    name, text = entry.get("audio"), entry.get("translation" if translations else "text", entry.get("text"))
+    if not isinstance(name, str) or not name.strip():
+        raise problem(path, line, "no audio file is named, under audio, audio_filepath or path")
+    if not isinstance(text, str | int | float) or isinstance(text, bool):
+        raise problem(path, line, "there is no reference, under text or sentence")
+    if not (reference := composed(str(text))):
+        raise problem(path, line, "the reference is empty")
+    if not (audio := _located(name, path.parent)):
+        raise problem(path, line, f"the audio file {path.parent / name} is missing")
+    offset = seconds("offset")
+    duration = None if offset is None else seconds("duration")
+    return Utterance(audio, reference, composed(str(entry.get("speaker", ""))), offset, duration)
+
+
+def _located(name: str, folder: Path) -> Path | None:
+    """Common Voice keeps its audio in clips/, once without the ending. NeMo also looks where it is run."""
+    for spelt in (name, os.path.expanduser(name.strip().replace("\\", "/"))):  # noqa: PTH111
+        for place in (folder / spelt, folder / "clips" / spelt, folder / "clips" / f"{spelt}.mp3", spelt):
+            if os.path.isfile(place):  # noqa: PTH113 - Path's raises for a name that is too long
+                return Path(place)
+    return None
+
+
+def _folder(folder: Path) -> Iterator[Utterance]:
+    recordings = media_in(folder)
+    # The first follows links, and the second finds a chapter that has lost all its audio.
+    texts = _texts_in({path.parent for path in (*recordings, *folder.rglob("*.trans.txt"))})
+    if chapters := [path for path in texts if path.name.endswith(".trans.txt")]:
+        by_name = {path.with_suffix(""): path for path in recordings}
+        for chapter in chapters:
+            yield from _librispeech(chapter, by_name)
+        return
+    beside = {path.with_suffix(""): path for path in texts}
+    if recordings and not any(path in beside or path.with_suffix("") in beside for path in recordings):
+        raise SpeechseqError(
+            f"{folder}: its audio has no .txt files beside it; if it has a manifest, name that"
+        )
+    used = set()
+    for audio in recordings:
+        if not (text := beside.get(audio) or beside.get(audio.with_suffix(""))):
+            raise SpeechseqError(f"{audio}: its reference {audio.with_suffix('.txt').name} is missing")
+        if not (reference := composed(" ".join(read_lines(text)))):
+            raise problem(text, 1, "the reference is empty")
+        used.add(text)
+        yield Utterance(audio, reference, "/".join(audio.relative_to(folder).parts[:-1]))
+    for text in texts:
+        if text not in used:
+            _log.warning("%s is left out: there is no audio file of its name", text)
+
+
+def _texts_in(folders: set[Path]) -> list[Path]:
+    files = (path for folder in folders for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted(path for path in files if path.suffix.lower() == ".txt")
+
+
+def _librispeech(chapter: Path, recordings: Mapping[Path, Path]) -> Iterator[Utterance]:
+    for number, line in enumerate(read_lines(chapter), 1):
+        name, _, reference = composed(line).partition(" ")
+        if not name:
+            continue
+        if not reference:
+            raise problem(chapter, number, "the reference is empty")
+        if not (audio := recordings.get(chapter.parent / name)):
+            raise problem(chapter, number, f"the audio file {name}.flac is missing")
+        yield Utterance(audio, reference, name.split("-")[0])

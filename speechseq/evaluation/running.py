@@ -1,0 +1,132 @@
+"""Runs a recogniser over utterances by the same code as `transcribe` and `listen`, and times it."""
+
+import difflib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from speechseq.arrays import Floats
+from speechseq.audio.sources import Recording
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.errors import AudioError
+from speechseq.evaluation.datasets import Utterance
+from speechseq.offline.transcription import End, transcribe_all
+from speechseq.recognizer import Recognizer
+from speechseq.results import Word
+from speechseq.runtime.progress import Progress, no_progress
+from speechseq.text.languages import joined
+from speechseq.text.plain import bare
+
+
+@dataclass(frozen=True)
+class Live:
+    finals: str
+    commits: str
+    lags: list[float]  # of each committed word that the file's transcript has too
+    computing: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    utterance: Utterance
+    seconds: float
+    pieces: list[str]  # the text of each piece that the file was cut into; empty where it was dropped
+    language: str
+    live: Live | None = None
+
+    @property
+    def file_text(self) -> str:
+        return joined(filter(None, self.pieces))
+
+    @property
+    def text(self) -> str:
+        return self.live.finals if self.live else self.file_text
+
+
+@dataclass
+class Run:
+    outcomes: list[Outcome] = field(default_factory=list)
+    unreadable: list[AudioError] = field(default_factory=list)
+    computing: float = 0.0  # seconds, with decoding and without loading
+
+    @property
+    def seconds(self) -> float:
+        return sum(outcome.seconds for outcome in self.outcomes)
+
+
+class Measured:
+    """A recording that counts its samples, since a header's duration may be wrong or missing."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording, self.seconds = recording, 0.0
+        self.duration: float | None = None
+
+    def __iter__(self) -> Iterator[Floats]:
+        for block in self._recording:
+            self.seconds += len(block) / SAMPLE_RATE
+            yield block
+
+
+def run_files(
+    recognizer: Recognizer, utterances: Sequence[Utterance], progress: Progress = no_progress
+) -> Run:
+    run, pieces = Run(), list[str]()
+    recordings = [Measured(utterance.recording()) for utterance in utterances]
+    started = time.perf_counter()
+    for update in transcribe_all(recognizer._reader, recordings, nbest=1):
+        done = len(run.outcomes) + len(run.unreadable)
+        progress("Recognising", done, len(utterances))
+        if not isinstance(update, End):
+            pieces.append(update.segment.text if update.segment else "")
+            continue
+        if update.error:
+            run.unreadable.append(update.error)
+        else:
+            run.outcomes.append(Outcome(utterances[done], recordings[done].seconds, pieces, update.language))
+        pieces = []
+    run.computing = time.perf_counter() - started
+    return run
+
+
+def run_live(
+    recognizer: Recognizer, utterances: Sequence[Utterance], progress: Progress = no_progress
+) -> Run:
+    run = Run()
+    for done, utterance in enumerate(utterances):
+        progress("Listening", done, len(utterances))
+        try:
+            run.outcomes.append(outcome := listen_to(recognizer, utterance, utterance.recording))
+        except AudioError as error:
+            run.unreadable.append(error)
+        else:
+            run.computing += outcome.live.computing if outcome.live else 0
+    return run
+
+
+def listen_to(recognizer: Recognizer, utterance: Utterance, recording: Callable[[], Recording]) -> Outcome:
+    """As one stream. It is read as a file too, untimed, for the word ends that lag is measured from."""
+    source, started = Measured(recording()), time.perf_counter()
+    events = [e for e in recognizer.listen(source, sample_rate=SAMPLE_RATE) if e.type != "partial"]
+    computing = time.perf_counter() - started
+    *advances, end = transcribe_all(recognizer._reader, [recording()], nbest=1)
+    assert isinstance(end, End)
+    segments = [advance.segment for advance in advances if not isinstance(advance, End)]
+    commits = [(word.word, event.at) for event in events if event.type == "commit" for word in event.words]
+    live = Live(
+        joined(event.text for event in events if event.type == "final" and event.text),
+        joined(word for word, _ in commits),
+        commit_lags(commits, [word for segment in segments if segment for word in segment.words]),
+        computing,
+    )
+    return Outcome(utterance, source.seconds, [s.text if s else "" for s in segments], end.language, live)
+
+
+def commit_lags(commits: Sequence[tuple[str, float]], words: Sequence[Word]) -> list[float]:
+    """When each word was committed, less its end in the file's transcript."""
+    in_file, committed = [word.word for word in words], [text for text, _ in commits]
+    first, second = ([bare(text).lower() for text in texts] for texts in (in_file, committed))
+    return [
+        commits[block.b + offset][1] - words[block.a + offset].end
+        for block in difflib.SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
+        for offset in range(block.size)
+    ]

@@ -1,0 +1,73 @@
+"""Readers whose answers are planted, on sounds that only mark where the pieces are."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from benchmarks.corpus import write_wav
+from speechseq.evaluation.datasets import Utterance
+from speechseq.offline.ctc_reader import CtcReader
+from speechseq.offline.pieces import cut_into_pieces
+from speechseq.offline.reader import Reader, Reading
+from speechseq.recognizer import Recognizer
+from speechseq.search.vocabulary import Vocabulary
+from speechseq.search.words import FrameWord
+from speechseq.settings import Settings
+from tests.support import HELLO, WAKE, WEATHER, silence, sound
+
+TOKENS = ["<blank>", *(f"▁{w}" for w in "hello world word no to morrow mister twenty five six cats".split())]  # noqa: SIM905
+
+
+def utterance_of(folder, reference, pieces=1):
+    parts = [part for clip in (HELLO, WEATHER, WAKE)[:pieces] for part in (clip, silence(4))]
+    return Utterance(write_wav(folder / f"{pieces}.wav", [sound(*parts[:-1])]), reference)
+
+
+def frames(*chances):
+    """Each is a word that is sure, or the chances of several words; the rest is the blank's."""
+    rows = np.full((len(chances), len(TOKENS)), 1e-7)
+    for row, given in zip(rows, chances, strict=True):
+        for word, chance in ({given: 0.999} if isinstance(given, str) else given).items():
+            row[TOKENS.index(f"▁{word}")] = chance
+        row[0] = 1 - row.sum()
+    return np.log(rows).astype(np.float32)
+
+
+def ctc_recognizer(utterance, *planted, **settings):
+    """It hears the utterance's pieces as `planted`. Its runner's `calls` lists those that it was given."""
+    pieces = [piece.features.tobytes() for piece in cut_into_pieces(utterance.recording(), 80)]
+    assert len(pieces) == len(planted)
+    runner = SimpleNamespace(sizes=SimpleNamespace(mel_bands=80), workers=1, batch_frames=0, calls=[])
+
+    def read(batch):
+        runner.calls += (indices := [pieces.index(features.tobytes()) for features in batch])
+        return [planted[index] for index in indices]
+
+    runner.read = read
+    return Recognizer(CtcReader("planted", runner, Vocabulary(TOKENS, 0), Settings(plain=True, **settings)))
+
+
+class ListReader(Reader):
+    """Stands for an attention model. It knows a few texts, and a beam of n finds the first n."""
+
+    default_beam = 1
+    honours = frozenset({"alpha", "task", "temperature"})
+    punctuates = True
+
+    def __init__(self, log_probs, settings=None):
+        super().__init__("listed", 80, ("en",), settings or Settings())
+        self._log_probs = log_probs
+
+    def using(self, settings):
+        return ListReader(self._log_probs, settings)
+
+    def encode(self, piece):
+        return self._log_probs
+
+    def decode(self, piece, encoded, nbest=1, language=None):
+        best = max(list(encoded)[: self.beam], key=lambda text: self.objective(encoded, text))
+        words = [FrameWord(word, n, n + 1, 1.0) for n, word in enumerate(best.split())]
+        return Reading(words, "en", is_speech=bool(words))
+
+    def objective(self, encoded, text):
+        return encoded.get(text, -99.0) / max(len(text.split()), 1) ** self.settings.alpha
