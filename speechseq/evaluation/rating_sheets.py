@@ -49,7 +49,8 @@ def read_ratings(path: Path, systems: Sequence[Path], lines: int) -> dict[str, R
             rater = spellings.setdefault(composed(rater).casefold(), composed(rater))
             item = Item(_system(path, row, systems), _line(path, row, lines))
             if scales[scale][rater].setdefault(item, value) != value:
-                raise problem(path, row.line, f"{rater} has given this another {scale} already")
+                hint = "" if "rater" in row.cells else "; is the rater column missing?"
+                raise problem(path, row.line, f"{rater} has given this another {scale} already{hint}")
     if not scales:
         raise SpeechseqError(f"{path}: it holds no ratings")
     return scales

@@ -10,7 +10,9 @@ from typing import NamedTuple
 from speechseq.errors import SpeechseqError, cause_of
 
 STDIN = Path("-")
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+# Common Voice leaves quotation marks bare, even unpaired, and a spreadsheet quotes whole cells. One that
+# would hold both a tab and a line break is two stray marks in different rows.
+_TABBED_CELL = re.compile(r'(?: *"((?:[^"\t]|"")*|(?:[^"\n]|"")*)" *|([^\t\n]*))([\t\n])')
 _HEADER_WITHIN = 20  # lines, which leaves room for a title
 
 
@@ -37,7 +39,7 @@ def read_lines(path: Path) -> list[str]:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise problem(path, line, "it is not UTF-8 text; save the file as UTF-8") from error
     if "\0" in text:
-        raise problem(path, text.count("\n", 0, text.index("\0")) + 1, "it is not UTF-8 text")
+        raise problem(path, text.count("\n", 0, text.index("\0")) + 1, "it is not UTF-8 text: it holds a NUL")
     # Files that were joined keep each one's byte order mark.
     lines = re.split("\r*\n|\r", text.replace("\ufeff", ""))
     return lines if lines[-1] else lines[:-1]
@@ -85,10 +87,7 @@ def _rows(
     path: Path, lines: list[str], before: int, delimiter: str, strict: bool = True
 ) -> Iterator[tuple[int, list[str]]]:
     if delimiter == "\t":
-        # Common Voice leaves quotation marks bare, even unpaired, and a spreadsheet quotes whole cells.
-        for number, line in enumerate(lines, before + 1):
-            cells = [cell.strip() for cell in line.split("\t")]
-            yield number, [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(c)) else c for c in cells]
+        yield from _tabbed_rows(lines, before)
         return
     ended = (line.strip(" ") + "\n" for line in lines)
     reader, start = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict), 1
@@ -98,3 +97,14 @@ def _rows(
             start = reader.line_num + 1
     except csv.Error as error:
         raise problem(path, before + start, f"its quotes do not pair up ({error})") from error
+
+
+def _tabbed_rows(lines: list[str], before: int) -> Iterator[tuple[int, list[str]]]:
+    cells: list[str] = []
+    for quoted, bare, end in map(
+        re.Match.groups, _TABBED_CELL.finditer("".join(f"{line}\n" for line in lines))
+    ):
+        cells.append(bare if quoted is None else quoted.replace('""', '"'))
+        if end == "\n":
+            yield before + 1, [cell.strip() for cell in cells]
+            before, cells = before + 1 + "".join(cells).count("\n"), []

@@ -31,11 +31,13 @@ def test_an_offset_takes_a_part():
         list(Utterance(HELLO, "", offset=99).recording())
 
 
-@pytest.mark.parametrize("cell", ['"Go, she said', '"""Go, she said"'])
+@pytest.mark.parametrize(
+    "cell", ['"Go, she said', '"""Go, she said"', '"""Go,\nshe said"', '"""Go,\tshe said"']
+)
 def test_common_voice_as_published_and_as_a_spreadsheet_saves_it(write, cell):
     first, second = write("clips/a.mp3"), write("clips/b.mp3")
-    table = write("test.tsv", "client_id\tpath\tsentence\tage", f"x\ta.mp3\t{cell}\t", "y\tb\tNA")
-    assert read_dataset(table) == [Utterance(first, '"Go, she said', "x"), Utterance(second, "NA", "y")]
+    table = write("test.tsv", "client_id\tpath\tsentence\tage", f"x\ta.mp3\t{cell}\t", 'y\tb\tNA"')
+    assert read_dataset(table) == [Utterance(first, '"Go, she said', "x"), Utterance(second, 'NA"', "y")]
 
 
 def test_librispeech(write, tmp_path):
