@@ -202,13 +202,6 @@ class Assessment:
 
 
 def _language_of(outcomes: Sequence[Outcome]) -> str:
+    """English where the model does not say."""
     heard = Counter(outcome.language for outcome in outcomes if outcome.language != UNDETERMINED)
-    if heard:
-        return heard.most_common(1)[0][0]
-    # The transducer does not say what it heard. Only English has so many of these words.
-    words = " ".join(outcome.utterance.reference for outcome in outcomes).lower().split()
-    return (
-        "en"
-        if sum(word in ("the", "and", "you", "that") for word in words) >= len(words) / 100
-        else UNDETERMINED
-    )
+    return max(heard, key=heard.__getitem__, default="en")
