@@ -1,7 +1,9 @@
 """Prints or files each transcript of `speechseq transcribe` as soon as it is there."""
 
+import sys
 from collections import deque
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +25,7 @@ class Results:
     ) -> None:
         self._paths, self._archive, self._labelled = paths, archive, labelled
         self._format, self._layout = format, layout
+        self._stdout = sys.stdout
         self.failed = False
 
     def follow(self, updates: Iterable["Advance | End"]) -> None:
@@ -45,7 +48,7 @@ class Results:
                         bar.hide()
                         if not segments:
                             self._print_label(self._paths[index])
-                        print(as_line(update.segment), end="")
+                        print(as_line(update.segment), end="", file=self._stdout)
                     segments.append(update.segment)
                 bar.update(*self._position(index, update))
 
@@ -53,7 +56,8 @@ class Results:
         """The paths in any order. They are filed at once, but printed in order."""
         due = deque(self._paths)
         held: dict[Path, Transcript | AudioError] = {}
-        with console.bar() as bar:
+        # Ray prints its own messages to standard output, from a thread.
+        with redirect_stdout(sys.stderr), console.bar() as bar:
             for count, (path, result) in enumerate(results, 1):
                 if self._archive:
                     self._deliver(path, result, bar)
@@ -87,11 +91,15 @@ class Results:
 
     def _print(self, path: Path, transcript: Transcript) -> None:
         if self._format == "json":
-            print(as_json(transcript, **({"file": str(path)} if self._labelled else {})), end="")
+            print(
+                as_json(transcript, **({"file": str(path)} if self._labelled else {})),
+                end="",
+                file=self._stdout,
+            )
         else:
             self._print_label(path)
-            print(written(transcript, self._format, self._layout), end="")
+            print(written(transcript, self._format, self._layout), end="", file=self._stdout)
 
     def _print_label(self, path: Path) -> None:
         if self._labelled:
-            print(f"==> {console.printable(path)} <==")
+            print(f"==> {console.printable(path)} <==", file=self._stdout)
