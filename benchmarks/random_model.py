@@ -22,10 +22,13 @@ def random_transducer(folder: Path, **encoder: Any) -> Any:
     torch.manual_seed(0)
     encoder |= {"num_mel_bins": 128, "scale_input": False, "attention_bias": False, "convolution_bias": False}
     config: Any = ParakeetTDTConfig
-    sizes = {"vocab_size": 28, "blank_token_id": 27, "decoder_hidden_size": 24, "initializer_range": 0.5}
+    sizes = {"vocab_size": 28, "blank_token_id": 27, "decoder_hidden_size": 24, "initializer_range": 0.2}
     model: Any = ParakeetForTDT(config(**sizes, encoder_config=encoder))
-    # Like the real one, it often says nothing and mostly moves on.
-    model.joint.head.bias.data[27:29] = torch.tensor([6.0, -3.0])
+    # Or the same token and duration would win at every step.
+    model.joint.head.weight.data -= model.joint.head.weight.data.mean(dim=1, keepdim=True)
+    model.decoder.embedding.weight.data *= 20
+    model.decoder.decoder_projector.weight.data *= 10
+    model.joint.head.bias.data[[27, 30]] = torch.tensor([0.4, -0.3])
     model.generation_config.update(decoder_start_token_id=27, suppress_tokens=list(range(28, 33)))
     return _saved(model, folder)
 

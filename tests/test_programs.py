@@ -8,9 +8,9 @@ from tests.support import HELLO, HELLO_TEXT, ROOT, WAKE, started
 @pytest.mark.parametrize(
     ("program", "clip", "expected"),
     [
-        ("file.py", HELLO, "  computer\n"),
-        ("captions.py", HELLO, HELLO_TEXT),
-        ("async_captions.py", HELLO, HELLO_TEXT),
+        ("file.py", HELLO, "  computer.\n"),
+        ("captions.py", HELLO, HELLO_TEXT.capitalize() + "."),
+        ("async_captions.py", HELLO, HELLO_TEXT.capitalize() + "."),
         ("wake_word.py", WAKE, "Heard hey computer"),
     ],
 )

@@ -22,6 +22,8 @@ _PRIOR_WEIGHT = 150
 PRIOR_BANDS = (0.0, 0.05, 0.15, 0.35, 0.75, 0.95, 1.0)
 _PRIOR_MEANS = (-13.7, -10.4, -10.0, -11.2, -10.6, -11.9, -13.8)
 _PRIOR_SPREADS = (1.5, 3.5, 3.9, 3.3, 3.2, 2.7, 2.1)
+# The table and the padding suit the CTC model. The transducer, with 128 bands, loses short sentences to both.
+_ANCHORED_BANDS = 80
 
 
 class Padded(NamedTuple):
@@ -31,7 +33,7 @@ class Padded(NamedTuple):
 
 def whole_utterance(power: Floats) -> Padded:
     """Features of audio that is complete. A short one gets quiet around it, as it had in training."""
-    padding = min(max((100 - len(power) // HOPS_PER_FRAME) // 5, 0), 10)
+    padding = min(max((100 - len(power) // HOPS_PER_FRAME) // 5, 0), 10) * (power.shape[1] == _ANCHORED_BANDS)
     hops = padding * HOPS_PER_FRAME
     return Padded(normalised(np.pad(power, ((hops, hops), (0, 0)))), padding)
 
@@ -49,6 +51,7 @@ def excerpt(power: Floats, lead: int) -> Floats:
 def normalised(power: Floats, prior_weight: int = _PRIOR_WEIGHT) -> Floats:
     levelled = levelled_log_mel(power)
     share = prior_weight / (prior_weight + np.count_nonzero(_audible(power)))
+    share *= power.shape[1] == _ANCHORED_BANDS
     position = np.linspace(0, 1, power.shape[1])
     mean = (1 - share) * levelled.mean(axis=0) + share * np.interp(position, PRIOR_BANDS, _PRIOR_MEANS)
     spread = (1 - share) * levelled.std(axis=0) + share * np.interp(position, PRIOR_BANDS, _PRIOR_SPREADS)

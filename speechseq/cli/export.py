@@ -36,19 +36,19 @@ def export(
         raise SpeechseqError(
             f"export compares with torch, and {reason}; 'speechseq models fetch' only converts"
         )
-    from speechseq.runtime.agreement import agreement_with_torch
+    from speechseq.offline.agreement import agreement_with_torch
 
     with console.bar(log_without_terminal=True) as bar, store.naming(model):
         checkpoint = store.checkpoint_of(model, bar.update)
         pieces = cut_into_pieces(AudioFile(audio or _SAMPLE), checkpoint.sizes.mel_bands)
-        features = [piece.features for piece in islice(pieces, _COMPARED_PIECES)]
-        if not features:
+        first_pieces = list(islice(pieces, _COMPARED_PIECES))
+        if not first_pieces:
             raise SpeechseqError(f"{audio} is silent, so there is nothing to compare on")
         source = Path(model).resolve().name if Path(model).is_dir() else model
         folder = store.write_converted(checkpoint, source, output.resolve(), precision, bar.update)
     print(f"Wrote {console.printable(output)} ({precision}, {folder.size_in_bytes / 1e6:.0f} MB)")
-    agreement = agreement_with_torch(folder, checkpoint, features, threads or devices.default_threads())
+    agreement = agreement_with_torch(folder, checkpoint, first_pieces, threads or devices.default_threads())
     compared = console.printable(audio or "synthetic speech")
-    print(f"Agreement with torch (float32) on {agreement.frames} frames of {compared}:")
-    print(f"  same best token: {agreement.same_best_token:.2%} of frames")
+    print(f"Agreement with torch (float32) on {agreement.predictions} predictions of {compared}:")
+    print(f"  same best token: {agreement.same_best_token:.2%}")
     print(f"  largest difference in a probability: {agreement.largest_difference:.2g}")

@@ -40,11 +40,15 @@ def fetch(
     model: Annotated[str, Argument(help="A hub name or a checkpoint folder.")] = DEFAULT_MODEL,
     precision: Annotated[Precision, Option(help="CPUs use int8, ONNX Runtime on CUDA float16.")] = "int8",
 ) -> None:
-    """Download and convert a model now, and print its folder."""
+    """Download and convert a model now, and print its folder. The default brings its punctuation model along."""
+    from speechseq.offline.punctuation_model import PUNCTUATION_MODEL
     from speechseq.runtime import store
 
     with console.bar(log_without_terminal=True) as bar, store.naming(model):
         folder = store.converted(model, precision, bar.update)
+    if model == DEFAULT_MODEL:
+        with console.bar(log_without_terminal=True) as bar, store.naming(PUNCTUATION_MODEL):
+            store.converted(PUNCTUATION_MODEL, "int8", bar.update)
     print(folder.path)
 
 

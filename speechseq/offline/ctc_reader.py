@@ -5,6 +5,7 @@ from typing import Self
 from speechseq.arrays import Floats
 from speechseq.defaults import DEFAULT_BEAM
 from speechseq.offline.frame_reader import FrameReader
+from speechseq.offline.punctuation_model import PunctuationModel
 from speechseq.runtime.runner import Runner
 from speechseq.search.biased import Bias, BiasedSearch
 from speechseq.search.ctc import Hypothesis, Search, new_search
@@ -29,9 +30,11 @@ class CtcReader(FrameReader):
         settings: Settings,
         hotwords: Hotwords | None = None,
         model: LanguageModel | None = None,
+        punctuation: PunctuationModel | None = None,
     ) -> None:
         """`hotwords` and `model` are those of the settings, where they have been made already."""
         super().__init__(name, runner, vocabulary, ("en",), settings)
+        self.punctuation = punctuation or PunctuationModel()
         hotwords = hotwords or Hotwords(settings.hotwords, vocabulary)
         model = model or (LanguageModel(settings.lm) if settings.lm is not None else None)
         self._bias = Bias(hotwords, model, settings.lm_weight, settings.word_bonus)
@@ -39,7 +42,9 @@ class CtcReader(FrameReader):
     def using(self, settings: Settings) -> Self:
         hotwords = self._bias.hotwords if settings.hotwords == self.settings.hotwords else None
         model = self._bias.model if settings.lm == self.settings.lm else None
-        return type(self)(self.name, self.runner, self.vocabulary, settings, hotwords, model)
+        return type(self)(
+            self.name, self.runner, self.vocabulary, settings, hotwords, model, self.punctuation
+        )
 
     def new_search(self, first_frame: int) -> Search:
         if self.settings.hotwords or self._bias.model:

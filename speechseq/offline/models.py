@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from speechseq.defaults import WHISPER_MODEL, Backend, Device
+from speechseq.defaults import DEFAULT_MODEL, WHISPER_MODEL, Backend, Device
 from speechseq.errors import SpeechseqError
 from speechseq.offline.ctc_reader import CtcReader
-from speechseq.offline.punctuation_model import PUNCTUATION
+from speechseq.offline.punctuation_model import PunctuationModel
 from speechseq.offline.reader import AnyReader
 from speechseq.offline.transducer_reader import TransducerReader
 from speechseq.offline.whisper_reader import Member, WhisperReader
@@ -14,6 +14,7 @@ from speechseq.runtime.devices import default_threads
 from speechseq.runtime.loading import Loaded, load_model
 from speechseq.runtime.progress import Progress
 from speechseq.runtime.whisper_runner import WhisperRunner
+from speechseq.search.language_model import LanguageModel
 from speechseq.search.vocabulary import Vocabulary
 from speechseq.search.whisper_tokens import WhisperTokens
 from speechseq.settings import Settings
@@ -28,6 +29,9 @@ def load_reader(
     progress: Progress,
 ) -> AnyReader:
     """More than one model is an ensemble."""
+    if models[0] == DEFAULT_MODEL:  # before gigabytes are downloaded in vain
+        CtcReader.check(DEFAULT_MODEL, ("en",), settings)
+    lm = None if settings.lm is None else LanguageModel(settings.lm)
     name, loaded = models[0], [load_model(model, device, backend, threads, progress) for model in models]
     runner, folder, blank, transducer = loaded[0]
     if isinstance(runner, WhisperRunner) or len(models) > 1:
@@ -35,9 +39,11 @@ def load_reader(
     vocabulary = Vocabulary.from_file(folder / TOKENIZER, runner.sizes.tokens, blank)
     if transducer:
         return TransducerReader(name, runner, transducer, vocabulary, settings)
-    reader = CtcReader(name, runner, vocabulary, settings)
+    reader = CtcReader(
+        name, runner, vocabulary, settings, None, lm, PunctuationModel(threads or default_threads())
+    )
     if not settings.plain:
-        PUNCTUATION.load(threads or default_threads(), progress)
+        reader.punctuation.load(progress)
     return reader
 
 

@@ -13,6 +13,7 @@ from speechseq.audio.units import FRAME, FRAME_SECONDS, HOPS_PER_FRAME, seconds
 # All in frames of 80 ms.
 MARGIN = 5  # kept around activity, for soft first and last sounds
 _SHORTEST_REST = 40
+_SHORTEST_TO_HALVE = 50
 
 
 class Cuts(NamedTuple):
@@ -61,7 +62,7 @@ def piece_of(timeline: Timeline, start: int, end: int) -> Piece:
 
 def part_of(piece: Piece, start: int, end: int) -> Piece:
     """Those of its frames, as a piece of their own."""
-    start, end, first = int(start), int(end), piece.frames.start
+    first = piece.frames.start
     timeline = Timeline(piece.features.shape[1])
     timeline.feed(piece.samples[(start - first) * FRAME : (end - first) * FRAME])
     timeline.finish()
@@ -72,11 +73,13 @@ def part_of(piece: Piece, start: int, end: int) -> Piece:
     )
 
 
-def halves_of(piece: Piece) -> tuple[Piece, Piece]:
-    """Cut at the quietest point of its middle."""
+def halves_of(piece: Piece) -> list[Piece]:
+    """Cut at the quietest point of its middle. One too short to hold two phrases has no halves."""
+    if len(piece.frames) < _SHORTEST_TO_HALVE:
+        return []
     frames, quarter = piece.frames, len(piece.frames) // 4
     cut = frames[quarter + int(np.convolve(piece.loudness(), np.ones(3), "same")[quarter:-quarter].argmin())]
-    return part_of(piece, frames.start, cut), part_of(piece, cut, frames.stop)
+    return [part_of(piece, frames.start, cut), part_of(piece, cut, frames.stop)]
 
 
 def cut_into_pieces(blocks: Iterable[Floats], bands: int, cuts: Cuts = USUAL_CUTS) -> Iterator[Piece]:

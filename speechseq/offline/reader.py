@@ -10,6 +10,7 @@ from speechseq.offline.pieces import USUAL_CUTS, Piece
 from speechseq.results import Alternative
 from speechseq.search.words import FrameWord
 from speechseq.settings import Settings
+from speechseq.text.languages import NAMES
 
 Encoded = TypeVar("Encoded")
 Tag = TypeVar("Tag")
@@ -43,15 +44,14 @@ class Reader(ABC, Generic[Encoded]):
     def __init__(self, name: str, bands: int, languages: tuple[str, ...], settings: Settings) -> None:
         self.name, self.bands, self.languages, self.settings = name, bands, languages, settings
         self.beam = settings.beam or self.default_beam
-        self.check(name, settings)
-        if settings.language and settings.language not in languages:
-            raise SpeechseqError(
-                f"{name} does not know the language {settings.language!r}; use --model {WHISPER_MODEL}"
-            )
+        self.check(name, languages, settings)
 
     @classmethod
-    def check(cls, name: str, settings: Settings) -> None:
-        """What can be refused before the model is loaded."""
+    def check(cls, name: str, languages: tuple[str, ...], settings: Settings) -> None:
+        if settings.language and settings.language not in languages:
+            raise SpeechseqError(
+                f"{name} does not know {NAMES[settings.language].title()}; use --model {WHISPER_MODEL}"
+            )
         for setting, (doing, model) in _SPECIAL_SETTINGS.items():
             if setting not in cls.honours and getattr(settings, setting) != getattr(Settings(), setting):
                 raise SpeechseqError(f"{name} cannot {doing}; use --model {model}")

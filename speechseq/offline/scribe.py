@@ -8,7 +8,7 @@ import numpy as np
 from speechseq.arrays import Floats
 from speechseq.audio.units import FRAME, SAMPLE_RATE
 from speechseq.offline.pieces import Piece
-from speechseq.offline.punctuation_model import PUNCTUATION
+from speechseq.offline.ctc_reader import CtcReader
 from speechseq.offline.reader import AnyReader, Reading
 from speechseq.offline.timing import segment_of, timed
 from speechseq.results import Segment, Word
@@ -41,9 +41,9 @@ class Scribe:
         self.language = reading.language
         is_plain = self.reader.settings.plain
         words = timed(self.as_heard(reading.words) if is_plain else reading.words, piece.start, piece.end)
-        if not (is_plain or self.reader.punctuates):
+        if isinstance(self.reader, CtcReader) and not is_plain:
             as_typed = {index for index, word in enumerate(reading.words) if word.as_typed}
-            if punctuator := PUNCTUATION.load():
+            if punctuator := self.reader.punctuation.load():
                 words = with_digits(self._punctuated(punctuator, piece, words, as_typed), as_typed)
         return replace(segment_of(words), alternatives=reading.alternatives)
 

@@ -28,9 +28,8 @@ _MOST_TOKENS = WHISPER_TOKENS - 5
 _TOKENS_A_SECOND = 20  # fast speech, in a script that takes several tokens for a letter
 _SURE_OF_LANGUAGE = 0.8
 _FEWEST_CLEAR_SOUNDS, _NO_SPEECH = 5, 0.3
-_SHORTEST_TO_HALVE = 50  # frames
 # A loop: a run of tokens said this often, and for this many tokens in all.
-_LOOP_REPEATS, _LOOP_TOKENS = 3, 16
+_LOOP_REPEATS, _LOOP_TOKENS = 3, 12
 
 
 class Member(NamedTuple):
@@ -105,8 +104,7 @@ class WhisperReader(Reader[Heard]):
         language = self._language(encoded, language)
         candidates = self._candidates(encoded, language)
         words = self._words(piece, encoded, language, candidates)
-        if words:
-            words = with_gaps_read(piece, words, lambda part: self._read_again(part, language))
+        words = with_gaps_read(piece, words, lambda part: self._read_again(part, language))
         scores: dict[str, float] = {}
         if nbest > 1 and candidates:
             scores[joined(word.text for word in words)] = round(sum(candidates[0].log_probs), 4)
@@ -150,15 +148,15 @@ class WhisperReader(Reader[Heard]):
     def _words(
         self, piece: Piece, heard: Heard, language: str, candidates: list[Candidate]
     ) -> list[FrameWord]:
-        if not candidates:
+        if not candidates or not candidates[0].tokens:
             return []
         best = candidates[0]
         if (loop := _end_of_first_turn(best.tokens)) is not None or not best.ended:
             # What a speaker really repeats comes out of the halves again, and a loop does not.
-            if len(piece.frames) >= _SHORTEST_TO_HALVE:
-                return [word for half in halves_of(piece) for word in self._read_again(half, language)]
-            if not best.ended:
-                best = Candidate(best.tokens[: loop or 0], best.log_probs[: loop or 0])
+            if halves := halves_of(piece):
+                return [word for half in halves for word in self._read_again(half, language)]
+            sound = (c for c in candidates if c.ended and _end_of_first_turn(c.tokens) is None)
+            best = next(sound, Candidate(best.tokens[:loop], best.log_probs[:loop]))
         starts = warping.first_steps(warping.affinity(self._attention(heard, language, best.tokens)))
         spaced = self.settings.task == "translate" or language not in WITHOUT_SPACES
         return timed_words(piece, best, starts, self._tokens, spaced)

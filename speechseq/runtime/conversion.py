@@ -15,11 +15,10 @@ from onnx import TensorProto, helper, numpy_helper
 from speechseq.arrays import Floats
 from speechseq.defaults import Precision
 from speechseq.errors import ModelError
-from speechseq.networks.architecture import Sizes, WhisperSizes
+from speechseq.networks.architecture import Sizes
 from speechseq.runtime.checkpoint import Checkpoint, Weights, text_files
 from speechseq.runtime.folder import WEIGHTS, ModelFolder, graph_file
-from speechseq.runtime.parakeet_weights import parakeet_weights
-from speechseq.runtime.whisper_weights import whisper_weights
+from speechseq.runtime.weights import weights_of
 
 # A small share of the work, and sensitive to rounding.
 _KEPT_AS_FLOAT = ("subsampler.", "head.")
@@ -32,13 +31,6 @@ _ALIGNMENT = 2**16
 def shipped_graph_path(sizes: Sizes, graph: str) -> Path:
     name = "-".join([sizes.kind, *map(str, astuple(sizes)), *([] if graph == "model" else [graph])])
     return Path(__file__).with_name("graphs") / graph_file(name)
-
-
-def weights_of(checkpoint: Checkpoint) -> dict[str, Weights]:
-    """By graph."""
-    if isinstance(sizes := checkpoint.sizes, WhisperSizes):
-        return whisper_weights(checkpoint, sizes)
-    return parakeet_weights(checkpoint, sizes)
 
 
 def convert(

@@ -1,29 +1,29 @@
 """From a model's name and a device to a runner."""
 
 import logging
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
-from speechseq.defaults import DEFAULT_MODEL, Backend, Device
+from speechseq.defaults import Backend, Device
 from speechseq.errors import DeviceError, SpeechseqError, cause_of
-from speechseq.networks.architecture import Architecture, TransducerSizes, WhisperSizes
+from speechseq.networks.architecture import TransducerSizes, WhisperSizes
 from speechseq.runtime import devices, store
-from speechseq.runtime.folder import DamagedFolderError
+from speechseq.runtime.checkpoint import Checkpoint
+from speechseq.runtime.folder import DamagedFolderError, ModelFolder
 from speechseq.runtime.progress import Progress
 from speechseq.runtime.runner import Runner
-
-if TYPE_CHECKING:
-    from speechseq.runtime.transducer_runner import TransducerRunner
-    from speechseq.runtime.whisper_runner import WhisperRunner
+from speechseq.runtime.transducer_runner import TransducerRunner
+from speechseq.runtime.whisper_runner import WhisperRunner
 
 _log = logging.getLogger(__name__)
 
 
 class Loaded(NamedTuple):
-    runner: "Runner | WhisperRunner"
+    runner: Runner | WhisperRunner
     folder: Path  # has the tokenizer
     blank: int
-    transducer: "TransducerRunner | None" = None
+    transducer: TransducerRunner | None = None
 
 
 def load_model(
@@ -61,19 +61,39 @@ def _on_cuda(model: str, backend: Backend, threads: int, progress: Progress) -> 
     raise DeviceError(f"CUDA cannot be used: {'; '.join(reasons)}")
 
 
-def _with_onnx(model: str, threads: int, progress: Progress, cuda: bool) -> Loaded:
+def from_folder(folder: ModelFolder, threads: int, cuda: bool = False, spin: bool = True) -> Loaded:
     from speechseq.runtime.onnx_runner import OnnxRunner
-    from speechseq.runtime.transducer_runner import TransducerRunner
-    from speechseq.runtime.whisper_runner import WhisperRunner
+    from speechseq.runtime.onnx_session import OnnxSession
 
+    sizes, transducer = folder.sizes, None
+    if isinstance(sizes, WhisperSizes):
+        opener = partial(OnnxSession, folder, threads=threads, cuda=cuda, spin=spin)
+        return Loaded(WhisperRunner(sizes, opener), folder.path, folder.blank)
+    if isinstance(sizes, TransducerSizes):
+        transducer = TransducerRunner(sizes, folder.blank, partial(OnnxSession, folder, threads=1))
+    return Loaded(OnnxRunner(folder, threads, cuda), folder.path, folder.blank, transducer)
+
+
+def from_checkpoint(checkpoint: Checkpoint, cuda: bool = False) -> Loaded:
+    from speechseq.runtime.torch_runner import TorchRunner, half_precision, load_network
+    from speechseq.runtime.torch_session import TorchSession
+
+    sizes, transducer = checkpoint.sizes, None
+    if isinstance(sizes, WhisperSizes):
+        opener = partial(TorchSession, checkpoint, device="cuda" if cuda else "cpu")
+        return Loaded(WhisperRunner(sizes, opener), checkpoint.folder, checkpoint.blank)
+    if isinstance(sizes, TransducerSizes):
+        transducer = TransducerRunner(sizes, checkpoint.blank, partial(TorchSession, checkpoint))
+    network = load_network(checkpoint, "cuda", half_precision()) if cuda else load_network(checkpoint)
+    return Loaded(TorchRunner(network), checkpoint.folder, checkpoint.blank, transducer)
+
+
+def _with_onnx(model: str, threads: int, progress: Progress, cuda: bool) -> Loaded:
     if cuda and (reason := devices.why_no_onnx_cuda()):
         raise DeviceError(reason)
     folder = store.converted(model, "float16" if cuda else "int8", progress)
     try:
-        if isinstance(folder.sizes, WhisperSizes):
-            return Loaded(WhisperRunner(folder, threads, cuda), folder.path, folder.blank)
-        transducer = TransducerRunner(folder) if isinstance(folder.sizes, TransducerSizes) else None
-        return Loaded(OnnxRunner(folder, threads, cuda), folder.path, folder.blank, transducer)
+        return from_folder(folder, threads, cuda)
     except DamagedFolderError as error:
         cure = (
             "copy or export it again"
@@ -90,17 +110,11 @@ def _with_torch(model: str, threads: int, progress: Progress, cuda: bool) -> Loa
         raise DeviceError(reason)
     import torch
 
-    from speechseq.runtime.torch_runner import TorchRunner, half_precision, load_network
-
     checkpoint = store.checkpoint_of(model, progress)
-    if checkpoint.sizes.kind != Architecture.kind:
-        raise DeviceError(f"torch runs only CTC models, such as {DEFAULT_MODEL}; {model} needs ONNX Runtime")
-    if cuda:
-        try:
-            network = load_network(checkpoint, "cuda", half_precision())
-        except RuntimeError as error:  # out of memory, or a card that this build has no kernels for
-            raise DeviceError(f"torch could not load the model onto the card: {cause_of(error)}") from error
-    else:
+    if not cuda:
         torch.set_num_threads(threads)
-        network = load_network(checkpoint)
-    return Loaded(TorchRunner(network), checkpoint.folder, checkpoint.blank)
+        return from_checkpoint(checkpoint)
+    try:
+        return from_checkpoint(checkpoint, cuda=True)
+    except RuntimeError as error:  # out of memory, or a card that this build has no kernels for
+        raise DeviceError(f"torch could not load the model onto the card: {cause_of(error)}") from error

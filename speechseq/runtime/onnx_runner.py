@@ -10,8 +10,8 @@ import onnxruntime
 from speechseq.arrays import Floats
 from speechseq.networks.architecture import Architecture
 from speechseq.runtime.folder import ModelFolder
+from speechseq.runtime.onnx_session import open_session
 from speechseq.runtime.runner import GPU_BATCH_FRAMES, Call, Runner
-from speechseq.runtime.session import open_session
 
 
 class OnnxRunner(Runner):

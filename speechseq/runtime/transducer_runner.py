@@ -6,8 +6,7 @@ import numpy as np
 
 from speechseq.arrays import Floats
 from speechseq.networks.architecture import TransducerSizes
-from speechseq.runtime.folder import ModelFolder
-from speechseq.runtime.session import Session
+from speechseq.runtime.session import Opener
 
 
 class Prediction(NamedTuple):
@@ -17,12 +16,10 @@ class Prediction(NamedTuple):
 
 
 class TransducerRunner:
-    def __init__(self, folder: ModelFolder) -> None:
-        sizes = folder.sizes
-        assert isinstance(sizes, TransducerSizes)
-        self._predictor, self._joint = (Session(folder, graph, threads=1) for graph in ("predictor", "joint"))
+    def __init__(self, sizes: TransducerSizes, blank: int, open_graph: Opener) -> None:
+        self._predictor, self._joint = open_graph("predictor"), open_graph("joint")
         zeros = np.zeros((sizes.decoder_layers, 1, sizes.decoder_width), np.float32)
-        self.first = self.predict(Prediction(zeros, zeros, zeros), folder.blank)
+        self.first = self.predict(Prediction(zeros, zeros, zeros), blank)
 
     def predict(self, before: Prediction, token: int) -> Prediction:
         inputs = {"token": np.array([token], np.int64), "hidden": before.hidden, "cell": before.cell}

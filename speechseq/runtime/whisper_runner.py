@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from speechseq.arrays import Floats
 from speechseq.networks.architecture import WhisperSizes
-from speechseq.runtime.folder import ModelFolder
-from speechseq.runtime.session import Session
+from speechseq.runtime.session import Opener
 
 
 class Context(NamedTuple):
@@ -18,18 +17,14 @@ class Context(NamedTuple):
     memory: dict[str, Any]
     past: Sequence[NDArray[Any]]
 
-    def __len__(self) -> int:
-        return int(self.past[0].shape[2])
-
     def first(self, tokens: int) -> "Context":
         return Context(self.memory, [np.ascontiguousarray(part[:, :, :tokens]) for part in self.past])
 
 
 class WhisperRunner:
-    def __init__(self, folder: ModelFolder, threads: int, cuda: bool = False, spin: bool = True) -> None:
-        assert isinstance(folder.sizes, WhisperSizes)
-        self.sizes = sizes = folder.sizes
-        self._encoder, self._decoder = (Session(folder, graph, threads, cuda, spin) for graph in sizes.graphs)
+    def __init__(self, sizes: WhisperSizes, open_graph: Opener) -> None:
+        self.sizes = sizes
+        self._encoder, self._decoder = map(open_graph, sizes.graphs)
         self._past_names, self._outputs = sizes.names("past"), ["log_probs", *sizes.names("next")]
 
     def encode(self, features: Floats) -> Context:

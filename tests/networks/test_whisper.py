@@ -7,10 +7,9 @@ from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneratio
 
 import speechseq
 from speechseq.audio.whisper_features import whisper_features
-from speechseq.networks.whisper import WhisperDecoder, WhisperEncoder
 from speechseq.offline.pieces import cut_into_pieces
 from speechseq.runtime import store
-from speechseq.runtime.conversion import weights_of
+from speechseq.runtime.loading import from_checkpoint
 from speechseq.runtime.progress import no_progress
 from tests.support import HELLO, RATE, WAKE, WEATHER, sound
 
@@ -37,17 +36,13 @@ def test_the_spectrogram(length):
     np.testing.assert_allclose(whisper_features(samples, 80, 1500).T, their_features(samples)[0], atol=1e-3)
 
 
-@torch.no_grad()
 def test_the_torch_definition(checkpoint, reference):
-    sizes, features = checkpoint.sizes, their_features(sound(HELLO))
-    encoder, decoder = WhisperEncoder(sizes), WhisperDecoder(sizes)
-    for network, weights in zip((encoder, decoder), weights_of(checkpoint).values(), strict=True):
-        network.load_state_dict({name: torch.tensor(array) for name, array in weights})
-    tokens = torch.tensor([[50258, 50259, 50359, 50363, 639, 6613]])
-    past = [torch.zeros(1, sizes.heads, 0, sizes.head_width)] * 2 * sizes.decoder_layers
-    ours, _, _ = decoder(tokens, torch.tensor([0]), torch.arange(6), past, encoder(features[0].T))
-    theirs = reference(features, decoder_input_ids=tokens).logits[0].log_softmax(-1)
-    torch.testing.assert_close(ours, theirs, atol=2e-3, rtol=0)
+    runner, features = from_checkpoint(checkpoint).runner, their_features(sound(HELLO))
+    tokens = [50258, 50259, 50359, 50363, 639, 6613]
+    ours, _ = runner.decode(runner.encode(features[0].T.numpy()), tokens, wanted=range(6))
+    with torch.no_grad():
+        theirs = reference(features, decoder_input_ids=torch.tensor([tokens])).logits[0].log_softmax(-1)
+    np.testing.assert_allclose(ours, theirs, atol=2e-3)
 
 
 def test_greedy_tokens_in_float32(checkpoint, reference, tmp_path):
