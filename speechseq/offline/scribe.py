@@ -7,8 +7,8 @@ import numpy as np
 
 from speechseq.arrays import Floats
 from speechseq.audio.units import FRAME, SAMPLE_RATE
-from speechseq.offline.pieces import Piece
 from speechseq.offline.ctc_reader import CtcReader
+from speechseq.offline.pieces import Piece
 from speechseq.offline.reader import AnyReader, Reading
 from speechseq.offline.timing import segment_of, timed
 from speechseq.results import Segment, Word

@@ -12,7 +12,16 @@ from speechseq.search.words import FrameWord
 from speechseq.text.languages import joined
 from speechseq.text.plain import bare, plain_words, with_marks_attached
 from tests.support import (
-    HELLO, HELLO_TEXT, RATE, WAKE, WEATHER, committed_text, events_of, final_texts, hiss, sound,
+    HELLO,
+    HELLO_TEXT,
+    RATE,
+    WAKE,
+    WEATHER,
+    committed_text,
+    events_of,
+    final_texts,
+    hiss,
+    sound,
 )
 
 WRITTEN = HELLO_TEXT.capitalize() + "."
@@ -37,7 +46,9 @@ def test_a_cut_inside_a_sentence_leaves_no_trace(readable):
     cut = round(readable.transcribe(HELLO).words[6].start / 0.08) - 1
     (timeline := Timeline(reader.bands)).feed(sound(HELLO))
     pieces = [piece_of(timeline, 0, cut), piece_of(timeline, cut, timeline.end)]
-    first, second = (scribe.segment(piece, reader.decode(piece, reader.encode(piece))).text for piece in pieces)
+    first, second = (
+        scribe.segment(piece, reader.decode(piece, reader.encode(piece))).text for piece in pieces
+    )
     assert first[0].isupper() and first[-1] not in ".?!"
     assert second[0].islower() and second[-1] == "."
 

@@ -6,7 +6,19 @@ import pytest
 import speechseq
 from speechseq.offline.whisper_reader import _end_of_first_turn
 from tests.support import (
-    HELLO, HELLO_TEXT, RATE, WAKE, WEATHER, committed_text, events_of, final_texts, hiss, of_type, run, silence, sound,
+    HELLO,
+    HELLO_TEXT,
+    RATE,
+    WAKE,
+    WEATHER,
+    committed_text,
+    events_of,
+    final_texts,
+    hiss,
+    of_type,
+    run,
+    silence,
+    sound,
 )
 
 NAME = "openai/whisper-tiny"
@@ -51,8 +63,12 @@ def test_a_long_file_loses_no_sentence_and_keeps_what_is_really_repeated(whisper
 
 
 def test_nothing_is_invented(whisper, corpus):
-    sounds = [clip.samples()[: 12 * RATE] for clip in corpus.clips("noise/music") if "Fishin" not in clip.path.name]
-    sounds += [clip.samples() for clip in corpus.clips("noise/events") if clip.path.name.startswith("5-")][::8]
+    sounds = [
+        clip.samples()[: 12 * RATE] for clip in corpus.clips("noise/music") if "Fishin" not in clip.path.name
+    ]
+    sounds += [clip.samples() for clip in corpus.clips("noise/events") if clip.path.name.startswith("5-")][
+        ::8
+    ]
     assert {read(whisper, samples).text for samples in (silence(5), hiss(5), hiss(0.01), *sounds)} == {""}
 
 
@@ -71,7 +87,9 @@ def test_the_right_text_scores_best(whisper):
 
 
 def test_sampling_is_seeded(whisper):
-    first, again, other = (read(whisper.using(beam=1, temperature=1.2, seed=n), HELLO).text for n in (1, 1, 2))
+    first, again, other = (
+        read(whisper.using(beam=1, temperature=1.2, seed=n), HELLO).text for n in (1, 1, 2)
+    )
     assert first == again != other
 
 
