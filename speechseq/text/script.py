@@ -9,6 +9,8 @@ from speechseq.text.prose import ends_sentence
 
 LONGEST_SCRIPT = 1_000_000  # characters: about 20 hours of speech
 _SIGNS = frozenset("&+@%")
+# Byte-order marks of joined files, a terminal's colours, and other things that an editor does not show.
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\ufeff\u200b\x00-\x08\x0e-\x1b\x7f]")
 _SUBTITLE_TIMES = re.compile(r"^[\d:.,]+ --> [\d:.,]+", re.MULTILINE)
 
 
@@ -38,7 +40,7 @@ def script_words(text: str) -> list[ScriptWord]:
         raise SpeechseqError("the text is a subtitle file; give its words alone, without numbers and times")
     words: list[ScriptWord] = []
     held: list[str] = []
-    for number, line in enumerate(re.split("\r\n?|\n", re.sub("[\ufeff\u200b\x1a]", "", text)), 1):
+    for number, line in enumerate(re.split("\r\n?|\n", _UNSEEN.sub("", text)), 1):
         if words and not line.strip():  # a heading or a paragraph ends here, with or without a mark
             words[-1] = words[-1]._replace(ends_sentence=True)
         for typed in line.split():

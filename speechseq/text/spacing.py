@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 
-from speechseq.text.languages import WITHOUT_SPACES
+from speechseq.text import languages
 
 
 def space_between(first: str, second: str, language: str) -> str:
-    """Latin words keep their spaces even in a language that has none."""
-    is_latin = (first[-1:] + second[:1]).isascii() and second[:1].isalpha()
-    return " " if first and second and (is_latin or language not in WITHOUT_SPACES) else ""
+    """Latin words keep their spaces in any language, and scripts that have none never get one."""
+    if not (first and second) or " " not in languages.joined((first[-2:], second[0])):
+        return ""
+    is_latin = (first[-1] + second[0]).isascii() and second[0].isalpha()
+    return " " if is_latin or language not in languages.WITHOUT_SPACES else ""
 
 
 def joined(words: Iterable[str], language: str) -> str:

@@ -73,7 +73,9 @@ def test_a_text_that_cannot_be_aligned_is_refused(text, cause):
 
 
 def test_a_text_file_as_people_save_it(tmp_path):
-    (path := tmp_path / "a.txt").write_bytes("\ufeffTitle\r\n\r\n- Oui\u00a0!\tcafé \r\n".encode())
+    (path := tmp_path / "a.txt").write_bytes(
+        "\ufeff\x1b[32mTitle\x1b[0m\r\n\r\n- Oui\u00a0!\tcafé \r\n".encode()
+    )
     words = [("Title", 1, True), ("- Oui !", 3, True), ("café", 3, True)]
     assert script_words(read_script(path)) == words
     path.write_bytes("one\ncafé".encode("cp1252"))

@@ -119,6 +119,7 @@ def test_a_language_without_spaces_gets_none():
     assert "".join(lines) == words.replace(" ", "").replace("NewYork", "New York")
     assert max(map(cell_len, lines)) <= 42
     assert "今日は天気がいいので、New Yorkの" in transcript.to_format("md")
+    assert cues(Transcript((segment("In Tokyo: 今日 は"),), "und"))[0].plaintext == "In Tokyo: 今日は"
 
 
 def test_words_with_no_time_of_their_own_still_get_cues_in_order():
