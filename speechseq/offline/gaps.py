@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from itertools import pairwise
 
-import numpy as np
-
-from speechseq.offline.pieces import MARGIN, Piece, halves_of, part_of
+from speechseq.offline.pieces import Piece, halves_of, part_of
 from speechseq.runtime.phonemes import count_clear_sounds
 from speechseq.search.words import FrameWord
 
 # All in frames.
-_LEAST_VOICE = 6
+_SHORTEST_GAP = 8
 _AFTER_WORD = 2  # a word's sound may outlast its last token
 
 _FEWEST_CLEAR_SOUNDS = 3
@@ -23,15 +21,15 @@ def with_gaps_read(
     """`read` gives the words of a part on its own, or none if it is not speech."""
     if depth == _DEEPEST:
         return words
-    voiced, mended = piece.voiced(), list[FrameWord]()
+    mended: list[FrameWord] = []
     for before, after in pairwise([None, *words, None]):
-        start = max(before.end + _AFTER_WORD - piece.frames.start, 0) if before else 0
-        end = max(after.start - 1 - piece.frames.start, 0) if after else len(voiced)
-        if len(heard := np.flatnonzero(voiced[start:end]) + start) >= _LEAST_VOICE:
-            span = piece.frames[max(start, heard[0] - MARGIN) : min(end, heard[-1] + 1 + MARGIN)]
-            gap = part_of(piece, span.start, span.stop)
+        start = max(before.end + _AFTER_WORD, piece.frames.start) if before else piece.frames.start
+        end = min(after.start - 1, piece.frames.stop) if after else piece.frames.stop
+        if end - start >= _SHORTEST_GAP:
+            gap = part_of(piece, start, end)
             # Read whole, a piece that gave nothing would give nothing again.
             for part in [gap] if words else halves_of(gap):
+                # Not judged by loudness, since it is the quieter of two speakers who is dropped.
                 if count_clear_sounds(part.samples) >= _FEWEST_CLEAR_SOUNDS:
                     mended += with_gaps_read(part, read(part), read, depth + 1)
         if after:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from speechseq.arrays import Flags, Floats
 from speechseq.audio.features import whole_utterance
@@ -14,6 +15,7 @@ from speechseq.audio.units import FRAME, FRAME_SECONDS, HOPS_PER_FRAME, seconds
 MARGIN = 5  # kept around activity, for soft first and last sounds
 _SHORTEST_REST = 40
 _SHORTEST_TO_HALVE = 50
+_NEAR = 8
 
 
 class Cuts(NamedTuple):
@@ -47,9 +49,10 @@ class Piece(NamedTuple):
         return levels[self.frames.start - self.first_frame :][: len(self.frames)]
 
     def voiced(self) -> Flags:
-        """Which of `frames` stand out from the piece's own pauses."""
+        """Which of `frames` stand out from the piece's pauses, judged by the speaker who is near."""
         quiet, loud = np.percentile(levels := self.loudness(), [5, 95])
-        flags: Flags = levels > quiet + 0.4 * (loud - quiet)
+        nearby = sliding_window_view(np.pad(levels, _NEAR, "edge"), 2 * _NEAR + 1).max(axis=1) - quiet
+        flags: Flags = levels - quiet > 0.4 * np.clip(nearby, 0.4 * (loud - quiet), loud - quiet)
         return flags
 
 

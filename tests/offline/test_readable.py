@@ -102,4 +102,4 @@ def test_speech_that_gave_no_word_is_read_again_and_noise_is_not():
 
     heard = [FrameWord("first", 0, hello, 1.0), FrameWord("second", hello + 20, 2 * hello + 20, 1.0)]
     assert [word.text for word in with_gaps_read(piece, heard, read)] == ["first", "second", "found"]
-    assert asked == [pytest.approx(2 * hello * 0.08 + 2, abs=0.4)]
+    assert asked == [pytest.approx(2 * hello * 0.08 + 1.8, abs=0.2)]
