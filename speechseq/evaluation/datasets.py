@@ -19,7 +19,7 @@ from speechseq.audio.units import SAMPLE_RATE
 from speechseq.errors import AudioError, SpeechseqError
 from speechseq.evaluation.normalising import composed
 from speechseq.evaluation.text_files import problem, read_lines, read_table
-from speechseq.offline.files import media_in
+from speechseq.offline.files import _MEDIA_SUFFIXES, media_in
 
 _FIELDS = {
     "audio": ("audio", "audio_filepath", "path", "file", "file_name", "filename"),
@@ -70,6 +70,8 @@ def read_dataset(path: Path, translations: bool = False) -> list[Utterance]:
     """With `translations`, an entry's `translation` is its reference, where it has one."""
     if path.is_dir():
         found = list(_folder(path))
+    elif path.suffix.lower() in _MEDIA_SUFFIXES:
+        raise SpeechseqError(f"{path} is audio; put its reference in {path.stem}.txt and name their folder")
     else:
         entries = _table(path) if path.suffix.lower() in (".tsv", ".csv") else _manifest(path)
         found = [_utterance(path, line, entry, translations) for line, entry in entries]

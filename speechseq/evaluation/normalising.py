@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Literal
 
+from speechseq.errors import SpeechseqError
+
 Normalizer = Literal["english", "basic", "none"]
 
 # Whisper's rules know only the typewriter's apostrophe, and word processors type another.
@@ -22,7 +24,10 @@ def composed(text: str) -> str:
 def normalised(text: str, normalizer: Normalizer) -> str:
     if normalizer == "none":
         return composed(text)
-    return composed(_rules(normalizer)(composed(text).translate(_TYPOGRAPHY)))
+    try:
+        return composed(_rules(normalizer)(composed(text).translate(_TYPOGRAPHY)))
+    except (AssertionError, ValueError) as error:  # more digits than Python converts
+        raise SpeechseqError(f"a number in {text[:30]!r}... is too long; try --normalizer basic") from error
 
 
 @cache

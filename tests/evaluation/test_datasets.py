@@ -56,6 +56,8 @@ def test_texts_beside_the_audio(write, tmp_path, caplog):
     first, second = write("a.v2.wav"), write("kitchen/b.MP3")
     with pytest.raises(SpeechseqError, match="if it has a manifest, name that"):
         read_dataset(tmp_path)
+    with pytest.raises(SpeechseqError, match="is audio; put its reference in"):
+        read_dataset(first)
     write("a.v2.TXT", "two", "lines")
     with pytest.raises(SpeechseqError, match=r"b.MP3: its reference b.txt is missing"):
         read_dataset(tmp_path)

@@ -144,6 +144,7 @@ def test_files_as_editors_save_them(command, write, end):
         (["a", "b"], ["a"], "hyp, line 2: the line counts differ"),
         (["a", "b", "c"], ["a", " ", "c"], "ref0, line 2: the reference is empty"),
         ([], [], "ref0, line 1: the reference is empty"),
+        (["9" * 5000], ["a"], "is too long"),
         (["a"], ["[noise]"], "leaves no word"),
     ],
 )
