@@ -40,7 +40,7 @@ def fetch(
     model: Annotated[str, Argument(help="A hub name or a checkpoint folder.")] = DEFAULT_MODEL,
     precision: Annotated[Precision, Option(help="CPUs use int8, ONNX Runtime on CUDA float16.")] = "int8",
 ) -> None:
-    """Download and convert a model now, and print its folder. The default brings its punctuation model along."""
+    """Download and convert a model now, and print its folder. The default brings its punctuation along."""
     from speechseq.offline.punctuation_model import PUNCTUATION_MODEL
     from speechseq.runtime import store
 

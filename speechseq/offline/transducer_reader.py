@@ -9,14 +9,15 @@ from speechseq.offline.frame_reader import FrameReader
 from speechseq.offline.gaps import with_gaps_read
 from speechseq.offline.pieces import Piece
 from speechseq.offline.reader import Reading
+from speechseq.runtime.phonemes import count_clear_sounds
 from speechseq.runtime.runner import Runner
 from speechseq.runtime.transducer_runner import TransducerRunner
 from speechseq.search.ctc import Hypothesis, Search
 from speechseq.search.transducer import TransducerSearch
 from speechseq.search.vocabulary import Vocabulary
-from speechseq.search.words import FrameWord, sounds_like_speech, to_words
+from speechseq.search.words import FrameWord, to_words
 from speechseq.settings import Settings
-from speechseq.text.plain import plain_words, with_marks_attached
+from speechseq.text.plain import with_marks_attached
 
 _LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
 
@@ -52,11 +53,16 @@ class TransducerReader(FrameReader):
     def decode(self, piece: Piece, encoded: Floats, nbest: int = 1, language: str | None = None) -> Reading:
         reading = super().decode(piece, encoded)
         words = with_gaps_read(piece, reading.words, self._speech_in)
-        return reading._replace(words=words, is_speech=sounds_like_speech(plain_words(words)))
+        return reading._replace(words=words, is_speech=_is_speech(piece, words))
 
     def objective(self, encoded: Floats, text: str) -> float:
         raise SpeechseqError(f"{self.name} cannot score a given text; use --model {DEFAULT_MODEL}")
 
     def _speech_in(self, part: Piece) -> list[FrameWord]:
         words = self.best_words(self.search(part, self.encode(part)))
-        return words if sounds_like_speech(plain_words(words)) else []
+        return words if _is_speech(part, words) else []
+
+
+def _is_speech(piece: Piece, words: list[FrameWord]) -> bool:
+    """It is as unsure of a real word alone as of the "Oh." that it reads into a bark."""
+    return len(words) > 3 or bool(words and count_clear_sounds(piece.samples))

@@ -1,0 +1,51 @@
+"""The larger multilingual models. The French is synthetic: Multi30k's sentences, spoken by espeak-ng."""
+
+import pytest
+
+import speechseq
+from benchmarks import french
+from tests.support import (
+    HELLO,
+    HELLO_TEXT,
+    RATE,
+    WEATHER,
+    committed_text,
+    events_of,
+    final_texts,
+    hiss,
+    sound,
+)
+
+pytestmark = pytest.mark.large_models
+
+
+@pytest.fixture(scope="module")
+def transducer():
+    return speechseq.load("nvidia/parakeet-tdt-0.6b-v3", device="cpu")
+
+
+def test_whisper_detects_and_translates_french(corpus):
+    whisper = speechseq.load("openai/whisper-small", device="cpu", task="translate")
+    transcript = whisper.transcribe(french.spoken(french.passages("fr", 4)[0]), sample_rate=RATE)
+    assert transcript.language == "fr"
+    assert {"man", "woman", "with"} <= set(transcript.text.replace(".", "").replace(",", "").split())
+
+
+def test_the_transducer_writes_french(transducer, corpus):
+    [text] = french.passages("fr", 4)
+    transcript = transducer.transcribe(french.spoken(text), sample_rate=RATE)
+    assert french.word_error_rate([text], [transcript.text]) < 35
+
+
+def test_the_transducer_keeps_a_quiet_speaker_between_loud_ones(transducer, corpus):
+    clips = corpus.clips("speech/commonvoice")
+    at = next(index for index, clip in enumerate(clips) if "familiar to everyone" in clip.text)
+    samples, _ = corpus.joined(clips[at // 5 * 5 :][:5])
+    assert "familiar to everyone" in transducer.transcribe(samples, sample_rate=RATE).text
+
+
+def test_the_transducer_live_and_plain(transducer):
+    events = events_of(transducer.stream(), HELLO, hiss(2.5), WEATHER)
+    assert final_texts(events)[0] == HELLO_TEXT.capitalize() + "."
+    assert committed_text(events).startswith(HELLO_TEXT)
+    assert transducer.using(plain=True).transcribe(sound(HELLO), sample_rate=RATE).text == HELLO_TEXT
