@@ -56,6 +56,7 @@ class SocketEndpoint(ABC):
 def json_object(text: str | bytes, what: str) -> dict[str, Any]:
     try:
         if isinstance(content := json.loads(text), dict):
+            json.dumps(content, ensure_ascii=False).encode()  # half a surrogate pair could not be sent back
             return content
     except (ValueError, RecursionError):
         pass

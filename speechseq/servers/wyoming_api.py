@@ -94,7 +94,9 @@ class Connection:
                 await self._send(Pong(event.data.get("text")))
             elif event.type in _AUDIO:
                 awaits_answer = event.type == "audio-stop"
-            await self._incoming.put(event)
+            # Any event shows that the client is not idle, but one that is answered must not wait for room.
+            if event.type not in ("describe", "ping") or self._incoming.empty():
+                await self._incoming.put(event)
         if awaits_answer:  # a client may close only its own side; if it has left, the next write fails
             await self._incoming.put(None)
             await asyncio.Event().wait()

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from speechseq.servers.guard import Access
 from tests.servers.serving import PATIENCE, Served, wait_until
-from tests.support import HELLO, HELLO_TEXT, WAKE
+from tests.support import HELLO, HELLO_TEXT, RATE, WAKE, sound
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [
@@ -22,12 +22,16 @@ FLAGS = [
     "--no-proxy-server",
     "--use-fake-ui-for-media-stream",
     "--use-fake-device-for-media-stream",
-    f"--use-file-for-fake-audio-capture={WAKE}",
+    f"--use-file-for-fake-audio-capture={WAKE}%noloop",
 ]
 DROP = """([name, content]) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], name));
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+WATCH_GUESSES = """() => {
+    window.guesses = [];
+    new MutationObserver(() => guesses.push(guess.textContent)).observe(guess, { childList: true });
 }"""
 COUNT_COLOURS = """(canvas) => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
@@ -65,23 +69,23 @@ def drop(page, name, content):
 
 def test_live_captions_by_keyboard(real, page):
     page.goto(real.url)
+    page.evaluate(WATCH_GUESSES)
     page.keyboard.press("Tab")
     page.keyboard.press("Tab")
     page.keyboard.type("kitchen lights\n")
-    expect(page.locator("#guess")).not_to_be_empty()
-    colours = [
-        page.locator(f"#{name}").evaluate("e => getComputedStyle(e).color") for name in ("guess", "settled")
-    ]
-    assert colours[0] != colours[1]
-    expect(page.locator("mark").first).to_contain_text("kitchen lights")
-    drawn = page.locator("canvas").evaluate(COUNT_COLOURS)
-    assert drawn["count"] > 100 and drawn["marked"]
+    expect(page.locator("#talk")).to_have_text("Stop")
     page.keyboard.press("Shift+Tab")
+    # Not until the words come: on a slow machine their place would have scrolled away.
+    page.wait_for_timeout(1000 * (len(sound(WAKE)) / RATE + 1))
     page.keyboard.press("Space")
     expect(page.locator("#live-status")).to_be_empty()
     expect(page.get_by_role("button", name="Press to talk")).to_be_focused()
     assert "turn on the kitchen lights" in page.locator("#finals").inner_text()
-    assert page.locator("#guess").inner_text() == ""
+    assert page.locator("mark").inner_text().startswith("kitchen lights")
+    assert page.evaluate("guesses.some(Boolean)") and page.locator("#guess").inner_text() == ""
+    assert page.evaluate("getComputedStyle(guess).color !== getComputedStyle(settled).color")
+    drawn = page.locator("canvas").evaluate(COUNT_COLOURS)
+    assert drawn["count"] > 100 and drawn["marked"]
     wait_until(lambda: real.metric("open", kind="live") == 0)
 
 

@@ -89,8 +89,8 @@ def test_taught_phrases_of_the_daemons_file_are_served_without_their_actions(rec
 
 def test_describe_and_ping_are_answered_while_a_transcript_is_computed(quick, network):
     with network.held():
-        replies = quick.wyoming(*spoken(HELLO), Ping("hi"), Describe(), until="info")
-        assert [reply.data for reply in replies if reply.type == "pong"] == [{"text": "hi"}]
+        replies = quick.wyoming(*spoken(HELLO), *[Ping("hi")] * 9, Describe(), until="info")
+        assert [reply.data for reply in replies if reply.type == "pong"] == [{"text": "hi"}] * 9
         assert Info.from_event(*quick.wyoming(Describe(), until="info")).wake == []
 
 
@@ -123,6 +123,7 @@ def test_an_unknown_wake_name_is_an_error(real):
         (b"GET / HTTP/1.1\r\n\r\n", "invalid_request"),
         (b"\xff\xfe\x00\n", "invalid_request"),
         (b'{"data": {}}\n', "invalid_request"),
+        (b'{"type": "ping", "data": {"text": "\\ud800"}}\n', "invalid_request"),
         (b'{"type": "ping", "data_length": -1}\n', "invalid_request"),
         (b'{"type": "ping", "data_length": 2}\n[]', "invalid_request"),
         (b'{"type": "audio-chunk", "payload_length": 9999999999}\n', "too_large"),
