@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 from typing import Self, Unpack
 
 import numpy as np
 
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.errors import SpeechseqError
 from speechseq.offline.ctc_reader import CtcReader
 from speechseq.offline.frame_reader import FrameReader
 from speechseq.recognizer import Recognizer
+from speechseq.search.spoken_forms import spoken_forms
 from speechseq.servers.limits import LONGEST_PHRASE, MOST_HOTWORDS, MOST_TYPED_PHRASES, Refusal
 from speechseq.settings import Changes
 from speechseq.wake.config import Rule, Settings
@@ -72,6 +75,10 @@ class Models:
             changes["hotwords"] = dict.fromkeys(expected, 1.0) | dict(settings.hotwords)
         return self.recognizer.using(**changes)
 
+    def usable(self, hints: Sequence[str]) -> list[str]:
+        """Those that can be hotwords. No command should fail because a lamp has a name in Greek."""
+        return list(islice(filter(_can_be_spelt, hints), MOST_HOTWORDS)) if self.honours("hotwords") else []
+
     def detector_for(self, typed: Sequence[str]) -> WakeDetector | None:
         """For the phrases that a client typed, or else the server's."""
         if not (typed := _checked(typed, MOST_TYPED_PHRASES, "wake phrases")):
@@ -95,6 +102,13 @@ class Models:
             yield
         finally:
             reader.runner.workers = workers
+
+
+def _can_be_spelt(text: str) -> bool:
+    try:
+        return bool(spoken_forms(text))
+    except SpeechseqError:
+        return False
 
 
 def _checked(texts: Sequence[str], most: int, what: str) -> list[str]:

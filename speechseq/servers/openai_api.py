@@ -20,7 +20,8 @@ from speechseq.servers.scheduler import Scheduler
 from speechseq.servers.tasks import on_thread
 from speechseq.servers.uploads import Upload, UploadEndpoint
 from speechseq.settings import Changes
-from speechseq.text.languages import NAMES, code_of
+from speechseq.text.languages import NAMES, UNDETERMINED, code_of
+from speechseq.text.spacing import space_between
 from speechseq.text.subtitles import as_srt, as_vtt
 
 _FORMATS = ("json", "text", "srt", "verbose_json", "vtt")
@@ -96,10 +97,10 @@ class AudioEndpoint(UploadEndpoint):
 async def _events(
     upload: Upload, recognizer: Recognizer, with_logprobs: bool
 ) -> AsyncGenerator[dict[str, Any], None]:
-    sent = ""
+    sent, language = "", recognizer._reader.settings.language or UNDETERMINED
     async for advance in upload.advances(recognizer):
         if segment := advance.segment:
-            delta = f" {segment.text}" if sent else segment.text
+            delta = space_between(sent, segment.text, language) + segment.text
             sent += delta
             yield {"type": "transcript.text.delta", "delta": delta} | _logprobs(segment.words, with_logprobs)
     yield {"type": "transcript.text.done", "text": sent} | _logprobs(upload.transcript.words, with_logprobs)

@@ -4,7 +4,6 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from statistics import fmean
 from typing import Any, Self
 
@@ -102,8 +101,9 @@ class VoskEndpoint(SocketEndpoint):
         self, socket: WebSocket, first: bytes, config: _Config, offset: float
     ) -> tuple[dict[str, Any], float]:
         """Until `eof` or `reset`, which is returned with the seconds heard on this socket."""
-        expected = config.phrases if self.models.honours("hotwords") else ()
-        recognizer = await on_thread(None, partial(self.models.recognizer_for, expected, plain=True))
+        recognizer = await on_thread(
+            None, lambda: self.models.recognizer_for(self.models.usable(config.phrases), plain=True)
+        )
         replies, due = _Replies(config, offset), time.monotonic()
         frame: bytes | dict[str, Any] = first
         async with Session(self.scheduler, config.rate, replies.take, recognizer.stream()) as session:

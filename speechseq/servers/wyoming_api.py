@@ -15,7 +15,7 @@ from wyoming.ping import Pong
 from speechseq.live import events
 from speechseq.live.stream import Stream
 from speechseq.servers.guard import refusal_for
-from speechseq.servers.limits import LARGEST_FRAME, LONGEST_PHRASE, MOST_HOTWORDS, Refusal
+from speechseq.servers.limits import LARGEST_FRAME, Refusal
 from speechseq.servers.models import Models
 from speechseq.servers.scheduler import Scheduler
 from speechseq.servers.session import Session
@@ -147,10 +147,8 @@ class Connection:
     def _captions(self, request: Event) -> Stream:
         if not isinstance(language := request.data.get("language") or "", str):
             raise Refusal("language must be a text, as en")
-        # These are hints, so no command fails for them.
         names = texts_in(request, "transcript_names") + texts_in(request, "transcript_terms")
-        usable = [name for name in names if len(name) <= LONGEST_PHRASE][:MOST_HOTWORDS]
-        expected = usable if self._models.honours("hotwords") else []
+        expected = self._models.usable(names)
         return self._models.recognizer_for(expected, language=language, plain=self._plain).stream()
 
     async def _detect(self, request: Event, first: Event) -> None:

@@ -1,0 +1,62 @@
+"""What four streams would gain from one batched step if their shapes were equal, and how unequal they are."""
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable
+from unittest import mock
+
+import numpy as np
+
+import speechseq
+from benchmarks.corpus import joined, passages
+from speechseq.networks.architecture import SUBSAMPLING
+from speechseq.runtime.runner import CACHED_FRAMES, Call, Runner
+
+STREAMS = 4
+
+
+def step_of(runner: Runner, streams: int, frames: int) -> Callable[[], object]:
+    def call(count: int, keep: int) -> Call:
+        shape = (streams, count * SUBSAMPLING, runner.sizes.mel_bands)
+        features = np.random.default_rng(0).standard_normal(shape, np.float32)
+        return Call(features, np.full(streams, shape[1]), np.arange(count), np.array(0), np.arange(keep))
+
+    _, state = runner._run(call(CACHED_FRAMES, CACHED_FRAMES), None)
+    step = call(frames, CACHED_FRAMES)
+    return lambda: runner._run(step, state)
+
+
+def compare_real_steps(recognizer: speechseq.Recognizer) -> None:
+    runner = recognizer._ctc_reader().runner
+    with mock.patch.object(runner, "step", wraps=runner.step) as step:
+        recognizer.stream(step=0.64).feed(joined(passages("speech/clean", 80))[0])
+    calls = [call.args for call in step.call_args_list]
+    frames = np.array([len(features) // SUBSAMPLING - 1 for features, _, _ in calls])
+    # The graph takes one cache length and one advance for all its rows.
+    shared = np.array([(state.frames if state else 0, advance) for _, state, advance in calls])
+    batches = np.random.default_rng(0).random((1000, len(calls))).argsort()[:, :STREAMS]
+    padding = frames[batches].max(axis=1).mean() / frames[batches].mean() - 1
+    can_share = (shared[batches[:, 0]] == shared[batches[:, 1]]).all(axis=1).mean()
+    print(f"{len(calls)} steps of 0.64 s: padding a batch of {STREAMS} adds {padding:.0%} frames,")
+    print(f"  and {can_share:.0%} of pairs could share a call")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--threads", type=int)
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with --threads 1")
+    arguments = parser.parse_args()
+    clock = time.process_time if arguments.cpu_time else time.perf_counter
+    loaded = speechseq.load(plain=True, threads=arguments.threads)
+    compare_real_steps(loaded)
+    for length in (20, 32):  # about what steps of 0.32 s and 1.28 s encode
+        steps = {streams: step_of(loaded._ctc_reader().runner, streams, length) for streams in (1, STREAMS)}
+        times: dict[int, list[float]] = {streams: [] for streams in steps}
+        for _ in range(5):
+            for streams, run in steps.items():
+                began = clock()
+                run()
+                times[streams].append(1000 * (clock() - began) / streams)
+        alone, batched = map(statistics.median, times.values())
+        print(f"{length} frames: {alone:.0f} ms a stream alone, {batched:.0f} ms in a batch of {STREAMS}")
