@@ -70,6 +70,7 @@ def serving(options: list[str]) -> Iterator[Served]:
             yield Served(psutil.Process(process.pid), int(ports[1]), int(ports[0]))
         finally:
             process.terminate()
+            sys.stderr.write(process.communicate()[1])
 
 
 async def paced(pcm: bytes, began: float) -> AsyncIterator[bytes]:

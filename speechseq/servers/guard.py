@@ -110,7 +110,8 @@ class Guard:
             try:
                 async with asyncio.timeout(self._scheduler.limits.idle_seconds):
                     await send(message)
-            except OSError as error:  # it has left, or reads nothing
+            # It has left or reads nothing, or uvicorn has just closed its socket for too large a frame.
+            except (OSError, RuntimeError) as error:
                 raise ClientDisconnect from error
 
         try:

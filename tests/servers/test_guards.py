@@ -39,6 +39,16 @@ def test_the_key_guards_all_but_the_page_and_health(babbler):
             assert served.metric("open", kind="live") == 2
 
 
+def test_a_port_open_to_the_network_is_warned_of(babbler, monkeypatch, caplog):
+    monkeypatch.setattr("speechseq.servers.server._is_exposed", lambda listener: True)
+    with Served(babbler, Access(api_key="k")):
+        pass
+    assert "Wyoming has no authentication" in caplog.text and "--api-key" not in caplog.text
+    with Served(babbler):
+        pass
+    assert "--api-key guards it" in caplog.text
+
+
 def test_another_site_is_refused(quick):
     for headers in ({"host": "evil.example"}, {"origin": "https://evil.example"}):
         assert (

@@ -1,5 +1,8 @@
+import asyncio
 import contextlib
 import json
+import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +10,8 @@ import soxr
 from websockets.exceptions import ConnectionClosed
 
 from speechseq.audio.samples import as_pcm
-from tests.servers.serving import END, PATIENCE, frames_of, rest_of, wait_until
+from speechseq.servers import session
+from tests.servers.serving import END, LOOPBACK, PATIENCE, Served, frames_of, rest_of, wait_until
 from tests.support import HELLO, HELLO_TEXT, RATE, WAKE, WAKE_TEXT, silence, sound
 
 
@@ -69,6 +73,20 @@ def test_a_stream_that_falls_behind_takes_long_steps(quick, network):
     assert 2 <= network.calls.count("step") <= 6  # not the 25 of a stream that keeps up
 
 
+def test_a_client_far_ahead_is_slowed_and_loses_nothing(babbler, network, monkeypatch):
+    monkeypatch.setattr(session, "_MOST_WAITING", RATE)
+    with Served(babbler) as served, served.socket() as socket:
+        with network.held():
+            for frame in [*frames_of(HELLO, HELLO), END]:
+                socket.send(frame)
+            wait_until(lambda: network.calls)
+        rest_of(socket)
+        assert served.metric("audio_seconds_total", kind="live") == pytest.approx(
+            2 * len(sound(HELLO)) / RATE
+        )
+        assert served.metric("lag_seconds_count") >= 6  # no turn found more than 1.2 s waiting
+
+
 def ask(socket, frame):
     socket.send(frame if isinstance(frame, bytes) else json.dumps(frame))
     return json.loads(socket.recv(PATIENCE))
@@ -77,7 +95,7 @@ def ask(socket, frame):
 def test_vosk_gets_one_reply_to_each_frame(real):
     with real.socket("/") as socket:
         socket.send(json.dumps({"config": {"sample_rate": 16000.0, "model": "/no/such/model"}}))
-        replies = [ask(socket, frame) for frame in frames_of(HELLO, silence(2))]
+        replies = [ask(socket, frame) for frame in frames_of(HELLO, silence(2), size=64_000)]
         while not any("text" in reply for reply in replies):  # an endpoint, with no eof
             replies.append(ask(socket, bytes(640)))
         assert ask(socket, {"eof": 1}) == {"text": ""}
@@ -86,6 +104,23 @@ def test_vosk_gets_one_reply_to_each_frame(real):
     assert final["text"] == HELLO_TEXT
     assert [word["word"] for word in final["result"]] == HELLO_TEXT.split()
     assert final["result"][0].keys() == {"word", "start", "end", "conf"}
+
+
+def test_vosks_own_client(real, monkeypatch):
+    transcriber = pytest.importorskip("vosk.transcriber.transcriber")
+    monkeypatch.setattr(transcriber, "Model", lambda **_: None)  # or it downloads one that it never uses
+    monkeypatch.setenv("no_proxy", LOOPBACK)
+    options = {"model": None, "model_name": None, "lang": None, "output_type": "srt"}
+    client = transcriber.Transcriber(SimpleNamespace(server=f"ws://{LOOPBACK}:{real.port}", **options))
+
+    async def recognise():
+        decoded = asyncio.StreamReader()
+        decoded.feed_data(as_pcm(sound(HELLO)))
+        decoded.feed_eof()
+        return await client.recognize_stream_server(SimpleNamespace(stdout=decoded))
+
+    results, _ = asyncio.run(recognise())
+    assert re.findall("[a-z]+", client.format_result(results)) == HELLO_TEXT.split()
 
 
 def test_vosk_defaults_to_8_khz_and_keeps_time_across_a_reset(real):
