@@ -16,6 +16,7 @@ from speechseq.offline.channels import transcribe_channels
 from speechseq.offline.ctc_reader import CtcReader
 from speechseq.offline.models import load_reader
 from speechseq.offline.reader import AnyReader
+from speechseq.offline.scoring import score_text
 from speechseq.offline.transcription import End
 from speechseq.results import Segment, Transcript
 from speechseq.runtime.progress import Progress, no_progress
@@ -57,6 +58,10 @@ class Recognizer:
         """Times for the words of `text`, spelt as they are there. Mismatches are logged as warnings."""
         reader = self._ctc_reader("align")
         return align_recording(reader, recording_of(audio, sample_rate), script_words(text))
+
+    def score(self, audio: Audio, text: str, *, sample_rate: int | None = None) -> float:
+        """How well `text` fits up to 30 s of audio, as the search would score it. Higher is better."""
+        return score_text(self._reader, recording_of(audio, sample_rate), text)
 
     def stream(self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_STEP) -> Stream:
         """Captions for audio that you feed yourself."""
