@@ -17,7 +17,7 @@ from speechseq.evaluation.respelling import Respeller, Words, words_of
 from speechseq.evaluation.running import Outcome
 from speechseq.offline.pieces import Piece, cut_into_pieces
 from speechseq.offline.reader import AnyReader, Reading
-from speechseq.text.languages import joined
+from speechseq.text.languages import spaced
 
 Cause = Literal["search", "model", "dropped", "writing", "unscorable"]
 
@@ -51,7 +51,7 @@ def attribute(reader: AnyReader, outcome: Outcome, normalizer: Normalizer) -> li
     """
     respeller = Respeller("basic" if normalizer == "none" else normalizer, reader.punctuates)
     reference, outputs = words_of(outcome.utterance.reference), [words_of(text) for text in outcome.pieces]
-    whole = partial(Finding, start=0, end=outcome.seconds, reference=joined(reference), output=outcome.text)
+    whole = partial(Finding, start=0, end=outcome.seconds, reference=spaced(reference), output=outcome.text)
     if respeller.key(reference) == respeller.key(words_of(outcome.text)):
         return [whole("writing")]
     if not outputs:
@@ -99,10 +99,10 @@ class _Judge:
         if self._respeller.key(reference) == self._respeller.key(self._written):
             return []
         reading, objective = self._read = self._read or self._read_again()
-        output = joined(word.text for word in reading.words)
+        output = spaced(word.text for word in reading.words)
         finding = partial(Finding, start=self._piece.start, end=self._piece.end, output=output)
         if not (choices := self._respeller.choices(reference, words_of(output))):
-            return [finding("writing" if reading.is_speech else "dropped", reference=joined(reference))]
+            return [finding("writing" if reading.is_speech else "dropped", reference=spaced(reference))]
         text = _best_form(choices, objective, enough=objective(output) + _TIE)
         scores: dict[str, Any] = {"reference_score": objective(text), "output_score": objective(output)}
         if not all(map(math.isfinite, scores.values())):
@@ -125,11 +125,11 @@ def _best_form(choices: list[list[str]], objective: Callable[[str], float], enou
     chosen = [forms[0] for forms in choices]
 
     def with_form(index: int, form: str) -> str:
-        return joined(filter(None, [*chosen[:index], form, *chosen[index + 1 :]]))
+        return spaced(filter(None, [*chosen[:index], form, *chosen[index + 1 :]]))
 
     for index, forms in enumerate(choices):
-        if objective(joined(filter(None, chosen))) > enough:
+        if objective(spaced(filter(None, chosen))) > enough:
             break
         scores = [objective(with_form(index, form)) for form in forms]
         chosen[index] = forms[scores.index(max(scores))]
-    return joined(filter(None, chosen))
+    return spaced(filter(None, chosen))

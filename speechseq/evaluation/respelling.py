@@ -11,7 +11,7 @@ from speechseq.errors import SpeechseqError
 from speechseq.evaluation.edits import stretches
 from speechseq.evaluation.normalising import Normalizer, composed, normalised
 from speechseq.search.spoken_forms import spoken_forms
-from speechseq.text.languages import joined
+from speechseq.text.languages import spaced
 from speechseq.text.plain import bare
 
 _LONGEST_EQUIVALENT = 6  # words: "one thousand nine hundred and ninety" is "1990"
@@ -31,7 +31,7 @@ def words_of(text: str) -> list[str]:
         cuts = [
             at
             for at in range(1, len(word))
-            if not word.isascii() and " " not in joined(word[at - 1 : at + 1])
+            if not word.isascii() and " " not in spaced(word[at - 1 : at + 1])
         ]
         words += (word[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True))
     return words
@@ -62,7 +62,7 @@ class Respeller:
         for wanted, start, end in self._differences(reference, output):
             # A neighbour may gain or lose its capital or its mark, as the first or last word changes.
             before = list(output[max(start - 1, done) : start]) if self.punctuates else []
-            opening_changes = _opens_sentence(joined(output[:start][-1:])) and not (wanted and end > start)
+            opening_changes = _opens_sentence(spaced(output[:start][-1:])) and not (wanted and end > start)
             after = list(output[end : end + 1]) if self.punctuates and opening_changes else []
             if self.punctuates:
                 forms = _written(wanted, output[start:end], before, after, is_cased, self.normalizer)
@@ -71,11 +71,11 @@ class Respeller:
                 if " ".join(output[start:end]) in forms:
                     continue
             choices += [
-                [joined(output[done : start - len(before)])],
+                [spaced(output[done : start - len(before)])],
                 list(dict.fromkeys(forms))[:_MOST_FORMS],
             ]
             done = end + len(after)
-        return [*choices, [joined(output[done:])]] if choices else []
+        return [*choices, [spaced(output[done:])]] if choices else []
 
     def _differences(self, reference: Words, output: Words) -> list[tuple[Words, int, int]]:
         """The reference's words, and the span of the output's that they replace."""
@@ -137,16 +137,16 @@ def _written(
     wanted: Words, given: Words, before: Words, after: Words, is_cased: bool, normalizer: Normalizer
 ) -> list[str]:
     """With the capitals and marks of the words that they replace, or with other likely ones."""
-    typed, lead, old = joined(wanted), joined(before), joined([*before, *given])
+    typed, lead, old = spaced(wanted), spaced(before), spaced([*before, *given])
     unmarked, mark = lead.rstrip(_MARKS), old[len(old.rstrip(_MARKS)) :]
     body = typed.rstrip(_MARKS) if is_cased else re.sub(r"\bi\b", "I", bare(typed).lower())
-    is_capital = _opens_sentence(lead) or joined(given)[:1].isupper()
+    is_capital = _opens_sentence(lead) or spaced(given)[:1].isupper()
     bodies = [_capital(body) if is_capital else body, body]
     if not is_cased:
         bodies.append(" ".join(map(_capital, body.split())))
     if (standard := normalised(typed, normalizer)) != normalised(typed, "basic"):
         bodies.append(_capital(standard) if is_capital else standard)  # digits and American spelling
-    bodies += _compounds(bodies[0], "-" * ("-" in joined(given)))
+    bodies += _compounds(bodies[0], "-" * ("-" in spaced(given)))
     if not body:
         forms = [unmarked + mark if lead else "", lead]
     elif given or not lead:
@@ -155,10 +155,10 @@ def _written(
         forms = [f"{unmarked} {body}{mark}", *(f"{lead} {each}" for each in bodies), f"{unmarked}, {body}"]
     if is_cased and body:
         forms.insert(1, f"{lead} {typed}")
-    tail = joined(after)
+    tail = spaced(after)
     lowered = tail if re.match(r"I\b", tail) else tail[:1].lower() + tail[1:]
     whole = [f"{form} {_capital(tail) if _opens_sentence(form) else lowered}" for form in forms]
-    return [joined(text.split()) for text in (whole[0], f"{forms[0]} {tail}", *whole[1:])]
+    return [spaced(text.split()) for text in (whole[0], f"{forms[0]} {tail}", *whole[1:])]
 
 
 def _opens_sentence(before: str) -> bool:

@@ -14,7 +14,7 @@ from speechseq.offline.transcription import End, transcribe_all
 from speechseq.recognizer import Recognizer
 from speechseq.results import Word
 from speechseq.runtime.progress import Progress, no_progress
-from speechseq.text.languages import joined
+from speechseq.text.languages import spaced
 from speechseq.text.plain import bare
 
 
@@ -36,7 +36,7 @@ class Outcome:
 
     @property
     def file_text(self) -> str:
-        return joined(filter(None, self.pieces))
+        return spaced(filter(None, self.pieces))
 
     @property
     def text(self) -> str:
@@ -113,8 +113,8 @@ def listen_to(recognizer: Recognizer, utterance: Utterance, recording: Callable[
     segments = [advance.segment for advance in advances if not isinstance(advance, End)]
     commits = [(word.word, event.at) for event in events if event.type == "commit" for word in event.words]
     live = Live(
-        joined(event.text for event in events if event.type == "final" and event.text),
-        joined(word for word, _ in commits),
+        spaced(event.text for event in events if event.type == "final" and event.text),
+        spaced(word for word, _ in commits),
         commit_lags(commits, [word for segment in segments if segment for word in segment.words]),
         computing,
     )

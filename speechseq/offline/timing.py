@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from speechseq.audio.units import seconds
 from speechseq.results import Segment, Word
 from speechseq.search.words import FrameWord
-from speechseq.text.languages import joined
+from speechseq.text.languages import spaced
 
 _SHORTEST_WORD = 0.04
 
@@ -23,4 +23,4 @@ def timed(words: Sequence[FrameWord], earliest: float, latest: float) -> tuple[W
 
 
 def segment_of(words: tuple[Word, ...]) -> Segment:
-    return Segment(words[0].start, words[-1].end, joined(word.word for word in words), words)
+    return Segment(words[0].start, words[-1].end, spaced(word.word for word in words), words)

@@ -22,7 +22,7 @@ from speechseq.search.attention import Candidate, Ensemble, Strategy, forced, se
 from speechseq.search.whisper_tokens import WhisperTokens
 from speechseq.search.words import FrameWord
 from speechseq.settings import Settings
-from speechseq.text.languages import WITHOUT_SPACES, joined
+from speechseq.text.languages import WITHOUT_SPACES, spaced
 
 _MOST_TOKENS = WHISPER_TOKENS - 5
 _TOKENS_A_SECOND = 20  # fast speech, in a script that takes several tokens for a letter
@@ -107,7 +107,7 @@ class WhisperReader(Reader[Heard]):
         words = with_gaps_read(piece, words, lambda part: self._read_again(part, language))
         scores: dict[str, float] = {}
         if nbest > 1 and candidates:
-            scores[joined(word.text for word in words)] = round(sum(candidates[0].log_probs), 4)
+            scores[spaced(word.text for word in words)] = round(sum(candidates[0].log_probs), 4)
             for candidate in candidates[1:]:
                 scores.setdefault(
                     self._tokens.decode(candidate.tokens).strip(), round(sum(candidate.log_probs), 4)

@@ -12,18 +12,14 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from speechseq.arrays import Floats
 from speechseq.defaults import Precision
 from speechseq.errors import ModelError
 from speechseq.networks.architecture import Sizes
 from speechseq.runtime.checkpoint import Checkpoint, Weights, text_files
 from speechseq.runtime.folder import WEIGHTS, ModelFolder, graph_file
+from speechseq.runtime.quantising import quantisers
 from speechseq.runtime.weights import weights_of
 
-# A small share of the work, and sensitive to rounding.
-_KEPT_AS_FLOAT = ("subsampler.", "head.")
-# Seven bits: without VNNI, x86 adds pairs of 8-bit products in 16 bits, which full weights overflow.
-_INT8_LIMIT = 63
 # Windows maps files at multiples of 64 KiB.
 _ALIGNMENT = 2**16
 
@@ -67,19 +63,13 @@ def _bind(model: onnx.ModelProto, weights: Weights, precision: Precision, file: 
     if precision == "float16":
         _retype_as_half(graph)
     inputs = {value.name: value for value in graph.input}
-    quantised = {
-        node.input[1]: node
-        for node in graph.node
-        if precision == "int8" and node.op_type == "Gemm" and not node.input[1].startswith(_KEPT_AS_FLOAT)
-    }
-    if quantised and all(opset.domain != "com.microsoft" for opset in model.opset_import):
-        model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    quantised = quantisers(model) if precision == "int8" else {}
     for name, weight in weights:
         if list(weight.shape) != [axis.dim_value for axis in inputs[name].type.tensor_type.shape.dim]:
             raise ModelError(f"its weights do not have the sizes in its config.json, first at {name}")
         graph.input.remove(inputs[name])
         if name in quantised:
-            arrays = _quantise(quantised[name], weight)
+            arrays = quantised[name](weight)
         else:
             arrays = {name: weight.astype(np.float16) if precision == "float16" else weight}
         graph.initializer.extend(_store(file, *named) for named in arrays.items())
@@ -96,19 +86,6 @@ def _weightless_graph(sizes: Sizes, graph: str) -> onnx.ModelProto:
             "a model of this size needs torch once, to be converted: install speechseq with its 'train' extra"
         ) from error
     return trace(sizes, graph)
-
-
-def _quantise(product: onnx.NodeProto, weight: Floats) -> dict[str, NDArray[Any]]:
-    """Turn a float product into an int8 one, with a scale for each output. Returns its new weights."""
-    rows, name, bias = product.input
-    scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / _INT8_LIMIT
-    inputs = [rows, name, f"{name}.scale", "", bias]
-    product.CopyFrom(
-        helper.make_node(
-            "DynamicQuantizeMatMul", inputs, product.output, product.name, domain="com.microsoft"
-        )
-    )
-    return {name: np.rint(weight / scale).astype(np.int8), f"{name}.scale": scale}
 
 
 def _retype_as_half(graph: onnx.GraphProto) -> None:

@@ -37,12 +37,19 @@ class OnnxRunner(Runner):
                 self._single_threaded = OnnxRunner(self._folder, threads=1)
             return self._single_threaded
 
+    @property
+    def is_set_for_workers(self) -> bool:
+        return self._session is None
+
     def _open(self) -> onnxruntime.InferenceSession:
         return open_session(self._folder, "model", self._threads, self._cuda)
 
     def _run(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:
         with self._lock:
-            session = self._session = self._session or self._open()
+            if self._session is None:
+                self._single_threaded = None  # workers that are still busy keep it until they are done
+                self._session = self._open()
+            session = self._session
             self._has_streamed |= state is not None
         # Bound rather than passed, so that a stream's state is never copied off the device.
         binding = session.io_binding()

@@ -48,6 +48,11 @@ class Runner(ABC):
     def for_workers(self) -> "Runner":
         return self
 
+    @property
+    def is_set_for_workers(self) -> bool:
+        """Then a call of its own would first have to load the model again."""
+        return False
+
     def read(self, pieces: Sequence[Floats]) -> list[Floats]:
         """Each piece whole and on its own, in one padded batch."""
         lengths = np.array([len(piece) for piece in pieces], np.int64)

@@ -21,7 +21,8 @@ _WINDOW_BATCHES = 4
 def read_in_order(runner: Runner, jobs: Iterable[Job[Tag]]) -> Iterator[Job[Tag]]:
     jobs = iter(jobs)
     if runner.workers > 1:
-        yield from _in_batches(runner, islice(jobs, 1))  # all cores on one piece give the first words soonest
+        if not runner.is_set_for_workers:  # all cores on one piece give the first words soonest
+            yield from _in_batches(runner, islice(jobs, 1))
         waiting: list[Job[Tag]] = []
         for job in jobs:
             waiting.append(job)

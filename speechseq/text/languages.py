@@ -46,6 +46,6 @@ def code_of(language: str | None) -> str | None:
     return code
 
 
-def joined(words: Iterable[str]) -> str:
+def spaced(words: Iterable[str]) -> str:
     """With spaces, except between characters of scripts that have none."""
     return _NEEDLESS_SPACE.sub("", " ".join(words))

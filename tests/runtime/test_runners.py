@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import onnx
 import pytest
@@ -86,13 +89,23 @@ def test_workers_keep_the_order_and_read_only_a_little_ahead(tiny_exports, refer
     assert runner.read(pieces[:1])[0].shape == (60, 28)  # the session that made room is opened again
 
 
+def test_files_after_one_another_hold_the_weights_once(tiny_exports, monkeypatch):
+    sessions, open_one = weakref.WeakSet(), OnnxRunner._open
+    monkeypatch.setattr(OnnxRunner, "_open", lambda self: sessions.add(new := open_one(self)) or new)
+    runner = OnnxRunner(tiny_exports["float32"], threads=2)
+    for count in (9, 9, 1, 9):
+        assert len(list(read_in_order(runner, enumerate(random_pieces([5] * count))))) == count
+        gc.collect()
+        assert len(sessions) == 1
+
+
 def test_int8_uses_seven_bits_and_leaves_the_ends_in_float(tiny_exports):
     graph = onnx.load(tiny_exports["int8"].path / "model.onnx").graph
     weights = [
         onnx.numpy_helper.to_array(t) for t in graph.initializer if t.data_type == onnx.TensorProto.INT8
     ]
-    assert len(weights) == 2 * 8
-    assert all((np.abs(weight).max(axis=0) == 63).all() for weight in weights)
+    assert len(weights) == 2 * 9  # in each layer, eight projections and the table of positions
+    assert all((np.abs(w).max(axis=0 if w.ndim == 2 else 2) == 63).all() for w in weights)
     assert {node.input[1] for node in graph.node if node.op_type == "Gemm"} == {
         "subsampler.out.weight",
         "head.weight",
