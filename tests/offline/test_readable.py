@@ -9,7 +9,7 @@ from speechseq.offline.punctuation_model import PunctuationModel
 from speechseq.offline.scribe import Scribe
 from speechseq.runtime import store
 from speechseq.search.words import FrameWord
-from speechseq.text.languages import joined
+from speechseq.text.languages import spaced
 from speechseq.text.plain import bare, plain_words, with_marks_attached
 from tests.support import (
     HELLO,
@@ -88,7 +88,7 @@ def test_plain_words_keep_the_signs_that_are_spoken():
 
 
 def test_scripts_without_spaces_get_none():
-    assert joined(["今天", "很好,", "我用", "Python", "한국어", "말"]) == "今天很好,我用 Python 한국어 말"
+    assert spaced(["今天", "很好,", "我用", "Python", "한국어", "말"]) == "今天很好,我用 Python 한국어 말"
 
 
 def test_speech_that_gave_no_word_is_read_again_and_noise_is_not():
