@@ -1,4 +1,4 @@
-"""What the command costs: the first conversion, time to the first words, and peak memory."""
+"""What the command costs: the first conversion, `--help`, time to the first words, and peak memory."""
 
 import contextlib
 import os
@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
@@ -31,9 +30,9 @@ def report_time_and_memory(title: str, *arguments: str | Path) -> None:
     print(f"{title}: {time.perf_counter() - started:.1f} s, peak {peak / 1e9:.2f} GB")
 
 
-def seconds_to_first_words(path: Path) -> float:
+def seconds_to_first_line(*arguments: str | Path) -> float:
     started = time.perf_counter()
-    with subprocess.Popen([*COMMAND, "transcribe", "--plain", str(path)], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE) as process:
         assert process.stdout and process.stdout.readline()
         elapsed = time.perf_counter() - started
         process.terminate()
@@ -47,14 +46,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SPEECHSEQ_CACHE"] = scratch
         report_time_and_memory("conversion", "models", "fetch")
-        files = {n: write_wav(Path(scratch) / f"{n}.wav", islice(cycle(minutes), n)) for n in (1, 10, 180)}
-        for title, path in (("a short clip", SHORT_CLIP), ("a long file", files[180])):
-            wait = statistics.median(seconds_to_first_words(path) for _ in range(5))
+        files = {n: write_wav(Path(scratch) / f"{n}.wav", minutes[:n]) for n in (1, 10)}
+        for title, path in (("a short clip", SHORT_CLIP), ("a long file", files[10])):
+            wait = statistics.median(seconds_to_first_line("transcribe", "--plain", path) for _ in range(5))
             print(f"first words of {title}: {wait:.1f} s")
         for count, path in files.items():
             report_time_and_memory(f"transcribe, {count} min", "transcribe", "--plain", "-f", "json", path)
-        for count in (1, 10):
-            report_time_and_memory(f"listen, {count} min", "listen", "--plain", "--input", files[count])
+        report_time_and_memory("listen, 1 min", "listen", "--plain", "--input", files[1])
+    print(f"--help: {statistics.median(seconds_to_first_line('--help') for _ in range(9)):.2f} s")
 
 
 if __name__ == "__main__":

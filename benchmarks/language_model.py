@@ -1,7 +1,4 @@
-"""A trigram of the training text in our search and in pyctcdecode's, on the same log-probabilities.
-
-pyctcdecode pins an old numpy, so `--peer` names the Python of an environment with it and KenLM.
-"""
+"""A trigram of the training text in our search and in pyctcdecode's, on the same log-probabilities."""
 
 import argparse
 import json
@@ -14,6 +11,7 @@ import numpy as np
 import speechseq
 from benchmarks.corpus import clips, wer
 from benchmarks.decoding import Encoded, decode_all, encode_all
+from benchmarks.peers.environments import python_of
 from benchmarks.trigram import write_trigram
 from speechseq.defaults import DEFAULT_BEAM, DEFAULT_LM_WEIGHT, DEFAULT_WORD_BONUS
 from speechseq.search.vocabulary import Vocabulary
@@ -34,21 +32,22 @@ json.dump([texts, statistics.median(times)], sys.stdout)
 
 
 def peer_decode(
-    python: str, vocabulary: Vocabulary, encoded: Encoded, lm: Path, weight: float, bonus: float
+    vocabulary: Vocabulary, encoded: Encoded, lm: Path, weight: float, bonus: float
 ) -> tuple[list[str], float]:
     labels = [piece.replace(" ", "▁") or "<unk>" for piece in vocabulary.pieces]
     labels[vocabulary.blank] = ""
     np.savez(saved := lm.with_name("pieces.npz"), *(log_probs for clip in encoded for _, log_probs in clip))
     job = {"labels": labels, "pieces": str(saved), "lm": str(lm), "beam": DEFAULT_BEAM}
     given = json.dumps(job | {"weight": weight, "bonus": bonus})
-    done = subprocess.run([python, "-c", PEER], input=given, stdout=subprocess.PIPE, text=True, check=True)
+    done = subprocess.run(
+        [*python_of("pyctcdecode"), "-c", PEER], input=given, stdout=subprocess.PIPE, text=True, check=True
+    )
     texts, seconds = json.loads(done.stdout)
     return [" ".join(texts.pop(0) for _ in clip) for clip in encoded], seconds
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", metavar="PYTHON")
     parser.add_argument("--folder", default="speech/other")
     parser.add_argument("--clips", type=int, default=100)
     parser.add_argument("--lm-weight", type=float, default=DEFAULT_LM_WEIGHT)
@@ -65,8 +64,7 @@ def main() -> None:
         weight, bonus = options.lm_weight, options.word_bonus
         guided = recognizer.using(lm=lm, lm_weight=weight, word_bonus=bonus)._ctc_reader()
         results = {"no model": decode_all(reader, encoded), "trigram": decode_all(guided, encoded)}
-        if options.peer:
-            results["pyctcdecode"] = peer_decode(options.peer, reader.vocabulary, encoded, lm, weight, bonus)
+        results["pyctcdecode"] = peer_decode(reader.vocabulary, encoded, lm, weight, bonus)
     for name, (outputs, seconds) in results.items():
         print(f"{name}: WER {wer([clip.text for clip in sample], outputs):.2f}, search {seconds:.2f} s")
 

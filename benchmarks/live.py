@@ -1,16 +1,24 @@
-"""Live captions against the file result on the same audio: accuracy, commit lag and processing time."""
+"""Live captions against the file result on the same audio: accuracy, commit lag and processing time.
+
+python -m benchmarks.live [SECONDS]
+"""
 
 import statistics
+import sys
+import time
+
+import numpy as np
 
 import speechseq
-from benchmarks.corpus import DATA, joined, passages, wer
+from benchmarks.corpus import DATA, clips, joined, passages, wer
+from speechseq.arrays import Floats
 from speechseq.audio.sources import AudioArray
-from speechseq.audio.units import SAMPLE_RATE
+from speechseq.audio.units import FRAME, SAMPLE_RATE
 from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.running import listen_to
 
 
-def measure(recognizer: speechseq.Recognizer, folder: str, seconds: float = 600) -> None:
+def measure(recognizer: speechseq.Recognizer, folder: str, seconds: float) -> None:
     samples, text = joined(passages(folder, seconds))
     outcome = listen_to(recognizer, Utterance(DATA / folder, text), lambda: AudioArray(samples, SAMPLE_RATE))
     live = outcome.live
@@ -23,7 +31,37 @@ def measure(recognizer: speechseq.Recognizer, folder: str, seconds: float = 600)
     print(f"  computing: {share:.2f} of real time, {1000 * step * share:.0f} ms a step")
 
 
-if __name__ == "__main__":
-    loaded = speechseq.load(plain=True)
+def hiss(seconds: float) -> Floats:
+    return 1e-3 * np.random.default_rng(0).standard_normal(round(seconds * SAMPLE_RATE), np.float32)
+
+
+def measure_finals(recognizer: speechseq.Recognizer, seconds: float) -> None:
+    """The whole step that closes an utterance, so the reading that detects its end is included."""
+    waits = []
+    for clip in sorted(clips("speech/clean"), key=lambda clip: abs(clip.duration - seconds))[:9]:
+        stream, samples = recognizer.stream(), np.concatenate([clip.samples(), hiss(3)])
+        for start in range(0, len(samples), FRAME):
+            began = time.perf_counter()
+            if any(event.type == "final" for event in stream.feed(samples[start : start + FRAME])):
+                waits.append(time.perf_counter() - began)
+    print(f"the final of {seconds} s of speech: {1000 * statistics.median(waits):.0f} ms")
+
+
+def measure_quiet_room(recognizer: speechseq.Recognizer) -> None:
+    stream, room, started = recognizer.stream(), hiss(600), time.process_time()
+    for start in range(0, len(room), FRAME):
+        stream.feed(room[start : start + FRAME])
+    print(f"a quiet room: {(time.process_time() - started) / 600:.1%} of a core")
+
+
+def main(seconds: str = "600") -> None:
+    recognizer = speechseq.load(plain=True)
+    for length in (4, 10):
+        measure_finals(recognizer, length)
+    measure_quiet_room(recognizer)
     for name in ("speech/clean", "speech/other"):
-        measure(loaded, name)
+        measure(recognizer, name, float(seconds))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""speechseq beside the programs that people use now."""

@@ -1,0 +1,55 @@
+"""The phrases and noise of `benchmarks.wake`, and a third of its background, through each engine."""
+
+import statistics
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.corpus import Clip, clips
+from benchmarks.peers.environments import run_engine
+from benchmarks.wake_trials import BACKGROUND, in_noise
+from speechseq.audio.samples import as_pcm
+
+SHARED_PHRASE = "alexa"  # the only one that the peers ship a model for
+_MISSING_FROM_SPHINX = {"chatterbox": "CH AE T ER B AA K S"}
+
+
+def pcm_of(clip: Clip) -> bytes:
+    samples = in_noise(clip.samples(), clip.path.name)
+    return as_pcm(samples / max(np.abs(samples).max(), 1))
+
+
+def measure(name: str, engine: str, spoken: list[Clip], background: list[Clip], **options: Any) -> float:
+    """Prints a row, and gives the share of a core."""
+    everything, hours = sorted({clip.text for clip in spoken}), sum(c.duration for c in background) / 3600
+    with tempfile.TemporaryDirectory() as scratch:
+        with (audio := Path(scratch, "clips.pcm")).open("wb") as file:
+            sizes = [file.write(pcm_of(clip)) for clip in spoken + background]
+        result = run_engine("spotters", engine, audio=audio, sizes=sizes, phrases=everything, **options)
+
+    def accuracy(phrases: list[str]) -> str:
+        calls, rest = list(zip(spoken, result["fired"], strict=False)), result["fired"][len(spoken) :]
+        missed = [statistics.mean(p not in heard for clip, heard in calls if clip.text == p) for p in phrases]
+        alarms = sum(phrase in phrases for heard in rest for phrase in heard)
+        return f"{statistics.mean(missed):.1%} at {alarms / len(phrases) / hours:.2f}"
+
+    cells = [accuracy([SHARED_PHRASE]), accuracy(everything) if len(everything) > 1 else ""]
+    cells += [f"{result['share']:.1%}", f"{result['memory'] / 1e9:.2f} GB", f"{result['start-up']:.1f} s"]
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    return float(result["share"])
+
+
+def main() -> None:
+    spoken, background = clips("wake/phrases"), [clip for name in BACKGROUND for clip in clips(name)][::3]
+    shared = [clip for clip in spoken if clip.text == SHARED_PHRASE]
+    print(f"missed at false alarms an hour, in {sum(clip.duration for clip in background) / 3600:.1f} hours")
+    print(f"| | {SHARED_PHRASE} | mean of all | share of a core | peak memory | start-up |")
+    ours = measure("speechseq", "speechseq", spoken, background, light=False)
+    measure("speechseq `--light`", "speechseq", spoken, background, light=True)
+    shares = {name: measure(name, name, shared, background) for name in ("openWakeWord", "microWakeWord")}
+    name = "PocketSphinx"
+    shares[name] = measure(name, name, spoken, background, pronunciations=_MISSING_FROM_SPHINX)
+    for name, share in shares.items():
+        print(f"two stages, with all phrases, take {ours / share:.2f} times the processor time of {name}")
