@@ -70,7 +70,7 @@ def by_round(timed: Sequence[dict[str, Any]], key: str) -> list[list[tuple[str, 
 
 
 def report_drift(rounds: list[list[tuple[str, float]]]) -> None:
-    first, last = ({text: end for text, end in heard} for heard in (rounds[0], rounds[-1]))
+    first, last = dict(rounds[0]), dict(rounds[-1])
     drift = statistics.median(last[text] - first[text] for text in first.keys() & last.keys())
     print(f"  from the first round to the last of {len(rounds)}, times move by {1000 * drift:+.0f} ms")
 

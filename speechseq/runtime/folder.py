@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -45,6 +46,11 @@ class ModelFolder:
             for name, size in manifest["files"].items():
                 if not (path / name).is_file() or (path / name).stat().st_size != size:
                     raise DamagedFolderError(f"{path / name} is missing or incomplete")
+            # Reading all the weights would slow every start, so only files touched since are checked.
+            written = (path / MANIFEST).stat().st_mtime_ns
+            for name, checksum in manifest.get("crc32", {}).items():
+                if (path / name).stat().st_mtime_ns > written and _checksum(path / name) != checksum:
+                    raise DamagedFolderError(f"{path / name} has been changed or damaged")
             sizes = KINDS[manifest.get("kind", Architecture.kind)](**manifest["architecture"])
             return cls(path, manifest["source"], manifest["precision"], sizes, manifest["blank"])
         except (OSError, ValueError, KeyError, TypeError) as error:
@@ -61,12 +67,21 @@ class ModelFolder:
             "architecture": asdict(self.sizes),
             "blank": self.blank,
             "files": {name: (self.path / name).stat().st_size for name in files},
+            "crc32": {name: _checksum(self.path / name) for name in files},
         }
         (self.path / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
     @property
     def size_in_bytes(self) -> int:
         return sum(file.stat().st_size for file in self.path.iterdir())
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
 @contextmanager

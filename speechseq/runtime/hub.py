@@ -36,7 +36,7 @@ def fetch_checkpoint(name: str, progress: Progress) -> Checkpoint:
             repository = download(file).parents[2]
         _remove_abandoned_downloads(repository)
         _log.info("Downloading %s (%.1f GB). This happens once.", name, (about.size or 0) / 1e9)
-        return Checkpoint(download(WEIGHTS, progress).parent)
+        return _downloaded(name, download(WEIGHTS, progress).parent)
     except ModelError:
         raise
     except (hub_errors.RepositoryNotFoundError, hub_errors.EntryNotFoundError) as error:
@@ -45,6 +45,15 @@ def fetch_checkpoint(name: str, progress: Progress) -> Checkpoint:
         raise ModelError(
             f"it could not be downloaded ({cause_of(error)}); check the name, the network and the disk, "
             "or give a converted folder as the model"
+        ) from error
+
+
+def _downloaded(name: str, folder: Path) -> Checkpoint:
+    try:
+        return Checkpoint(folder)
+    except ModelError as error:
+        raise ModelError(
+            f"{error}; to fetch it again, run: speechseq models remove {name} --download"
         ) from error
 
 

@@ -2,15 +2,23 @@
 
 import hashlib
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support import run
+from tests.support import run, started
 
 
 @pytest.fixture
-def hub(tiny, tmp_path):
+def hub_is_quick():
+    """While this is cleared, the weights stop coming partway."""
+    (event := threading.Event()).set()
+    return event
+
+
+@pytest.fixture
+def hub(tiny, tmp_path, hub_is_quick):
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -26,7 +34,12 @@ def hub(tiny, tmp_path):
             return content
 
         def do_GET(self):
-            self.wfile.write(self.do_HEAD())
+            content = self.do_HEAD()
+            if self.path.endswith("safetensors") and not hub_is_quick.is_set():
+                self.wfile.write(content[:1000])
+                hub_is_quick.wait(60)
+            else:
+                self.wfile.write(content)
 
         def log_message(self, *_):
             pass
@@ -42,18 +55,25 @@ def hub(tiny, tmp_path):
         server.shutdown()
 
 
-def test_a_download_states_its_size_and_progress_and_happens_once(hub, tmp_path):
+def test_a_download_survives_a_kill_states_its_progress_and_happens_once(hub, hub_is_quick, tmp_path):
     environment, requests = hub
-    abandoned = tmp_path / "hub/models--test--tiny/blobs/abc.12345678.incomplete"
-    abandoned.parent.mkdir(parents=True)
-    abandoned.touch()
+    hub_is_quick.clear()
+    with started("models", "fetch", "test/tiny", env=environment) as victim:
+        while sum(path.endswith("safetensors") for path in requests) < 3:  # its size, its name, and itself
+            assert victim.poll() is None
+            time.sleep(0.05)
+    hub_is_quick.set()
+    assert list(tmp_path.glob("hub/*/blobs/*.incomplete"))
     first = run("models", "fetch", "test/tiny", env=environment)
     assert first.stderr.startswith("Downloading test/tiny (0.0 GB)")
     assert "Downloading test/tiny: 100%" in first.stderr
-    assert not abandoned.exists()
+    assert not list(tmp_path.glob("hub/*/blobs/*.incomplete"))
     requests.clear()
     assert run("models", "fetch", "test/tiny", env=environment).stdout == first.stdout
     assert requests == []
+    assert run("models", "remove", "test/tiny", env=environment).returncode == 0
+    next(tmp_path.glob("hub/*/snapshots/*/model.safetensors")).write_bytes(b"damaged")
+    assert "remove test/tiny --download" in run("models", "fetch", "test/tiny", env=environment).stderr
     assert run("models", "remove", "test/tiny", "--download", env=environment).returncode == 0
     assert not (tmp_path / "cache/test--tiny.int8").exists()
     assert not (tmp_path / "hub/models--test--tiny").exists()

@@ -81,6 +81,24 @@ def test_a_damaged_entry_is_made_again(checkpoint, cache, caplog, name):
     assert "Converting the model again" in caplog.text
 
 
+@pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json"])
+def test_so_is_one_that_was_overwritten_at_its_full_size(checkpoint, cache, name):
+    path = store.converted(str(checkpoint), "int8", no_progress).path / name
+    whole = path.read_bytes()
+    time.sleep(0.05)  # file times move in ticks
+    path.write_bytes(whole[:200] + bytes(8) + whole[208:])
+    store.converted(str(checkpoint), "int8", no_progress)
+    assert path.read_bytes() == whole
+
+
+def test_a_folder_without_checksums_still_opens(tiny_exports, tmp_path):
+    manifest = shutil.copytree(tiny_exports["int8"].path, tmp_path / "copy") / "speechseq.json"
+    manifest.write_text(
+        json.dumps({k: v for k, v in json.loads(manifest.read_text()).items() if k != "crc32"})
+    )
+    assert speechseq.load(manifest.parent, device="cpu", plain=True).transcribe(HELLO).text
+
+
 def test_changed_weights_are_converted_anew(checkpoint, cache):
     first = store.converted(str(checkpoint), "int8", no_progress)
     os.utime(checkpoint / "model.safetensors", (0, 0))
