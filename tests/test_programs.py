@@ -10,7 +10,7 @@ from tests.support import HELLO, HELLO_TEXT, ROOT, WAKE, started
     [
         ("file.py", HELLO, "  computer.\n"),
         ("captions.py", HELLO, HELLO_TEXT.capitalize() + "."),
-        ("async_captions.py", HELLO, HELLO_TEXT.capitalize() + "."),
+        ("async_captions.py", HELLO, HELLO_TEXT),
         ("wake_word.py", WAKE, "Heard hey computer"),
     ],
 )

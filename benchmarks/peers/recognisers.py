@@ -1,6 +1,7 @@
 """Transcribes each group of WAV files with one engine. Only that engine is imported."""
 
 import time
+import warnings
 import wave
 from collections.abc import Callable
 from typing import Any
@@ -45,6 +46,7 @@ def transformers(model: str, threads: int) -> Reader:
     import torch
     from transformers import AutoProcessor, ParakeetForCTC, ParakeetForTDT
 
+    warnings.filterwarnings("ignore", "Using the model-agnostic default")  # printed for each file
     torch.set_num_threads(threads)
     processor = AutoProcessor.from_pretrained(model)  # type: ignore[no-untyped-call]
     network: Any = (ParakeetForTDT if "tdt" in model else ParakeetForCTC).from_pretrained(

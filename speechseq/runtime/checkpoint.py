@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -47,6 +48,8 @@ class Checkpoint:
         self._require(CONFIG, TOKENIZER, WEIGHTS)
         self.sizes, self.blank, self.scales_input = read_config(folder / CONFIG)
         self._require(*text_files(self.sizes))
+        with self._weights():
+            pass  # a file that was cut short fails to open
 
     def copy(self, ours: str, theirs: str) -> Weights:
         yield from zip((f"{ours}.weight", f"{ours}.bias"), self.layer(theirs), strict=True)
@@ -66,12 +69,17 @@ class Checkpoint:
     def tensor(self, name: str, default: Floats | None = None) -> Floats:
         import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
 
+        # Opened anew each time: pages of a mapped file count as our memory until it is closed.
+        with self._weights() as file:
+            if default is not None and name not in file.keys():  # noqa: SIM118
+                return default
+            return np.asarray(file.get_tensor(name), np.float32)
+
+    @contextmanager
+    def _weights(self) -> Iterator[Any]:
         try:
-            # Opened anew each time: pages of a mapped file count as our memory until it is closed.
             with safe_open(self.folder / WEIGHTS, "numpy") as file:
-                if default is not None and name not in file.keys():  # noqa: SIM118
-                    return default
-                return np.asarray(file.get_tensor(name), np.float32)
+                yield file
         except SafetensorError as error:
             raise ModelError(f"{self.folder / WEIGHTS} is damaged: {cause_of(error)}") from error
 

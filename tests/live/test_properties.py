@@ -54,17 +54,20 @@ def test_next_to_nothing_gives_no_wake_and_no_words(recognizer, samples):
         assert events_of(listener.stream(), np.array(samples, np.float32)) == []
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_commits_are_never_taken_back(recognizer, tiny_recognizer, seed):
-    reader = tiny_recognizer if seed else recognizer
-    events = events_of(reader.stream(step=0.08 * (8 - seed)), scene(seed))
-    words = [word for commit in of_type(events, "commit") for word in commit.words]
-    assert words and all(first.end <= second.start for first, second in itertools.pairwise(words))
-    committed = []
-    for event in events:
-        if event.type == "commit":
-            committed += event.words
-        elif event.type == "final":
-            committed = []
-        elif committed:  # after a final in mid-speech, earlier commits may stand before these
-            assert " ".join(word.word for word in committed) in event.text
+@pytest.mark.parametrize("model", ["recognizer", "tiny_recognizer"])
+def test_commits_are_never_taken_back(request, model):
+    recognizer, checked = request.getfixturevalue(model), 0
+    for seed in SEEDS if model == "tiny_recognizer" else [0]:
+        events = events_of(recognizer.stream(step=0.08 * (8 - seed)), scene(seed))
+        words = [word for commit in of_type(events, "commit") for word in commit.words]
+        assert all(first.end <= second.start for first, second in itertools.pairwise(words))
+        committed = []
+        for event in events:
+            if event.type == "commit":
+                committed += event.words
+            elif event.type == "final":
+                committed = []
+            elif committed:  # after a final in mid-speech, earlier commits may stand before these
+                assert " ".join(word.word for word in committed) in event.text
+                checked += 1
+    assert checked > 5

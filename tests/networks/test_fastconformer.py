@@ -43,7 +43,7 @@ def test_random_networks_match_transformers_in_a_padded_batch(tmp_path, settings
 def test_the_real_model_matches_transformers_on_real_speech(corpus):
     checkpoint = store.checkpoint_of(DEFAULT_MODEL, no_progress)
     ours = load_network(checkpoint)
-    theirs = ParakeetForCTC.from_pretrained(checkpoint.config_file.parent, dtype=torch.float32).eval()
+    theirs = ParakeetForCTC.from_pretrained(checkpoint.folder, dtype=torch.float32).eval()
     extract = AutoFeatureExtractor.from_pretrained(DEFAULT_MODEL)
     speech = [clip.samples() for clip in corpus.clips("speech/clean")[:3]]
     assert len(np.unique([len(samples) for samples in speech])) == 3
