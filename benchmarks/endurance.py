@@ -87,7 +87,7 @@ def wake() -> None:
     ]
     talk, _ = joined(passages("speech/clean", 100))
     scene = in_a_room(np.concatenate([talk, *(in_noise(c.samples(), c.path.name) for c in calls)]))
-    rounds = by_round(replay(scene, 8, "wake", *PHRASES, "--threads=1", "--json", "--input"), "phrase")
+    rounds = by_round(replay(scene, 8, "wake", *PHRASES, "--json", "--input"), "phrase")
     report_drift(rounds)
     print(f"  events by round, for {len(calls)} calls:", *map(len, rounds))
 

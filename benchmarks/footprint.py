@@ -45,6 +45,9 @@ def main() -> None:
     subprocess.run([*COMMAND, "models", "fetch"], check=True, stdout=subprocess.DEVNULL)  # downloads
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SPEECHSEQ_CACHE"] = scratch
+        # As after `pip install`, Python's own compiling is done once and kept.
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{scratch}/.bytecode"
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         report_time_and_memory("conversion", "models", "fetch")
         files = {n: write_wav(Path(scratch) / f"{n}.wav", minutes[:n]) for n in (1, 10)}
         for title, path in (("a short clip", SHORT_CLIP), ("a long file", files[10])):
@@ -53,7 +56,7 @@ def main() -> None:
         for count, path in files.items():
             report_time_and_memory(f"transcribe, {count} min", "transcribe", "--plain", "-f", "json", path)
         report_time_and_memory("listen, 1 min", "listen", "--plain", "--input", files[1])
-    print(f"--help: {statistics.median(seconds_to_first_line('--help') for _ in range(9)):.2f} s")
+        print(f"--help: {statistics.median(seconds_to_first_line('--help') for _ in range(9)):.2f} s")
 
 
 if __name__ == "__main__":

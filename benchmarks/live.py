@@ -6,6 +6,8 @@ python -m benchmarks.live [SECONDS]
 import statistics
 import sys
 import time
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from speechseq.audio.sources import AudioArray
 from speechseq.audio.units import FRAME, SAMPLE_RATE
 from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.running import listen_to
+from speechseq.live.captions import _Utterance
 
 
 def measure(recognizer: speechseq.Recognizer, folder: str, seconds: float) -> None:
@@ -36,15 +39,23 @@ def hiss(seconds: float) -> Floats:
 
 
 def measure_finals(recognizer: speechseq.Recognizer, seconds: float) -> None:
-    """The whole step that closes an utterance, so the reading that detects its end is included."""
-    waits = []
-    for clip in sorted(clips("speech/clean"), key=lambda clip: abs(clip.duration - seconds))[:9]:
-        stream, samples = recognizer.stream(), np.concatenate([clip.samples(), hiss(3)])
-        for start in range(0, len(samples), FRAME):
-            began = time.perf_counter()
-            if any(event.type == "final" for event in stream.feed(samples[start : start + FRAME])):
-                waits.append(time.perf_counter() - began)
-    print(f"the final of {seconds} s of speech: {1000 * statistics.median(waits):.0f} ms")
+    """The whole step that closes an utterance, and the part of it after the end is detected."""
+    waits, closings, close = [], list[float](), _Utterance.close
+
+    def timed_close(*arguments: Any) -> Any:
+        began, events = time.perf_counter(), close(*arguments)
+        closings.append(time.perf_counter() - began)
+        return events
+
+    with patch.object(_Utterance, "close", timed_close):
+        for clip in sorted(clips("speech/clean"), key=lambda clip: abs(clip.duration - seconds))[:9]:
+            stream, samples = recognizer.stream(), np.concatenate([clip.samples(), hiss(3)])
+            for start in range(0, len(samples), FRAME):
+                began = time.perf_counter()
+                if any(event.type == "final" for event in stream.feed(samples[start : start + FRAME])):
+                    waits.append((time.perf_counter() - began, closings[-1]))
+    whole, closing = 1000 * np.median(waits, axis=0)
+    print(f"the final of {seconds} s of speech: {closing:.0f} ms from detection, {whole:.0f} ms for the step")
 
 
 def measure_quiet_room(recognizer: speechseq.Recognizer) -> None:

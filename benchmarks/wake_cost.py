@@ -1,16 +1,12 @@
 """What the wake word costs: processor time, delay and memory."""
 
 import statistics
-import tempfile
 import time
-from itertools import repeat
-from pathlib import Path
 
 import numpy as np
 
 import speechseq
-from benchmarks.corpus import Clip, clips, joined, passages, write_wav
-from benchmarks.footprint import report_time_and_memory
+from benchmarks.corpus import Clip, clips, passages
 from benchmarks.wake_trials import LEAD_SECONDS, in_noise
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
@@ -54,7 +50,8 @@ def heard_after(detector: speechseq.WakeDetector, clip: Clip) -> float | None:
 
 
 def main() -> None:
-    recognizer, spoken = speechseq.load(device="cpu", plain=True), clips("wake/phrases")[::10]
+    recognizer = speechseq.load(device="cpu", plain=True, threads=1)  # as `speechseq wake` does
+    spoken = clips("wake/phrases")[::10]
     phrases = sorted({clip.text for clip in spoken})
     talk = passages("speech/clean", 150) + passages("speech/other", 150)
     speech = np.concatenate([in_noise(c.samples(), c.path.name, lead=0)[:-SAMPLE_RATE] for c in talk])
@@ -69,13 +66,6 @@ def main() -> None:
         times = [(heard_after(together, clip), end) for clip, end in zip(spoken, ends, strict=True)]
         delays = [1000 * (at - end) for at, end in times if at is not None]
         print(f"{name}, median delay of {len(delays)}: {statistics.median(delays):.0f} ms")
-    with tempfile.TemporaryDirectory() as scratch:
-        for count in (1, 3):
-            path = write_wav(Path(scratch) / "talk.wav", repeat(joined(talk)[0], count))
-            for flags in ([], ["--light"]):
-                report_time_and_memory(
-                    f"wake {flags}, {5 * count} min", "wake", phrases[0], *flags, "--input", path
-                )
 
 
 if __name__ == "__main__":

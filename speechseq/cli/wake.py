@@ -63,7 +63,9 @@ def wake(
     model: options.Model = DEFAULT_MODEL,
     device: options.Device = "auto",
     backend: options.Backend = "auto",
-    threads: options.Threads = None,
+    threads: Annotated[
+        int | None, Option(min=1, max=256, help="CPU threads.  [default: 1, or all to transcribe commands]")
+    ] = None,
 ) -> None:
     """Print a line, or act, each time a typed phrase is spoken."""
     from speechseq.cli.live_input import FileInput, choose_source, closing_on_interrupt
@@ -94,6 +96,8 @@ def wake(
         settings = replace(settings, deaf_during_action=False)
     if explain:
         explanations.setLevel(logging.DEBUG)
+    # A check on one thread takes a quarter less processor time. Only a command is worth more.
+    threads = threads or (None if settings.then_transcribe else 1)
     daemon = Daemon(settings, lambda: options.load_recognizer(model, device, backend, threads, beam), as_json)
     with closing_on_interrupt(source, f"Listening for {' or '.join(map(repr, daemon.rules))}") as interrupted:
         try:

@@ -91,7 +91,7 @@ class _Utterance:
         self._shown = ""
 
     def follow(self, timeline: Timeline) -> list[Event]:
-        words = self._scribe.as_heard(self.reading.read(timeline, self._committer.last))
+        words = self._scribe.as_heard(self.reading.read(timeline, self._committer))
         if words:
             self._last_word_end = words[-1].end
         if self._committer.last is None and not sounds_like_speech(words):

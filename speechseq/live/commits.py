@@ -5,6 +5,7 @@ early, so the same word lies at different frames in two readings.
 """
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from speechseq.search.words import FrameWord
 
@@ -27,14 +28,17 @@ class Committer:
         count = 0
         for index, word in enumerate(fresh):
             agreed = any(_same(word, earlier) for earlier in self.pending[max(index - 1, 0) : index + 2])
-            needed = _FROM_EDGE if word.probability >= _DOUBTFUL else _FROM_EDGE_IF_DOUBTFUL
-            if edge - word.end < (needed if agreed else _FROM_EDGE_REGARDLESS):
+            if edge - word.end < (_needed_after(word) if agreed else _FROM_EDGE_REGARDLESS):
                 break
             count += 1
         settled, self.pending = fresh[:count], fresh[count:]
         if settled:
             self.last = settled[-1]
         return settled
+
+    def expected_last(self, edge: int) -> FrameWord | None:
+        """What `last` will be, if a reading that ends at `edge` agrees with the one before."""
+        return [self.last, *takewhile(lambda word: edge - word.end >= _needed_after(word), self.pending)][-1]
 
     def uncommitted(self, reading: Sequence[FrameWord]) -> list[FrameWord]:
         """What follows the last committed word, found again by spelling and time."""
@@ -47,6 +51,10 @@ class Committer:
             return list(reading[index + 1 :])
         # It has been respelt, split or joined, so only time is left to go by.
         return [word for word in reading if word.start >= last.end + _respelling_allowance(word, last)]
+
+
+def _needed_after(word: FrameWord) -> int:
+    return _FROM_EDGE if word.probability >= _DOUBTFUL else _FROM_EDGE_IF_DOUBTFUL
 
 
 def _same(first: FrameWord, second: FrameWord) -> bool:

@@ -1,6 +1,7 @@
 """Runs a converted model on ONNX Runtime."""
 
 import threading
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,9 @@ from speechseq.networks.architecture import Architecture
 from speechseq.runtime.folder import ModelFolder
 from speechseq.runtime.onnx_session import open_session
 from speechseq.runtime.runner import GPU_BATCH_FRAMES, Call, Runner
+
+# How long streams keep a core each, after their calls last overlapped.
+_CROWDED_SECONDS = 5.0
 
 
 class OnnxRunner(Runner):
@@ -26,6 +30,7 @@ class OnnxRunner(Runner):
         self._lock = threading.Lock()
         self._session: onnxruntime.InferenceSession | None = self._open()
         self._has_streamed = False
+        self._calls, self._crowded_until = 0, 0.0
         self._single_threaded: OnnxRunner | None = None
 
     def for_workers(self) -> Runner:
@@ -45,6 +50,19 @@ class OnnxRunner(Runner):
         return open_session(self._folder, "model", self._threads, self._cuda)
 
     def _run(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:
+        """With as many callers as cores, each gets one: threads that share a core wait for each other."""
+        with self._lock:
+            self._calls += 1
+            if self._has_streamed and 1 < self.workers <= self._calls:
+                self._crowded_until = time.monotonic() + _CROWDED_SECONDS
+            is_crowded = time.monotonic() < self._crowded_until
+        try:
+            return self.for_workers()._run(call, state) if is_crowded else self._run_here(call, state)
+        finally:
+            with self._lock:
+                self._calls -= 1
+
+    def _run_here(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:
         with self._lock:
             if self._session is None:
                 self._single_threaded = None  # workers that are still busy keep it until they are done

@@ -22,6 +22,7 @@ from speechseq.wake.config import Rule, Settings
 from speechseq.wake.daemon import Daemon
 from speechseq.wake.detector import WakeDetector
 
+_FEW_CORES = 4
 _log = logging.getLogger(__name__)
 
 
@@ -90,6 +91,12 @@ class Models:
         stream = self.recognizer.stream()
         stream.feed(np.random.default_rng(0).standard_normal(SAMPLE_RATE // 2, np.float32) / 100)
         stream.finish()
+        # Otherwise the streams would stall while it opens, just when they first crowd the cores.
+        if (
+            isinstance(reader := self.recognizer._reader, FrameReader)
+            and 1 < reader.runner.workers <= _FEW_CORES
+        ):
+            reader.runner.for_workers()
 
     @contextmanager
     def in_one_session(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import seconds
 from speechseq.audio.wake_features import TICKS_PER_FRAME
 from speechseq.live.captions import endpoint
+from speechseq.live.commits import Committer
 from speechseq.live.events import Event, Final
 from speechseq.live.reading import RollingReading
 from speechseq.offline.pieces import MARGIN
@@ -70,7 +71,7 @@ class _Command:
             return self.final(timeline, end)
         if end - self._read_to >= _READ_EVERY and timeline.active(self._read_to - _READ_EVERY, end).any():
             self._read_to = end
-            words = self._reading.read(timeline, anchor=None)
+            words = self._reading.read(timeline, Committer())
             if words and words[-1].end > self._noise_until:
                 self._last_word_end = words[-1].end
         is_overdue = end - self._phrase_end >= _PATIENCE

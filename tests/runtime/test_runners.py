@@ -1,5 +1,7 @@
 import gc
+import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -97,6 +99,24 @@ def test_files_after_one_another_hold_the_weights_once(tiny_exports, monkeypatch
         assert len(list(read_in_order(runner, enumerate(random_pieces([5] * count))))) == count
         gc.collect()
         assert len(sessions) == 1
+
+
+def test_crowded_streams_get_a_core_each_and_keep_their_state(tiny_exports, monkeypatch):
+    runner, [features] = OnnxRunner(tiny_exports["float32"], threads=2), random_pieces([20])
+    _, state = runner.step(features, None, 5)
+    expected, _ = runner.step(features, state, 5)
+    both_are_in, threads, run_here = threading.Barrier(2, timeout=30), [], OnnxRunner._run_here
+
+    def together(self, *call):
+        threads.append(self.workers)
+        both_are_in.wait()
+        return run_here(self, *call)
+
+    monkeypatch.setattr(OnnxRunner, "_run_here", together)
+    with ThreadPoolExecutor(2) as pool:
+        for log_probs, _ in pool.map(lambda _: runner.step(features, state, 5), range(2)):
+            np.testing.assert_allclose(log_probs, expected, atol=1e-5)
+    assert sorted(threads) == [1, 2]  # the first was not crowded yet
 
 
 def test_int8_uses_seven_bits_and_leaves_the_ends_in_float(tiny_exports):
