@@ -15,8 +15,9 @@ def small_graph(
     inputs: Mapping[str, torch.Tensor],
     outputs: Sequence[str],
     metadata: Mapping[str, str],
+    free_axes: Mapping[str, Mapping[int, str]] | None = None,
 ) -> bytes:
-    """The first input is [1, steps, ...] for any number of steps. Weights are stored at half precision."""
+    """By default the first input is [1, any number of steps, ...]. Weights are stored at half precision."""
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter, since it alone keeps a recurrent layer's length free.
@@ -26,7 +27,7 @@ def small_graph(
             file,  # type: ignore[arg-type]
             input_names=list(inputs),
             output_names=list(outputs),
-            dynamic_axes={next(iter(inputs)): {1: "steps"}},
+            dynamic_axes=free_axes or {next(iter(inputs)): {1: "steps"}},
             opset_version=18,
             dynamo=False,
         )

@@ -29,8 +29,13 @@ class SmallRunner:
     def initial_state(self) -> list[Floats]:
         return [np.zeros(given.shape, np.float32) for given in self._session.get_inputs()[1:]]
 
+    def outputs(self, *inputs: NDArray[Any]) -> list[Floats]:
+        """For a graph of any other shape."""
+        results: list[Floats] = self._session.run(None, dict(zip(self._names, inputs, strict=True)))
+        return results
+
     def run(self, steps: NDArray[Any], state: list[Floats]) -> tuple[list[Floats], list[Floats]]:
         """The results, each [steps, ...], and the next state."""
-        outputs = self._session.run(None, dict(zip(self._names, [steps[None], *state], strict=True)))
+        outputs = self.outputs(steps[None], *state)
         results = len(outputs) - len(state)
         return [output[0] for output in outputs[:results]], outputs[results:]
