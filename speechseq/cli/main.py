@@ -20,6 +20,7 @@ from speechseq.cli import (
     score,
     serve,
     teach,
+    train,
     transcribe,
     wake,
 )
@@ -39,6 +40,7 @@ for command in (
     score.score,
     evaluate.evaluate,
     record.record,
+    train.train,
     devices.devices,
     doctor.doctor,
     export.export,

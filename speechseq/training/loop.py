@@ -1,19 +1,19 @@
-"""The one training loop: it runs for a given time, and can be killed and resumed."""
+"""The one training loop: it runs for given steps or time, and can be killed and resumed."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from speechseq.errors import ModelError
+from speechseq.training import checkpoints, processes
 
 Batch = TypeVar("Batch")
 
-CHECKPOINT_FORMAT = 1
 _WARM_UP, _COOL_DOWN = 0.02, 0.6  # shares of the run
 
 
@@ -30,74 +30,81 @@ class Report(NamedTuple):
     loss: float  # the mean since the last report
 
 
+def half_precision_on(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that is faster there than float32, if there is one."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+
+
 def train(
     network: nn.Module,
     optimizers: Sequence[Optimizer],
-    batches: Iterable[Batch],
+    batches: Iterable[Batch] | Callable[[int], Iterable[Batch]],
     loss_of: Callable[[Batch], Tensor],
     budget: Budget,
     *,
     report: Callable[[Report], None],
     report_seconds: float = 60,
+    progress: Callable[[float], None] = lambda done: None,
     checkpoint: Path | None = None,
-) -> None:
-    """With each report, `checkpoint` is saved. If it exists at the start, training goes on from it."""
-    groups = [(index, group["lr"]) for index, group in enumerate(_groups(optimizers))]
-    steps, spent = _resume(checkpoint, network, optimizers) if checkpoint and checkpoint.exists() else (0, 0)
-    started = (reported := time.monotonic()) - spent
-    losses: list[float] = []
-    for batch in batches:
-        done = max((time.monotonic() - started) / budget.seconds, steps / budget.steps)
-        if done < 1:
-            for index, peak in groups:
-                _groups(optimizers)[index]["lr"] = peak * min(done / _WARM_UP, 1, (1 - done) / _COOL_DOWN)
-            losses.append(_step(network, optimizers, loss_of, batch))
-            steps += 1
-        if losses and (done >= 1 or time.monotonic() - reported >= report_seconds):
+    half: torch.dtype | None = None,
+    seed: int | None = None,
+) -> list[float]:
+    """Returns each step's loss. Under `torchrun`, gradients are averaged and one process reports.
+
+    With each report, `checkpoint` is saved. If it exists at the start, training goes on from it, and ends
+    where an unbroken run would, given a `seed` and `batches` as a function of the steps already taken.
+    """
+    device = next(network.parameters()).device
+    peaks = [group["lr"] for group in _groups(optimizers)]
+    scaler = torch.GradScaler(device.type, enabled=half == torch.float16)
+    state = checkpoints.State(network, optimizers, scaler)
+    losses, spent = state.load(checkpoint) if checkpoint and checkpoint.exists() else ([], 0.0)
+    started, reported, told = time.monotonic() - spent, time.monotonic(), len(losses)
+
+    def share_done() -> float:
+        spent = processes.largest(time.monotonic() - started, device)
+        return min(max(spent / budget.seconds, len(losses) / budget.steps), 1)
+
+    done = share_done()
+    for batch in () if done >= 1 else batches(len(losses)) if callable(batches) else batches:
+        for group, peak in zip(_groups(optimizers), peaks, strict=True):
+            group["lr"] = peak * min(done / _WARM_UP, 1, (1 - done) / _COOL_DOWN)
+        if seed is not None:  # for dropout, so that no generator's state has to be saved
+            torch.manual_seed(
+                np.random.SeedSequence([seed, len(losses), processes.rank()]).generate_state(1)[0]
+            )
+        network.train()
+        with torch.autocast(device.type, half, enabled=half is not None):
+            loss = loss_of(batch)
+        losses.append(_step(state, loss))
+        progress(done := share_done())
+        if processes.rank() == 0 and (done >= 1 or time.monotonic() - reported >= report_seconds):
             network.eval()
             if checkpoint:
-                _save(checkpoint, network, optimizers, steps, time.monotonic() - started)
-            report(Report(min(done, 1), steps, sum(losses) / len(losses)))
-            reported, losses = time.monotonic(), []
+                state.save(checkpoint, losses, time.monotonic() - started)
+            report(Report(done, len(losses), float(np.mean(losses[told:]))))
+            reported, told = time.monotonic(), len(losses)
         if done >= 1:
             break
     network.eval()
+    return losses
 
 
 def _groups(optimizers: Sequence[Optimizer]) -> list[dict[str, float]]:
     return [group for optimizer in optimizers for group in optimizer.param_groups]
 
 
-def _step(
-    network: nn.Module, optimizers: Sequence[Optimizer], loss_of: Callable[[Batch], Tensor], batch: Batch
-) -> float:
-    network.train()
+def _step(state: checkpoints.State, loss: Tensor) -> float:
+    network, optimizers, scaler = state
     network.zero_grad()
-    loss = loss_of(batch)
-    loss.backward()  # type: ignore[no-untyped-call]
+    scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+    loss = processes.average_gradients(network, loss)
+    for optimizer in optimizers:
+        scaler.unscale_(optimizer)
     if nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
         for optimizer in optimizers:
-            optimizer.step()
+            scaler.step(optimizer)
+    scaler.update()
     return loss.item()
-
-
-def _save(path: Path, network: nn.Module, optimizers: Sequence[Optimizer], steps: int, spent: float) -> None:
-    saved = {
-        "format": CHECKPOINT_FORMAT,
-        "network": network.state_dict(),
-        "optimizers": [optimizer.state_dict() for optimizer in optimizers],
-        "steps": steps,
-        "seconds": spent,
-    }
-    torch.save(saved, scratch := path.with_name(f".{path.name}.partial"))
-    scratch.replace(path)
-
-
-def _resume(path: Path, network: nn.Module, optimizers: Sequence[Optimizer]) -> tuple[int, float]:
-    saved = torch.load(path, weights_only=True)
-    if saved["format"] > CHECKPOINT_FORMAT:
-        raise ModelError(f"{path} has format {saved['format']}, from a newer speechseq: upgrade")
-    network.load_state_dict(saved["network"])
-    for optimizer, state in zip(optimizers, saved["optimizers"], strict=True):
-        optimizer.load_state_dict(state)
-    return saved["steps"], saved["seconds"]

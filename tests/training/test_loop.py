@@ -3,6 +3,7 @@ from itertools import islice, repeat
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
 from speechseq import ModelError
 from speechseq.training.loop import Budget, train
@@ -36,7 +37,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path):
 
 
 def test_a_newer_checkpoint_is_refused(tmp_path):
-    torch.save({"format": 2}, tmp_path / "run")
+    save_file({}, tmp_path / "run", {"format": "3"})
     with pytest.raises(ModelError, match="newer"):
         fitted(repeat(1), tmp_path / "run")
 

@@ -1,0 +1,56 @@
+"""What `speechseq train` can train."""
+
+import logging
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from speechseq.errors import DeviceError, SpeechseqError
+from speechseq.runtime import devices
+from speechseq.runtime.progress import Progress, no_progress
+from speechseq.training import processes
+from speechseq.training.config import Config, checked, read_keys
+from speechseq.training.job import CHECKPOINT, Job, check_folder
+
+# Each module has `Options`, a subclass of `Config`, and `run(job, options)`, which returns lines to print.
+TASKS = {
+    "finetune": "speechseq.training.finetune",
+}
+
+
+def run_task(
+    file: Path | None, flags: Mapping[str, Any], folder: Path, progress: Progress, started: float
+) -> list[str]:
+    """`flags` replace the file's keys."""
+    keys = read_keys(file) if file else {}
+    if (name := flags.get("task", keys.get("task", Config.task))) not in list(TASKS):
+        raise SpeechseqError(f"the task must be one of {', '.join(TASKS)}, not {name!r}")
+    task = import_module(TASKS[name])
+    options = task.Options(
+        **checked(task.Options, keys, file) | checked(task.Options, flags, None) | {"task": name}
+    )
+    check_folder(folder, options)
+    with processes.joining(_uses_cuda(options)) as device:
+        torch.set_num_threads(options.threads or max(devices.default_threads() // processes.count(), 1))
+        torch.manual_seed(options.seed)
+        if processes.rank():
+            logging.getLogger("speechseq").setLevel(logging.ERROR)
+        job = Job(options, folder, device, no_progress if processes.rank() else progress, started)
+        lines: list[str] = task.run(job, options)
+        if not job.leads:
+            return []
+        (folder / CHECKPOINT).unlink(missing_ok=True)
+        return lines
+
+
+def _uses_cuda(config: Config) -> bool:
+    if config.device == "cpu" or (config.device == "auto" and not devices.nvidia_card_present()):
+        return False
+    if (reason := devices.why_no_torch_cuda()) and config.device == "cuda":
+        raise DeviceError(f"CUDA cannot be used: {reason}")
+    if reason:
+        logging.getLogger(__name__).warning("Using the CPU although there is an NVIDIA card: %s", reason)
+    return not reason
