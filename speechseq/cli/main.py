@@ -22,6 +22,7 @@ from speechseq.cli import (
     teach,
     train,
     transcribe,
+    translate,
     wake,
 )
 from speechseq.errors import SpeechseqError, cause_of
@@ -36,6 +37,7 @@ for command in (
     teach.wake_enroll,
     teach.wake_train,
     align.align,
+    translate.translate,
     serve.serve,
     score.score,
     evaluate.evaluate,

@@ -45,6 +45,16 @@ def read_lines(path: Path) -> list[str]:
     return lines if lines[-1] else lines[:-1]
 
 
+def lines_beside(path: Path, others: Sequence[str], other_path: Path) -> list[str]:
+    """One line for each of `others`. Either file may have more blank lines at its end."""
+    lines = read_lines(path)
+    for longer, shorter in (lines, others), (others, lines):
+        if any(map(str.strip, longer[len(shorter) :])):
+            counts = f"it has {len(lines)}, and {name_of(other_path)} has {len(others)}"
+            raise problem(path, len(shorter) + 1, f"the line counts differ: {counts}")
+    return (lines + [""] * len(others))[: len(others)]
+
+
 def read_table(path: Path, names: Mapping[str, Sequence[str]], needed: Sequence[str], hint: str) -> list[Row]:
     """The rows under the first line that has one of the `needed` columns.
 

@@ -14,6 +14,8 @@ _COEFFICIENTS = 3.4445, -4.7750, 2.0315
 
 
 class Muon(Optimizer):
+    precision = torch.float32  # bfloat16 is enough, where it is faster
+
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
@@ -21,7 +23,7 @@ class Muon(Optimizer):
                 assert weight.grad is not None
                 velocity = self.state[weight].setdefault("velocity", torch.zeros_like(weight))
                 velocity.lerp_(weight.grad, 1 - _MOMENTUM)
-                direction = orthogonal(weight.grad.lerp(velocity, _MOMENTUM))
+                direction = orthogonal(weight.grad.lerp(velocity, _MOMENTUM).to(self.precision))
                 as_adam = 0.2 * max(weight.shape) ** 0.5  # so that one rate suits both
                 weight.mul_(1 - group["lr"] * _DECAY).sub_(direction, alpha=group["lr"] * as_adam)
 

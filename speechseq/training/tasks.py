@@ -18,6 +18,8 @@ from speechseq.training.job import CHECKPOINT, Job, check_folder
 # Each module has `Options`, a subclass of `Config`, and `run(job, options)`, which returns lines to print.
 TASKS = {
     "finetune": "speechseq.training.finetune",
+    "translate": "speechseq.training.translation",
+    "dates": "speechseq.training.dates",
 }
 
 
