@@ -72,7 +72,9 @@ def main(folder: Path) -> None:
             models = [f"--model={folder / name}" for name in names]
             printed = speechseq("translate", source, *models, "--ref", reference, "-f", "json")
             outputs = [json.loads(line)["text"] for line in printed.splitlines()]
-            (folder / f"{'+'.join(names)}.en").write_text("".join(f"{o}\n" for o in outputs), encoding="utf-8")
+            (folder / f"{'+'.join(names)}.en").write_text(
+                "".join(f"{o}\n" for o in outputs), encoding="utf-8"
+            )
             whole, *parts = (
                 bleu.corpus_score([outputs[i] for i in group], [[references[i] for i in group]]).score
                 for group in (range(len(outputs)), *groups)

@@ -79,7 +79,9 @@ def translate(
     for number, (text, other) in enumerate(zip(texts, given, strict=True), 1):
         if max(translator.length_of(text), len(translator.targets.tokens(other))) > LONGEST_SENTENCE:
             where = f"{name_of(source)}, {'sentence' if segments else 'line'} {number}"
-            raise SpeechseqError(f"{where}: it or its translation has over {LONGEST_SENTENCE} subwords; split it")
+            raise SpeechseqError(
+                f"{where}: it or its translation has over {LONGEST_SENTENCE} subwords; split it"
+            )
 
     results, links = [], []
     with console.bar() as bar:
@@ -106,7 +108,9 @@ def translate(
             results.append(result)
             if not subtitles:
                 bar.hide()
-                print(json.dumps(result, ensure_ascii=False) if format == "json" else _line(result, bool(score)))
+                print(
+                    json.dumps(result, ensure_ascii=False) if format == "json" else _line(result, bool(score))
+                )
             bar.update("Translating", index + 1, len(texts))
     if subtitles:
         parts = (replace(s, text=result["text"]) for s, result in zip(segments or (), results, strict=True))

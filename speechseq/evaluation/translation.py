@@ -36,7 +36,9 @@ def read_sources(path: Path) -> Sources:
     except json.JSONDecodeError as error:
         raise problem(path, error.lineno, f"it is not the JSON of one transcript: {error.msg}") from error
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
-        raise SpeechseqError(f"{name_of(path)} is not a transcript as 'transcribe -f json' writes it") from error
+        raise SpeechseqError(
+            f"{name_of(path)} is not a transcript as 'transcribe -f json' writes it"
+        ) from error
     return Sources([segment.text for segment in segments], segments)
 
 

@@ -12,7 +12,14 @@ from speechseq.text.subwords import Subwords
 from speechseq.training.attention_losses import coverage, symmetry
 from speechseq.training.job import Job
 from speechseq.training.sentence_pairs import Example, Links
-from speechseq.training.translation import Corpus, TranslatorOptions, alignment_of, export, fit, teacher_forced
+from speechseq.training.translation import (
+    Corpus,
+    TranslatorOptions,
+    alignment_of,
+    export,
+    fit,
+    teacher_forced,
+)
 
 _FIRST_DAY, _DAYS, _TRAINING, _HELD_OUT = date(1950, 1, 1), 36_524, 4000, 300
 _MONTHS = "january february march april may june july august september october november december"
@@ -70,7 +77,7 @@ def spoken(day: date, form: str, weekday: bool) -> tuple[str, Links]:
         "month": [_MONTHS.split()[day.month - 1]],
         "day": _number(day.day, _ORDINALS),
     }
-    words, links = [_WEEKDAYS.split()[day.weekday()]] * weekday, []
+    words, links = [_WEEKDAYS.split()[day.weekday()]] * weekday, list[tuple[int, int]]()
     for part in form.split():
         first = len(words)
         words += parts.get(part, [part])

@@ -36,8 +36,12 @@ def read_pairs(source: Path, target: Path, alignment: Path | None = None) -> lis
     if alignment:
         lines = enumerate(zip(pairs, lines_beside(alignment, sources, source), strict=False), 1)
         pairs = [pair._replace(links=_links(line, pair, alignment, number)) for number, (pair, line) in lines]
-    if halves := [n for n, pair in enumerate(pairs, 1) if bool(pair.source.strip()) != bool(pair.target.strip())]:
-        _log.warning("%s: skipped %d pairs with one side blank, first on line %d", source, len(halves), halves[0])
+    if halves := [
+        n for n, pair in enumerate(pairs, 1) if bool(pair.source.strip()) != bool(pair.target.strip())
+    ]:
+        _log.warning(
+            "%s: skipped %d pairs with one side blank, first on line %d", source, len(halves), halves[0]
+        )
     if not (pairs := [pair for pair in pairs if pair.source.strip() and pair.target.strip()]):
         raise SpeechseqError(f"{source} and {target} hold no pair of sentences")
     return pairs

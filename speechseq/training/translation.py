@@ -77,7 +77,9 @@ def run(job: Job, options: Options) -> list[str]:
     targets = Subwords.learn((pair.target for pair in pairs), options.vocabulary)
     held_out = []
     if options.validation_data and options.validation_target:
-        held_out = examples_of(read_pairs(options.validation_data, options.validation_target), sources, targets)
+        held_out = examples_of(
+            read_pairs(options.validation_data, options.validation_target), sources, targets
+        )
     corpus = Corpus(sources, targets, examples_of(pairs, sources, targets), held_out)
     networks = fit(job, options, corpus)
     if job.leads:
@@ -124,7 +126,9 @@ def export(
     ways = (folder, corpus.sources, corpus.targets), (folder / OPPOSITE, corpus.targets, corpus.sources)
     for network, (path, sources, targets) in zip(networks, ways, strict=False):
         files = {SOURCE_TOKENIZER: sources.tokenizer.to_str().encode()}
-        export_attention(path, TASK, network.encoder, example, network.decoder, targets.tokenizer, settings, files)
+        export_attention(
+            path, TASK, network.encoder, example, network.decoder, targets.tokenizer, settings, files
+        )
 
 
 def teacher_forced(

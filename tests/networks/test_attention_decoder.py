@@ -28,7 +28,10 @@ def softmax(x):
 
 
 def worked_out(decoder, states, text):
-    options, w = decoder.options, {name: value.double().numpy() for name, value in decoder.state_dict().items()}
+    options, w = (
+        decoder.options,
+        {name: value.double().numpy() for name, value in decoder.state_dict().items()},
+    )
 
     def linear(name, x):
         return w[f"{name}.weight"] @ x + w.get(f"{name}.bias", 0)
@@ -54,7 +57,9 @@ def worked_out(decoder, states, text):
     def attend(s, j):
         if options.context == "none":
             return hs[-1], np.eye(len(hs))[-1]
-        a = softmax(np.array([score(s, h) + (options.position_bias and bias(i, j)) for i, h in enumerate(hs)]))
+        a = softmax(
+            np.array([score(s, h) + (options.position_bias and bias(i, j)) for i, h in enumerate(hs)])
+        )
         return a @ hs, a
 
     hs = np.array([linear("bridge", state) for state in states])
