@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +16,7 @@ from speechseq.cli import console, options
 from speechseq.errors import SpeechseqError
 
 if TYPE_CHECKING:
-    from speechseq.text.translator import Sentence
+    from speechseq.text.translator import Sentence, Translator
 
 _CAUSES = ("correct", "search", "model", "unscorable")
 
@@ -58,7 +59,6 @@ def translate(
     from speechseq.evaluation.translation import attribution, pharaoh, read_sources
     from speechseq.results import Transcript
     from speechseq.search.attention import Strategy
-    from speechseq.text.subwords import LONGEST_SENTENCE
     from speechseq.text.translator import Translator
 
     if score and ref:
@@ -76,12 +76,7 @@ def translate(
     if subtitles and segments is None:
         raise SpeechseqError(f"-f {format} needs times: give what 'transcribe -f json' writes")
     given = lines_beside(path, texts, source) if (path := score or ref) else [""] * len(texts)
-    for number, (text, other) in enumerate(zip(texts, given, strict=True), 1):
-        if max(translator.length_of(text), len(translator.targets.tokens(other))) > LONGEST_SENTENCE:
-            where = f"{name_of(source)}, {'sentence' if segments else 'line'} {number}"
-            raise SpeechseqError(
-                f"{where}: it or its translation has over {LONGEST_SENTENCE} subwords; split it"
-            )
+    _check_sentences(translator, texts, given, f"{name_of(source)}, {'sentence' if segments else 'line'}")
 
     results, links = [], []
     with console.bar() as bar:
@@ -107,7 +102,8 @@ def translate(
                     attention = None
             results.append(result)
             if not subtitles:
-                bar.hide()
+                if sys.stdout.isatty():
+                    bar.hide()
                 print(
                     json.dumps(result, ensure_ascii=False) if format == "json" else _line(result, bool(score))
                 )
@@ -140,6 +136,23 @@ def _check_files(read: Sequence[Path | None], written: Sequence[Path | None]) ->
         if path.is_dir() or not path.parent.is_dir():
             raise SpeechseqError(f"{path} cannot be written: name a file in a folder that exists")
         taken.append(path.resolve())
+
+
+def _check_sentences(translator: "Translator", texts: list[str], given: list[str], where: str) -> None:
+    from speechseq.text.subwords import LONGEST_SENTENCE, UNKNOWN
+
+    strange = []
+    for number, (text, other) in enumerate(zip(texts, given, strict=True), 1):
+        tokens = translator.sources.tokens(text)
+        if max(len(tokens), len(translator.targets.tokens(other))) > LONGEST_SENTENCE:
+            raise SpeechseqError(
+                f"{where} {number}: it or its translation has over {LONGEST_SENTENCE} subwords; split it"
+            )
+        if UNKNOWN in tokens:
+            strange.append(number)
+    if strange:
+        more = f" and {len(strange) - 1} more" * (len(strange) > 1)
+        console.say(f"warning: {where} {strange[0]}{more}: characters that the model has never seen")
 
 
 def _draw(path: Path, sentence: "Sentence", tokens: Sequence[int]) -> None:

@@ -47,7 +47,7 @@ class Translator:
     def __init__(self, folders: Sequence[Path]) -> None:
         self._models = [AttentionModel(folder, TASK) for folder in folders]
         self._sources = [Subwords(model.folder.tokenizer(SOURCE_TOKENIZER)) for model in self._models]
-        self.targets = Subwords(self._models[0].tokenizer)
+        self.sources, self.targets = self._sources[0], Subwords(self._models[0].tokenizer)
         self.attends = self._models[0].settings.get("context") != "none"
         for folder, model in zip(folders, self._models, strict=True):
             if model.tokenizer.get_vocab() != self.targets.tokenizer.get_vocab():
@@ -56,14 +56,10 @@ class Translator:
                     "with the same 'vocabulary'"
                 )
 
-    def length_of(self, text: str) -> int:
-        """In subwords."""
-        return len(self._sources[0].tokens(text))
-
     def encode(self, text: str) -> Sentence:
         sources = [subwords.tokens(text) for subwords in self._sources]
         decoders = [
             model.bind(np.array([*(tokens[::-1] if model.settings.get("reverse_source") else tokens), END]))
             for model, tokens in zip(self._models, sources, strict=True)
         ]
-        return Sentence(decoders, sources[0], self._sources[0], self.targets)
+        return Sentence(decoders, sources[0], self.sources, self.targets)

@@ -59,6 +59,11 @@ def test_errors_are_put_down_to_the_model_or_the_search():
     assert attribution(sentence, sentence.score([]), "1 May 2010", 0.7)["cause"] == "unscorable"
 
 
+def test_unknown_characters_get_a_warning():
+    Path("odd.txt").write_text("may\nMAY\n5 may\n")
+    assert "odd.txt, line 2 and 1 more: characters that the model has never" in translate("odd.txt").stderr
+
+
 def test_the_alignment_has_a_line_for_each_line_and_the_map_names_the_words():
     translate("spoken.txt", "--alignment", "links.txt", "--attention", "map.svg")
     assert Path("links.txt").read_text() == "4-0\n\n0-0\n"
