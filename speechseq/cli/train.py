@@ -34,7 +34,7 @@ def train(
 ) -> None:
     """Fine-tune the recogniser on your recordings."""
     started = time.monotonic()
-    if not all(map(util.find_spec, ("torch", "matplotlib"))):
+    if not all(map(util.find_spec, ("torch", "matplotlib", "jiwer", "whisper_normalizer"))):
         raise SpeechseqError(
             "train needs the train extra; in speechseq's folder, run: pip install '.[train]'"
         )

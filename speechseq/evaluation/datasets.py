@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -66,15 +66,27 @@ def _decoded(path: Path) -> Floats:
     return np.concatenate(list(AudioFile(path)))
 
 
-def read_dataset(path: Path, translations: bool = False) -> list[Utterance]:
-    """With `translations`, an entry's `translation` is its reference, where it has one."""
+def read_dataset(
+    path: Path, translations: bool = False, skip: Callable[[SpeechseqError], None] | None = None
+) -> list[Utterance]:
+    """With `translations`, an entry's `translation` is its reference, where it has one.
+
+    With `skip`, an entry of a manifest or table that cannot be used goes there, and is left out.
+    """
     if path.is_dir():
         found = list(_folder(path))
     elif path.suffix.lower() in _MEDIA_SUFFIXES:
         raise SpeechseqError(f"{path} is audio; put its reference in {path.stem}.txt and name their folder")
     else:
         entries = _table(path) if path.suffix.lower() in (".tsv", ".csv") else _manifest(path)
-        found = [_utterance(path, line, entry, translations) for line, entry in entries]
+        found = []
+        for line, entry in entries:
+            try:
+                found.append(_utterance(path, line, entry, translations))
+            except SpeechseqError as error:
+                if not skip:
+                    raise
+                skip(error)
     if not found:
         raise SpeechseqError(f"{path}: it holds no recordings")
     return found
