@@ -15,15 +15,38 @@ _LONGEST_SECONDS = 36 * 3600
 
 
 def record(
-    file: Annotated[Path, Argument(metavar="FILE.wav", help="Where to save the clip (16 kHz, mono).")],
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE.wav]", help="Where to save the clip (16 kHz, mono).")
+    ] = None,
     seconds: Annotated[
         float | None,
         Option(min=0.1, max=_LONGEST_SECONDS, help="Stop after this long.  [default: at Ctrl-C]"),
     ] = None,
     mic: options.Mic = None,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+    prompts: Annotated[
+        Path | None, Option(metavar="FILE", help="Record a reading of each line, for 'speechseq train'.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FOLDER", help="For the readings.  [default: readings]")
+    ] = None,
 ) -> None:
-    """Save a clip from the microphone."""
+    """Save a clip from the microphone, or your readings of some prompts."""
+    if prompts:
+        if file or seconds or force:
+            raise SpeechseqError(
+                "--prompts saves into -o FOLDER, and takes no FILE.wav, --seconds or --force"
+            )
+        from speechseq.cli.prompting import collect
+
+        collect(prompts, output or Path("readings"), mic)
+    elif file and not output:
+        _record_clip(file, seconds, mic, force)
+    else:
+        raise SpeechseqError("give either FILE.wav, or --prompts FILE and -o FOLDER")
+
+
+def _record_clip(file: Path, seconds: float | None, mic: str | None, force: bool) -> None:
     from speechseq.audio.samples import as_pcm
     from speechseq.audio.units import SAMPLE_RATE
     from speechseq.cli.live_input import choose_source, closing_on_interrupt

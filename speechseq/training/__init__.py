@@ -1,1 +1,1 @@
-"""Data, augmentation and the one training loop. Needs the `train` extra."""
+"""Data, augmentation and the one training loop. Most of it needs the `train` extra."""

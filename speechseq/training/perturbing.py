@@ -34,7 +34,7 @@ def batch_features(powers: Sequence[Floats], random: Generator | None) -> list[F
 
 
 def _within(frames: int, power: Floats) -> Floats:
-    """The quiet that a short piece is read in would be a third of the work, so it stays only where it is free."""
+    """The quiet around a short piece would be a third of the work, so it stays only where it is free."""
     features = whole_utterance(power).features
     extra = max(len(features) // HOPS_PER_FRAME - frames, 0)
     return features[extra // 2 * HOPS_PER_FRAME :][: frames * HOPS_PER_FRAME]
