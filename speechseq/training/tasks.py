@@ -41,7 +41,10 @@ def run_task(
         if processes.rank():
             logging.getLogger("speechseq").setLevel(logging.ERROR)
         job = Job(options, folder, device, no_progress if processes.rank() else progress, started)
-        lines: list[str] = task.run(job, options)
+        try:
+            lines: list[str] = task.run(job, options)
+        except torch.OutOfMemoryError as error:
+            raise DeviceError("the card ran out of memory; train less of the network, or in smaller batches") from error
         if not job.leads:
             return []
         (folder / CHECKPOINT).unlink(missing_ok=True)

@@ -40,7 +40,7 @@ def tune(tiny, graph, tmp_path, monkeypatch):
     threads = torch.get_num_threads()
 
     def tuned(folder="new", more=(), progress=no_progress, **flags):
-        entries = [("a.wav", "Hi, you!"), ("a.wav", "HI YO"), *more]
+        entries = [("a.wav", "B, c!"), ("a.wav", "B D"), *more]
         lines = (json.dumps({"audio": audio, "text": text}) + "\n" for audio, text in entries)
         (tmp_path / "manifest.jsonl").write_text("".join(lines))
         flags = {
@@ -77,6 +77,8 @@ def test_the_saved_model_is_the_trained_one(tiny, tmp_path, method):
 
 
 def test_it_learns_and_the_result_runs_without_torch(tune, tmp_path):
+    # Too long to be read between stretches of quiet, which a random network has never met.
+    write_wav(tmp_path / "a.wav", [sound(HELLO, WEATHER, HELLO)[: 9 * RATE]])
     lines = tune(steps=80, learning_rate=0.01, method="all", augment=False, mixed_precision=False)
     assert lines[1:3] == ["WER before: 100.00", "WER after: 50.00"]
     assert {path.name for path in (tmp_path / "new").iterdir()} == {
@@ -90,7 +92,7 @@ def test_it_learns_and_the_result_runs_without_torch(tune, tmp_path):
     heard = subprocess.run(
         [sys.executable, "-c", WITHOUT, *command], capture_output=True, text=True, cwd=ROOT
     )
-    assert heard.stdout in ("hi you\n", "hi yo\n"), heard.stderr
+    assert heard.stdout in ("b c\n", "b d\n"), heard.stderr
     with pytest.raises(speechseq.SpeechseqError, match="exists already"):
         tune()
 
