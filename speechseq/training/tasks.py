@@ -44,7 +44,9 @@ def run_task(
         try:
             lines: list[str] = task.run(job, options)
         except torch.OutOfMemoryError as error:
-            raise DeviceError("the card ran out of memory; train less of the network, or in smaller batches") from error
+            raise DeviceError(
+                "the card ran out of memory; train less of the network, or in smaller batches"
+            ) from error
         if not job.leads:
             return []
         (folder / CHECKPOINT).unlink(missing_ok=True)
