@@ -20,7 +20,9 @@ from speechseq.cli import (
     score,
     serve,
     teach,
+    train,
     transcribe,
+    translate,
     wake,
 )
 from speechseq.errors import SpeechseqError, cause_of
@@ -35,10 +37,12 @@ for command in (
     teach.wake_enroll,
     teach.wake_train,
     align.align,
+    translate.translate,
     serve.serve,
     score.score,
     evaluate.evaluate,
     record.record,
+    train.train,
     devices.devices,
     doctor.doctor,
     export.export,
