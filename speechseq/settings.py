@@ -22,6 +22,7 @@ _RANGES = {
     "alpha": (0, 3),
     "temperature": (0, 5),
     "seed": (0, math.inf),
+    "ctc_weight": (0, 1),
 }
 
 
@@ -39,6 +40,7 @@ class Changes(TypedDict, total=False):
     alpha: float
     temperature: float
     seed: int
+    ctc_weight: float
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Settings:
     alpha: float = DEFAULT_ALPHA
     temperature: float = 0.0
     seed: int = 0
+    ctc_weight: float = 0.0
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():

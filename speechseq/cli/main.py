@@ -9,6 +9,7 @@ import typer
 
 from speechseq.cli import (
     align,
+    caption,
     console,
     devices,
     doctor,
@@ -41,6 +42,7 @@ for command in (
     serve.serve,
     score.score,
     evaluate.evaluate,
+    caption.caption,
     record.record,
     train.train,
     devices.devices,

@@ -35,14 +35,17 @@ class Recognition:
             min=1, max=defaults.WIDEST_BEAM, help="Width of the search; 1 is greedy.  [default: by model]"
         ),
     ] = None
-    alpha: Annotated[float, Option(help="Whisper's search divides by length to this power.")] = (
+    alpha: Annotated[float, Option(help="Attention search divides by length to this power.")] = (
         defaults.DEFAULT_ALPHA
     )
-    temperature: Annotated[float, Option(help="Above 0, Whisper samples instead of searching.")] = 0.0
+    temperature: Annotated[float, Option(help="Above 0, an attention model samples instead.")] = 0.0
     seed: Annotated[int, Option(min=0, help="For sampling.")] = 0
+    ctc_weight: Annotated[
+        float, Option(help="Above 0, a trained attention decoder rescores CTC, which counts this much.")
+    ] = 0.0
     model: options.Model = defaults.DEFAULT_MODEL
     ensemble: Annotated[
-        list[str] | None, Option(metavar="NAME|FOLDER", help="Another Whisper model to average with.")
+        list[str] | None, Option(metavar="NAME|FOLDER", help="Another attention model to average with.")
     ] = None
     device: options.Device = "auto"
     backend: options.Backend = "auto"
@@ -66,6 +69,7 @@ class Recognition:
             "alpha": self.alpha,
             "temperature": self.temperature,
             "seed": self.seed,
+            "ctc_weight": self.ctc_weight,
         }
 
     def load(self) -> "Recognizer":

@@ -38,6 +38,10 @@ def transcribe(
     ray: Annotated[
         bool, Option("--ray", help="Share the files out on Ray. A cluster's address may follow it.")
     ] = False,
+    attention: Annotated[
+        Path | None,
+        Option(metavar="FILE.png", help="Draw a trained attention decoder's map of the first segment."),
+    ] = None,
     *,
     recognition: Recognition,
 ) -> None:
@@ -59,6 +63,12 @@ def transcribe(
     paths, all_found = _find(inputs)
     if not paths:
         raise Exit(1)
+    if attention:
+        from speechseq.evaluation.speech_attention import check_drawing
+
+        check_drawing(
+            attention, recognition.model, one_file=len(paths) == 1 and paths[0].is_file() and not ray
+        )
     several = len(inputs) > 1 or Path(inputs[0]).is_dir()
     archive = None
     if folder:
@@ -73,6 +83,10 @@ def transcribe(
         reader = recognition.load()._reader
         check_nbest(nbest, reader.beam)
         results.follow(transcribe_channels(reader, files, nbest, channels))
+        if attention and not results.failed:
+            from speechseq.evaluation.speech_attention import draw_first_segment
+
+            draw_first_segment(attention, reader, AudioFile(paths[0]))
     if results.failed or not all_found:
         raise Exit(1)
 

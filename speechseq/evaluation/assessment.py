@@ -193,6 +193,8 @@ class Assessment:
             found["alpha"] = settings.alpha
         if settings.temperature:
             found |= {"temperature": settings.temperature, "seed": settings.seed}
+        if settings.ctc_weight:
+            found["ctc_weight"] = settings.ctc_weight
         if settings.hotwords:
             found["hotwords"] = len(settings.hotwords)
         if settings.lm:

@@ -92,7 +92,8 @@ def read_dataset(
     return found
 
 
-def _manifest(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+def json_objects(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    """Each with its line's number. Keys are in lower case, and those of nulls are left out."""
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
             continue
@@ -105,7 +106,11 @@ def _manifest(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
             ) from error
         if not isinstance(entry, dict):
             raise problem(path, number, "each line must be one JSON object")
-        given = {key.strip().casefold(): value for key, value in entry.items() if value is not None}
+        yield number, {key.strip().casefold(): value for key, value in entry.items() if value is not None}
+
+
+def _manifest(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    for number, given in json_objects(path):
         yield number, {field: given[n] for field, names in _FIELDS.items() for n in names[::-1] if n in given}
 
 

@@ -13,6 +13,7 @@ from speechseq.evaluation.edits import word_edits
 from speechseq.evaluation.pictures import Attention, Peak, sound_picture
 from speechseq.evaluation.respelling import Respeller, words_of
 from speechseq.evaluation.running import Outcome
+from speechseq.offline.attention_reader import AttentionReader
 from speechseq.offline.ctc_reader import CtcReader
 from speechseq.offline.pieces import Piece, cut_into_pieces
 from speechseq.offline.reader import AnyReader
@@ -45,7 +46,9 @@ def exhibit(reader: AnyReader, outcome: Outcome) -> Exhibit | None:
     if len(samples) < SAMPLE_RATE // 20:
         return None
     peaks, maps = [], []
-    if isinstance(reader, CtcReader):
+    if isinstance(reader, AttentionReader):
+        maps = [found for piece in shown if (found := _decoder_attention(reader, piece)).tokens]
+    elif isinstance(reader, CtcReader):
         peaks = [peak for piece in shown for peak in _peaks(reader, piece)]
     elif isinstance(reader, WhisperReader):
         texts = [outcome.pieces[worst]] if outcome.seconds > _LONGEST and shown else outcome.pieces
@@ -76,6 +79,13 @@ def _peaks(reader: CtcReader, piece: Piece) -> list[Peak]:
 def _attention(reader: WhisperReader, piece: Piece, text: str) -> Attention:
     tokens, weights = reader.attention(reader.encode(piece), text)
     return Attention(tokens, weights, piece.start, piece.start + _ATTENTION_STEP * weights.shape[1])
+
+
+def _decoder_attention(reader: AttentionReader, piece: Piece) -> Attention:
+    tokens, weights = reader.attention(piece)
+    return Attention(
+        tokens, weights, seconds(piece.first_frame), seconds(piece.first_frame + weights.shape[1])
+    )
 
 
 def _as_mp3(samples: Floats) -> bytes:

@@ -1,14 +1,18 @@
 """From a model's name to a reader."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from speechseq.defaults import DEFAULT_MODEL, WHISPER_MODEL, Backend, Device
-from speechseq.errors import SpeechseqError
+from speechseq.errors import ModelError, SpeechseqError
+from speechseq.offline.attention_reader import TASK, AttentionReader, numbered_tokens
 from speechseq.offline.ctc_reader import CtcReader
 from speechseq.offline.punctuation_model import PunctuationModel
 from speechseq.offline.reader import AnyReader
 from speechseq.offline.transducer_reader import TransducerReader
 from speechseq.offline.whisper_reader import Member, WhisperReader
+from speechseq.runtime.attention_folder import MANIFEST
+from speechseq.runtime.attention_runner import AttentionModel
 from speechseq.runtime.checkpoint import TOKENIZER
 from speechseq.runtime.devices import default_threads
 from speechseq.runtime.loading import Loaded, load_model
@@ -29,6 +33,8 @@ def load_reader(
     progress: Progress,
 ) -> AnyReader:
     """More than one model is an ensemble."""
+    if (Path(models[0]) / MANIFEST).is_file():
+        return _attention_reader(models, device, backend, threads, settings, progress)
     if models[0] == DEFAULT_MODEL:  # before gigabytes are downloaded in vain
         CtcReader.check(DEFAULT_MODEL, ("en",), settings)
     lm = None if settings.lm is None else LanguageModel(settings.lm)
@@ -45,6 +51,35 @@ def load_reader(
     if not settings.plain:
         reader.punctuation.load(progress)
     return reader
+
+
+def _attention_reader(
+    models: Sequence[str],
+    device: Device,
+    backend: Backend,
+    threads: int | None,
+    settings: Settings,
+    progress: Progress,
+) -> AttentionReader:
+    """The decoders of an ensemble share one pass of the frozen network."""
+    AttentionReader.check(models[0], ("en",), settings)
+    members = [AttentionModel(Path(model), TASK) for model in models]
+    base = str(members[0].settings.get("model"))
+    try:
+        runner, folder, blank, _ = load_model(base, device, backend, threads, progress)
+    except ModelError as error:
+        raise ModelError(f"{models[0]} needs the recogniser that it was trained on: {error}") from error
+    vocabulary = Vocabulary.from_file(folder / TOKENIZER, runner.sizes.tokens, blank)
+    for name, member in zip(models, members, strict=True):
+        if member.settings.get("model") != base or member.tokenizer.get_vocab() != numbered_tokens(
+            vocabulary
+        ):
+            raise ModelError(f"{name} was trained on another recogniser than {base}")
+    assert not isinstance(runner, WhisperRunner)
+    punctuation = PunctuationModel(threads or default_threads())
+    if not settings.plain:
+        punctuation.load(progress)
+    return AttentionReader(models[0], runner, vocabulary, settings, members, punctuation)
 
 
 def _members(names: Sequence[str], loaded: Sequence[Loaded]) -> list[Member]:

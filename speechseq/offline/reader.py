@@ -22,6 +22,7 @@ _SPECIAL_SETTINGS = {
     "task": ("translate", WHISPER_MODEL),
     "temperature": ("sample with a temperature", WHISPER_MODEL),
     "alpha": ("normalise by length", WHISPER_MODEL),
+    "ctc_weight": ("rescore", "with a folder from 'speechseq train --task attention'"),
 }
 
 

@@ -20,6 +20,8 @@ TASKS = {
     "finetune": "speechseq.training.finetune",
     "translate": "speechseq.training.translation",
     "dates": "speechseq.training.dates",
+    "attention": "speechseq.training.attention_recognition",
+    "caption": "speechseq.training.captioning",
 }
 
 

@@ -1,0 +1,69 @@
+"""Trains the attention recogniser, and compares it alone and as a rescorer with CTC.
+
+    python -m benchmarks.attention_speech FOLDER
+
+It goes on from what FOLDER holds. The CTC weight is chosen on other speakers of speech/train.
+"""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import speechseq
+from benchmarks import multi30k
+from benchmarks.corpus import Clip, clips, wer
+from speechseq.evaluation.datasets import Utterance
+from speechseq.evaluation.sweep import Trial, sweep
+from speechseq.offline.attention_reader import AttentionReader
+from speechseq.offline.ctc_reader import CtcReader
+from speechseq.offline.reader import AnyReader
+
+SPEAKERS, VALIDATION_SPEAKERS, SECONDS_EACH = 33, 4, 200
+CTC_WEIGHTS = (0.3, 0.5, 0.7, 0.9)
+
+
+def training_and_validation() -> tuple[list[Clip], list[Clip]]:
+    """The first minutes of the first LibriSpeech speakers."""
+    heard, chosen = Counter[str](), []
+    for clip in clips("speech/train"):
+        if not clip.speaker.startswith("so") and heard[clip.speaker] < 100 * SECONDS_EACH:
+            heard[clip.speaker] += round(100 * clip.duration)
+            chosen.append(clip)
+    first, others = list(heard)[:SPEAKERS], list(heard)[SPEAKERS:][:VALIDATION_SPEAKERS]
+    return [c for c in chosen if c.speaker in first], [c for c in chosen if c.speaker in others]
+
+
+def measure(name: str, part: Sequence[Clip], readers: dict[str, AnyReader]) -> dict[str, float]:
+    sweep(trials := [Trial(reader) for reader in readers.values()], [Utterance(c.path, c.text) for c in part])
+    rates = {}
+    for system, trial in zip(readers, trials, strict=True):
+        rates[system] = wer([c.text for c in part], [outcome.text for outcome in trial.run.outcomes])
+        print(f"{name}, {len(part)} clips, {system}: WER {rates[system]:.3f}", flush=True)
+    return rates
+
+
+def main(folder: Path) -> None:
+    training, validation = training_and_validation()
+    if not ((model := folder / "model") / "attention.json").exists():
+        folder.mkdir(exist_ok=True)
+        lines = (
+            json.dumps({"audio": str(clip.path.resolve()), "text": clip.text}) + "\n" for clip in training
+        )
+        (manifest := folder / "training.jsonl").write_text("".join(lines), encoding="utf-8")
+        print(multi30k.speechseq("train", "--task=attention", "--data", manifest, "-o", model, "--threads=1"))
+    recognizer = speechseq.load(model, device="cpu", plain=True, threads=1)
+    alone = recognizer._reader
+    assert isinstance(alone, AttentionReader)
+    both: dict[str, AnyReader] = {
+        "CTC": CtcReader("CTC", alone.runner, alone.vocabulary, alone.settings),
+        "attention alone": alone,
+    }
+    rescorers = {f"rescoring at {w}": recognizer.using(ctc_weight=w)._reader for w in reversed(CTC_WEIGHTS)}
+    best = min(rescorers, key=measure("validation", validation, both | rescorers).__getitem__)
+    measure("speech/clean", clips("speech/clean"), both | {best: rescorers[best]})
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,35 @@
+"""What the tasks that train an attention decoder over a frozen network have in common."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from speechseq.errors import SpeechseqError
+from speechseq.networks.attention_decoder import PADDING, Decoded, DecoderOptions
+from speechseq.training.attention_losses import LossWeights
+from speechseq.training.config import Config
+
+VALIDATION_EVERY = 25  # recordings or images
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecoderConfig(Config, DecoderOptions, LossWeights):
+    def __post_init__(self) -> None:
+        for key in ("dropout", "label_smoothing"):
+            if getattr(self, key) >= 1:
+                raise SpeechseqError(f"{key!r} must be below 1, not {getattr(self, key)}")
+        if self.context == "none":
+            raise SpeechseqError(
+                'context = "none" needs an encoder that sums up its source, as only text\'s does'
+            )
+        if self.fertility and not self.coverage:
+            raise SpeechseqError("'fertility' is part of the coverage loss; set 'coverage' too")
+
+
+@torch.no_grad()
+def accuracy(batches: Iterable[tuple[Decoded, Tensor]]) -> str:
+    """Of what was decoded for some targets."""
+    right = torch.cat([decoded.logits.argmax(1) == wanted[wanted != PADDING] for decoded, wanted in batches])
+    return f"{100 * right.float().mean():.1f}% of next tokens right in validation"
