@@ -10,7 +10,6 @@ import struct
 import subprocess
 import sys
 import time
-import wave
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -27,6 +26,7 @@ from wyoming.info import Describe
 from benchmarks.corpus import Clip, clips, joined, wer
 from speechseq.audio.samples import as_pcm
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.audio.wav import wav_writer
 
 LOOPBACK = "127.0.0.1"
 BYTES_A_SECOND = 2 * SAMPLE_RATE
@@ -82,8 +82,7 @@ async def paced(pcm: bytes, began: float) -> AsyncIterator[bytes]:
 
 
 async def uploaded(served: Served, pcm: bytes) -> str:
-    with wave.open(file := io.BytesIO(), "wb") as wav:
-        wav.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+    with wav_writer(file := io.BytesIO()) as wav:
         wav.writeframes(pcm)
     async with served.http() as http:
         reply = await http.post("/v1/audio/transcriptions", files={"file": file.getvalue()})

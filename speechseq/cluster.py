@@ -5,7 +5,6 @@ import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib import util
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from unittest import mock
 
 from speechseq.defaults import Channels, Device
 from speechseq.errors import AudioError, DeviceError, SpeechseqError, cause_of
+from speechseq.extras import require
 from speechseq.recognizer import Recognizer
 from speechseq.results import Transcript
 
@@ -123,8 +123,7 @@ def _start_actors(ray: Any, job: Job, most: int) -> list[Any]:
 
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
-    if not util.find_spec("ray"):
-        raise SpeechseqError("--ray needs Ray: pip install 'speechseq[ray]'")
+    require("ray", "--ray")
     # Under `uv run`, Ray would copy the current folder, recordings and all, to its workers.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     if address == LOCAL:

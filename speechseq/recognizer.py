@@ -101,7 +101,7 @@ def load(
 ) -> Recognizer:
     """Load a model by hub name or from a folder. The first time, it is downloaded and converted.
 
-    `progress(task, done, total)` is called during that work. `ensemble` names more Whisper models to
+    `progress(task, done, total)` is called during that work. `ensemble` names more attention models to
     average with. The settings are those of `Recognizer.using`.
     """
     others = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble

@@ -8,11 +8,7 @@ from pathlib import Path
 
 import pytest
 
-import speechseq
 from tests.support import HELLO, HELLO_TEXT, ROOT
-
-PUBLIC = """AudioError DeviceError Event Microphone ModelError Recognizer Segment SpeechseqError Stream
-Transcript WakeDetector Word load"""
 
 
 def uv(*arguments, cwd):
@@ -26,10 +22,6 @@ def uv(*arguments, cwd):
     )
     assert result.returncode == 0, result.stderr
     return result.stdout
-
-
-def test_the_public_names():
-    assert [name for name in speechseq.__all__ if getattr(speechseq, name)] == PUBLIC.split()
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

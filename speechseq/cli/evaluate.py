@@ -12,9 +12,9 @@ from speechseq.cli import console
 from speechseq.cli.recognition import Recognition, with_recognition
 from speechseq.cli.score import AsJson, print_tables
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.extra import require_extra
 from speechseq.evaluation.normalising import Normalizer
 from speechseq.evaluation.tables import evaluation_tables
+from speechseq.extras import require
 from speechseq.offline.files import write_atomically
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def evaluate(
     recognition: Recognition,
 ) -> None:
     """Measure a model on your own recordings. Needs the eval extra."""
-    require_extra("evaluate")
+    require("eval", "evaluate")
     from speechseq.evaluation import footprint, running
     from speechseq.evaluation import sweep as sweeping
     from speechseq.evaluation.datasets import read_dataset

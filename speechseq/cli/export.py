@@ -9,6 +9,7 @@ from typer import Option
 from speechseq.cli import console, options
 from speechseq.defaults import DEFAULT_MODEL, Precision
 from speechseq.errors import SpeechseqError
+from speechseq.extras import require
 
 # Speech for the comparison, where the user gives none. It is synthetic.
 _SAMPLE = Path(__file__).with_name("sample.wav")
@@ -32,10 +33,7 @@ def export(
 
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise SpeechseqError(f"{output} exists already; give a new or empty folder")
-    if reason := devices.why_no_torch():
-        raise SpeechseqError(
-            f"export compares with torch, and {reason}; 'speechseq models fetch' only converts"
-        )
+    require("train", "export, unlike 'speechseq models fetch',", only="torch")
     from speechseq.offline.agreement import agreement_with_torch
 
     with console.bar(log_without_terminal=True) as bar, store.naming(model):

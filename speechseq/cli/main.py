@@ -3,7 +3,7 @@
 import os
 import sys
 from importlib import metadata
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -28,9 +28,10 @@ from speechseq.cli import (
 )
 from speechseq.errors import SpeechseqError, cause_of
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+# Not exported by name, and in another package from one version of Typer to the next.
+_UsageError: Any = typer.BadParameter.__base__
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     transcribe.transcribe,
     listen.listen,
@@ -71,7 +72,13 @@ def _options(
 def main() -> None:
     console.set_up()
     try:
-        app(prog_name="speechseq")
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="speechseq", standalone_mode=False))
+    except _UsageError as error:
+        command = error.ctx.command_path if error.ctx else "speechseq"
+        console.error(f"{' '.join(error.format_message().split())} (see '{command} --help')")
+        sys.exit(2)
+    except typer.Abort:  # input that ended too soon
+        sys.exit(1)
     except SpeechseqError as error:
         console.error(str(error))
         sys.exit(1)

@@ -8,7 +8,6 @@ import shlex
 import sys
 import tempfile
 import threading
-import wave
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,10 +17,11 @@ import numpy as np
 from speechseq.arrays import Floats
 from speechseq.audio.samples import as_pcm
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.audio.wav import wav_writer
 from speechseq.cli import console
 from speechseq.cli.live_input import choose_source, closing_on_interrupt
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.datasets import _manifest
+from speechseq.evaluation.datasets import manifest_entries
 from speechseq.evaluation.normalising import composed
 from speechseq.evaluation.text_files import name_of, read_lines
 from speechseq.offline.files import write_atomically
@@ -38,7 +38,7 @@ def collect(file: Path, folder: Path, mic: str | None) -> None:
     if not (prompts := [text for line in read_lines(file) if (text := composed(line))]):
         raise SpeechseqError(f"{name_of(file)} is empty; write a sentence on each line")
     manifest = folder / "manifest.jsonl"
-    entries = [entry for _, entry in _manifest(manifest)] if manifest.exists() else []
+    entries = [entry for _, entry in manifest_entries(manifest)] if manifest.exists() else []
     listed = [(folder / str(entry.get("audio")), composed(str(entry.get("text")))) for entry in entries]
     left = list((Counter(prompts) - Counter(text for path, text in listed if path.is_file())).elements())
     # A name stays taken once its file is deleted, because its line still gives the old text.
@@ -122,8 +122,7 @@ def _typed_lines() -> queue.Queue[str | None]:
 
 
 def _save(manifest: Path, path: Path, text: str, samples: Floats) -> None:
-    with wave.open(sound := io.BytesIO(), "wb") as clip:
-        clip.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+    with wav_writer(sound := io.BytesIO()) as clip:
         clip.writeframes(as_pcm(samples))
     write_atomically(path, sound.getvalue())
     entry = {"audio": path.name, "duration": round(len(samples) / SAMPLE_RATE, 2), "text": text}

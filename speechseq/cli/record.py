@@ -1,7 +1,6 @@
 """`speechseq record`."""
 
 import itertools
-import wave
 from pathlib import Path
 from typing import Annotated
 
@@ -49,6 +48,7 @@ def record(
 def _record_clip(file: Path, seconds: float | None, mic: str | None, force: bool) -> None:
     from speechseq.audio.samples import as_pcm
     from speechseq.audio.units import SAMPLE_RATE
+    from speechseq.audio.wav import wav_writer
     from speechseq.cli.live_input import choose_source, closing_on_interrupt
 
     if file.suffix.lower() != ".wav":
@@ -60,8 +60,7 @@ def _record_clip(file: Path, seconds: float | None, mic: str | None, force: bool
     with closing_on_interrupt(microphone, "Recording"):
         blocks = iter(microphone)
         first = next(blocks)  # a device that cannot be opened must not cost the old file
-        with file.open("wb") as output, wave.open(output, "wb") as clip:
-            clip.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+        with file.open("wb") as output, wav_writer(output) as clip:
             for block in itertools.chain([first], blocks):
                 clip.writeframes(as_pcm(block[: wanted - clip.tell()]))
                 if clip.tell() == wanted:

@@ -9,9 +9,9 @@ from typer import Argument, Option
 
 from speechseq.cli import console
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.extra import require_extra
 from speechseq.evaluation.normalising import Normalizer
 from speechseq.evaluation.tables import Table, comparison_table, rating_tables, score_tables
+from speechseq.extras import require
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
@@ -39,13 +39,13 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score text against references. Needs the eval extra."""
-    require_extra("score")
+    require("eval", "score")
     from speechseq.evaluation.metrics import Conventions, metric_names
     from speechseq.evaluation.rating_sheets import read_ratings
     from speechseq.evaluation.ratings import analyse
     from speechseq.evaluation.scoring import FORMAT_VERSION, Scorer, read_parallel
     from speechseq.evaluation.significance import Resampling
-    from speechseq.evaluation.text_files import STDIN
+    from speechseq.offline.files import STDIN
 
     names, paths = metric_names(metric or ()), [hypotheses, *(compare or ())]
     if [*paths, *ref, ratings].count(STDIN) > 1:

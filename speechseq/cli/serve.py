@@ -11,6 +11,7 @@ from speechseq.cli import options
 from speechseq.cli.recognition import Recognition, with_recognition
 from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL
 from speechseq.errors import SpeechseqError
+from speechseq.extras import require
 from speechseq.servers.limits import Limits
 
 
@@ -54,14 +55,10 @@ def serve(
     max_files: Annotated[int, Option(min=1, help="Being read or waiting.")] = Limits.files,
 ) -> None:
     """Serve OpenAI, Wyoming, Vosk and WebSocket clients, and a page. Needs the serve extra."""
-    try:
-        from speechseq.servers.guard import Access, host_name, is_loopback
-        from speechseq.servers.models import Models
-        from speechseq.servers.server import Server, Wyoming, bound
-    except ModuleNotFoundError as error:
-        raise SpeechseqError(
-            "serving needs the serve extra; in speechseq's folder, run: pip install '.[serve]'"
-        ) from error
+    require("serve", "serve")
+    from speechseq.servers.guard import Access, host_name, is_loopback
+    from speechseq.servers.models import Models
+    from speechseq.servers.server import Server, Wyoming, bound
     from speechseq.wake.config import settings_of
 
     if api_key is not None and not (api_key.isascii() and api_key.isprintable() and api_key.strip()):

@@ -1,6 +1,5 @@
 """`speechseq wake-enroll` and `speechseq wake-train`."""
 
-import importlib.util
 import shlex
 import tempfile
 from pathlib import Path
@@ -11,6 +10,7 @@ from typer import Argument, Option
 from speechseq.cli import console, options
 from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL
 from speechseq.errors import AudioError, SpeechseqError
+from speechseq.extras import require
 
 if TYPE_CHECKING:
     from speechseq.wake.enrolment import Take
@@ -97,10 +97,7 @@ def wake_train(
         options.pairs("--pronounce", pronounce, "="),
     )
     takes, backgrounds = _read_takes(recordings or [], _MOST_TRAINED), _audio_files(background or [])
-    if not importlib.util.find_spec("torch"):
-        raise SpeechseqError(
-            "training needs the train extra; in speechseq's folder, run: pip install '.[train]'"
-        )
+    require("train", "wake-train", only="torch")
     from speechseq.training.trigger import train_trigger
 
     with console.bar(log_without_terminal=True) as bar:

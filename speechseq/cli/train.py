@@ -1,7 +1,6 @@
 """`speechseq train`."""
 
 import time
-from importlib import util
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ from typer import Exit, Option
 
 from speechseq import defaults
 from speechseq.cli import console, options
-from speechseq.errors import SpeechseqError
+from speechseq.extras import require
 
 
 def train(
@@ -34,10 +33,7 @@ def train(
 ) -> None:
     """Fine-tune the recogniser on your recordings."""
     started = time.monotonic()
-    if not all(map(util.find_spec, ("torch", "matplotlib", "jiwer", "whisper_normalizer"))):
-        raise SpeechseqError(
-            "train needs the train extra; in speechseq's folder, run: pip install '.[train]'"
-        )
+    require("train", "train")
     from speechseq.training.job import CHECKPOINT
     from speechseq.training.tasks import run_task
 

@@ -3,12 +3,12 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import util
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from speechseq.arrays import Floats
 from speechseq.errors import SpeechseqError
+from speechseq.extras import require
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,8 +21,7 @@ def check_picture(path: Path) -> None:
     """Before any work is done."""
     if path.suffix.lower() not in _SUFFIXES:
         raise SpeechseqError(f"{path}: a picture's name must end in one of {', '.join(_SUFFIXES)}")
-    if not util.find_spec("matplotlib"):
-        raise SpeechseqError("drawing needs matplotlib; run: pip install matplotlib")
+    require("eval", "drawing", only="matplotlib")
 
 
 @contextmanager

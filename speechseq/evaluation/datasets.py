@@ -19,7 +19,7 @@ from speechseq.audio.units import SAMPLE_RATE
 from speechseq.errors import AudioError, SpeechseqError
 from speechseq.evaluation.normalising import composed
 from speechseq.evaluation.text_files import problem, read_lines, read_table
-from speechseq.offline.files import _MEDIA_SUFFIXES, media_in
+from speechseq.offline.files import MEDIA_SUFFIXES, media_in
 
 _FIELDS = {
     "audio": ("audio", "audio_filepath", "path", "file", "file_name", "filename"),
@@ -75,10 +75,10 @@ def read_dataset(
     """
     if path.is_dir():
         found = list(_folder(path))
-    elif path.suffix.lower() in _MEDIA_SUFFIXES:
+    elif path.suffix.lower() in MEDIA_SUFFIXES:
         raise SpeechseqError(f"{path} is audio; put its reference in {path.stem}.txt and name their folder")
     else:
-        entries = _table(path) if path.suffix.lower() in (".tsv", ".csv") else _manifest(path)
+        entries = _table(path) if path.suffix.lower() in (".tsv", ".csv") else manifest_entries(path)
         found = []
         for line, entry in entries:
             try:
@@ -109,7 +109,7 @@ def json_objects(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
         yield number, {key.strip().casefold(): value for key, value in entry.items() if value is not None}
 
 
-def _manifest(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+def manifest_entries(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
     for number, given in json_objects(path):
         yield number, {field: given[n] for field, names in _FIELDS.items() for n in names[::-1] if n in given}
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from speechseq.errors import SpeechseqError, cause_of
+from speechseq.offline.files import STDIN
 
-STDIN = Path("-")
 # Common Voice leaves quotation marks bare, even unpaired, and a spreadsheet quotes whole cells. One that
 # would hold both a tab and a line break is two stray marks in different rows.
 _TABBED_CELL = re.compile(r'(?: *"((?:[^"\t]|"")*|(?:[^"\n]|"")*)" *|([^\t\n]*))([\t\n])')

@@ -9,7 +9,7 @@ from pathlib import Path
 STDIN = Path("-")
 
 # Only for looking through folders: a file that is named is tried whatever its ending.
-_MEDIA_SUFFIXES = """
+MEDIA_SUFFIXES = """
     .3g2 .3ga .3gp .aac .ac3 .aif .aifc .aiff .amr .ape .asf .au .avi .awb .caf .dss .dts .eac3 .flac
     .flv .gsm .m2ts .m4a .m4b .m4r .m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg .mpga .mts .mxf .oga
     .ogg .ogv .opus .ra .rm .sph .spx .ts .tta .vob .voc .w64 .wav .wave .weba .webm .wma .wmv .wv
@@ -31,7 +31,7 @@ def media_in(folder: Path) -> list[Path]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         paths = (Path(parent, name) for name in files if not name.startswith("."))
-        found += (path for path in paths if path.suffix.lower() in _MEDIA_SUFFIXES)
+        found += (path for path in paths if path.suffix.lower() in MEDIA_SUFFIXES)
     return sorted(found + [Path(error.filename) for error in failures])
 
 

@@ -13,7 +13,6 @@ from speechseq.search.ctc import Hypothesis, Search
 from speechseq.search.vocabulary import Vocabulary
 from speechseq.search.words import FrameWord, sounds_like_speech, to_words
 from speechseq.settings import Settings
-from speechseq.text.languages import UNDETERMINED
 
 
 class FrameReader(Reader[Floats]):
@@ -57,5 +56,4 @@ class FrameReader(Reader[Floats]):
             scores.setdefault(text, round(hypothesis.log_prob, 4))
         alternatives = tuple(Alternative(*pair) for pair in scores.items())[:nbest]
         words = self.words_of(hypotheses[0])
-        heard = self.settings.language or (self.languages[0] if len(self.languages) == 1 else UNDETERMINED)
-        return Reading(words, heard, alternatives, sounds_like_speech(words))
+        return Reading(words, self.assumed_language, alternatives, sounds_like_speech(words))

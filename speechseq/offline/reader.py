@@ -10,7 +10,7 @@ from speechseq.offline.pieces import USUAL_CUTS, Piece
 from speechseq.results import Alternative
 from speechseq.search.words import FrameWord
 from speechseq.settings import Settings
-from speechseq.text.languages import NAMES
+from speechseq.text.languages import NAMES, UNDETERMINED
 
 Encoded = TypeVar("Encoded")
 Tag = TypeVar("Tag")
@@ -45,6 +45,8 @@ class Reader(ABC, Generic[Encoded]):
     def __init__(self, name: str, bands: int, languages: tuple[str, ...], settings: Settings) -> None:
         self.name, self.bands, self.languages, self.settings = name, bands, languages, settings
         self.beam = settings.beam or self.default_beam
+        # What a transcript is taken to be in, where the model does not say.
+        self.assumed_language = settings.language or (languages[0] if len(languages) == 1 else UNDETERMINED)
         self.check(name, languages, settings)
 
     @classmethod

@@ -10,7 +10,6 @@ from speechseq.offline.pieces import Piece, cut_into_pieces
 from speechseq.offline.reader import AnyReader
 from speechseq.offline.scribe import Scribe
 from speechseq.results import Segment
-from speechseq.text.languages import UNDETERMINED
 
 
 class Advance(NamedTuple):
@@ -31,12 +30,9 @@ class End(NamedTuple):
 def transcribe_all(reader: AnyReader, recordings: Iterable[Recording], nbest: int) -> Iterator[Advance | End]:
     """For each recording in turn, its advances and then its end. Short ones can share a batch."""
     scribe, spoken = Scribe(reader), Counter[str]()
-    unheard = reader.settings.language or (
-        reader.languages[0] if len(reader.languages) == 1 else UNDETERMINED
-    )
     for item, encoded in reader.encode_all(_jobs(recordings, reader)):
         if not isinstance(item, tuple):
-            yield End(item, max(spoken, key=spoken.__getitem__, default=unheard))
+            yield End(item, max(spoken, key=spoken.__getitem__, default=reader.assumed_language))
             scribe, spoken = Scribe(reader), Counter[str]()
             continue
         recording, piece = item

@@ -83,7 +83,7 @@ def _weightless_graph(sizes: Sizes, graph: str) -> onnx.ModelProto:
         from speechseq.runtime.tracing import trace
     except ImportError as error:
         raise ModelError(
-            "a model of this size needs torch once, to be converted: install speechseq with its 'train' extra"
+            "this size needs the 'train' extra once; in speechseq's folder, run: pip install '.[train]'"
         ) from error
     return trace(sizes, graph)
 

@@ -25,7 +25,7 @@ class OnnxRunner(Runner):
         self.batch_frames = GPU_BATCH_FRAMES if cuda else 0
         self._device = "cuda" if cuda else "cpu"
         self._dtype = np.float16 if folder.precision == "float16" else np.float32
-        self.workers = 1 if cuda else threads
+        self.workers = self._cores = 1 if cuda else threads
         self._folder, self._threads, self._cuda = folder, threads, cuda
         self._lock = threading.Lock()
         self._session: onnxruntime.InferenceSession | None = self._open()
@@ -42,6 +42,11 @@ class OnnxRunner(Runner):
                 self._single_threaded = OnnxRunner(self._folder, threads=1)
             return self._single_threaded
 
+    def expect_streams(self, at_once: int) -> None:
+        self._has_streamed = True
+        if 1 < self._cores <= at_once:
+            self.for_workers()
+
     @property
     def is_set_for_workers(self) -> bool:
         return self._session is None
@@ -53,7 +58,7 @@ class OnnxRunner(Runner):
         """With as many callers as cores, each gets one: threads that share a core wait for each other."""
         with self._lock:
             self._calls += 1
-            if self._has_streamed and 1 < self.workers <= self._calls:
+            if self._has_streamed and 1 < self._cores <= self._calls:
                 self._crowded_until = time.monotonic() + _CROWDED_SECONDS
             is_crowded = time.monotonic() < self._crowded_until
         try:

@@ -6,7 +6,7 @@ from speechseq.arrays import Floats
 from speechseq.networks.architecture import MAX_FRAMES, Architecture, TransducerSizes
 from speechseq.runtime.checkpoint import Checkpoint, Weights
 
-_BATCH_NORM_EPSILON = 1e-5
+BATCH_NORM_EPSILON = 1e-5
 
 
 def parakeet_weights(checkpoint: Checkpoint, sizes: Architecture) -> dict[str, Weights]:
@@ -87,7 +87,7 @@ class _Encoder:
         yield from self._projection("convolution.up", f"{theirs}.pointwise_conv1")
         weight, bias = self._layer(f"{theirs}.depthwise_conv")
         gain, shift = self._layer(f"{theirs}.norm")
-        gain = gain / np.sqrt(self._tensor(f"{theirs}.norm.running_var") + _BATCH_NORM_EPSILON)
+        gain = gain / np.sqrt(self._tensor(f"{theirs}.norm.running_var") + BATCH_NORM_EPSILON)
         yield "convolution.depthwise.weight", (weight * gain[:, None, None])[:, None]
         yield (
             "convolution.depthwise.bias",

@@ -48,6 +48,9 @@ class Runner(ABC):
     def for_workers(self) -> "Runner":
         return self
 
+    def expect_streams(self, at_once: int) -> None:  # noqa: B027
+        """Loads now what that many calls at a time would otherwise stall for."""
+
     @property
     def is_set_for_workers(self) -> bool:
         """Then a call of its own would first have to load the model again."""

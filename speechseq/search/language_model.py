@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from speechseq.errors import ModelError, SpeechseqError, cause_of
+from speechseq.errors import ModelError, cause_of
+from speechseq.extras import require
 
 Context = Any  # KenLM's state: the last few words
 
@@ -43,10 +44,9 @@ class LanguageModel:
 
 
 def _kenlm() -> Any:
-    try:
-        import kenlm  # type: ignore[import-not-found, unused-ignore]
-    except ImportError as error:
-        raise SpeechseqError("a language model needs KenLM: pip install 'speechseq[lm]'") from error
+    require("lm", "a language model")
+    import kenlm  # type: ignore[import-not-found, unused-ignore]
+
     return kenlm
 
 

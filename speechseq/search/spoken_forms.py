@@ -10,10 +10,10 @@ LONGEST_HOTWORD = 100
 _MOST_FORMS = 16
 _LONGEST_ACRONYM = 5
 # Latin letters that are not a plain one with an accent, and marks that are typed for an apostrophe.
-_LIGATURES = {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "th", "þ": "th", "\u0131": "i"}
+LIGATURES = {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "th", "þ": "th", "\u0131": "i"}
 _PLAIN = str.maketrans(
-    _LIGATURES
-    | {letter.upper(): plain.title() for letter, plain in _LIGATURES.items()}
+    LIGATURES
+    | {letter.upper(): plain.title() for letter, plain in LIGATURES.items()}
     | {"ß": "ss", "™": "", "®": "", "©": ""}
     | dict.fromkeys("\u2018\u2019\u02bb\u02bc\u00b4`", "'")
 )

@@ -17,12 +17,12 @@ from speechseq.offline.frame_reader import FrameReader
 from speechseq.recognizer import Recognizer
 from speechseq.search.spoken_forms import spoken_forms
 from speechseq.servers.limits import LONGEST_PHRASE, MOST_HOTWORDS, MOST_TYPED_PHRASES, Refusal
+from speechseq.servers.scheduler import THREADS
 from speechseq.settings import Changes
 from speechseq.wake.config import Rule, Settings
 from speechseq.wake.daemon import Daemon
 from speechseq.wake.detector import WakeDetector
 
-_FEW_CORES = 4
 _log = logging.getLogger(__name__)
 
 
@@ -91,16 +91,12 @@ class Models:
         stream = self.recognizer.stream()
         stream.feed(np.random.default_rng(0).standard_normal(SAMPLE_RATE // 2, np.float32) / 100)
         stream.finish()
-        # Otherwise the streams would stall while it opens, just when they first crowd the cores.
-        if (
-            isinstance(reader := self.recognizer._reader, FrameReader)
-            and 1 < reader.runner.workers <= _FEW_CORES
-        ):
-            reader.runner.for_workers()
+        if isinstance(reader := self.recognizer._reader, FrameReader):
+            reader.runner.expect_streams(THREADS)
 
     @contextmanager
-    def in_one_session(self) -> Iterator[None]:
-        """A long file would load the weights again for each core, and take every core from the streams."""
+    def files_on_one_worker(self) -> Iterator[None]:
+        """A long file would otherwise take every core from the streams."""
         if not isinstance(reader := self.recognizer._reader, FrameReader):
             yield
             return

@@ -14,6 +14,7 @@ from speechseq.servers.tasks import Result, on_thread
 
 # With two, one stream's long final holds up no other stream's steps.
 _LIVE_THREADS = 2
+THREADS = _LIVE_THREADS + 1  # and one for files
 # All in seconds.
 FILE_WAIT = 5.0  # the longest that a piece of a file gives way to streams, or files would starve
 STOP_GRACE = 5.0  # for open streams to end by themselves: enough for a spoken command
@@ -23,7 +24,7 @@ _POLL = 0.02
 class Scheduler:
     def __init__(self, limits: Limits) -> None:
         self.limits, self.metrics = limits, Metrics()
-        self._threads = ThreadPoolExecutor(_LIVE_THREADS + 1, "speechseq")
+        self._threads = ThreadPoolExecutor(THREADS, "speechseq")
         self._live_turns, self._file_turn = asyncio.Semaphore(_LIVE_THREADS), asyncio.Lock()
         self._accepted = Counter[str]()
         self._live_steps, self._live_until = 0, 0.0

@@ -42,7 +42,9 @@ def bound(host: str, port: int, flag: str) -> socket.socket:
         listener.bind((host, port))
     except (OSError, TypeError) as error:  # the second is for a name that cannot be encoded
         listener.close()
-        raise SpeechseqError(f"cannot listen on {host} port {port} ({flag}): {cause_of(error)}") from error
+        raise SpeechseqError(
+            f"cannot listen on {host} port {port}: {cause_of(error)}; choose another {flag}, or another host"
+        ) from error
     return listener
 
 
@@ -77,7 +79,7 @@ class Server(uvicorn.Server):
         super().__init__(config)
 
     def serve_until_stopped(self) -> None:
-        with self._models.in_one_session():
+        with self._models.files_on_one_worker():
             self.run([self._http])
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

@@ -31,8 +31,6 @@ _PIXELS_AT_ONCE = 2**18
 
 @dataclass(frozen=True, kw_only=True)
 class Options(DecoderConfig):
-    MAY_BE_ZERO = ("dropout", "label_smoothing")
-
     model: str = DEFAULT_RESNET
     stage: int = 3  # whose map is attended to
     image_size: int = 128

@@ -5,10 +5,10 @@ import json
 import math
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
 
 from speechseq.defaults import Device
 from speechseq.errors import SpeechseqError
@@ -26,7 +26,7 @@ class Config:
     A number must be above 0, unless 0 is its default or its key is in `MAY_BE_ZERO`.
     """
 
-    MAY_BE_ZERO = ("",)
+    MAY_BE_ZERO: ClassVar[tuple[str, ...]] = ()
 
     task: str = "finetune"
     data: Path | None = None
@@ -62,7 +62,7 @@ def read_keys(path: Path) -> dict[str, Any]:
 
 def checked(kind: type[Config], keys: Mapping[str, Any], file: Path | None) -> dict[str, Any]:
     """`keys` are from `file`, and paths relative to it, or else they are flags."""
-    hints, values = get_type_hints(kind), {}
+    hints, values = {field.name: get_type_hints(kind)[field.name] for field in fields(kind)}, {}
     for key, value in keys.items():
         where = f"{file}: {key!r}" if file else f"--{key}"
         if key not in hints:

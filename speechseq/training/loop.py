@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from speechseq.runtime.torch_runner import half_precision
 from speechseq.training import checkpoints, processes
 
 Batch = TypeVar("Batch")
@@ -33,7 +34,7 @@ class Report(NamedTuple):
 def half_precision_on(device: torch.device) -> torch.dtype | None:
     """The 16-bit type that is faster there than float32, if there is one."""
     if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+        return half_precision()
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
 
 

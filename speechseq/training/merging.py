@@ -16,7 +16,7 @@ from speechseq.arrays import Floats
 from speechseq.errors import SpeechseqError, cause_of
 from speechseq.networks.architecture import Architecture
 from speechseq.runtime.checkpoint import CONFIG, TOKENIZER, WEIGHTS, Checkpoint, Weights
-from speechseq.runtime.parakeet_weights import _BATCH_NORM_EPSILON
+from speechseq.runtime.parakeet_weights import BATCH_NORM_EPSILON
 
 _OUTSIDE_BLOCKS = {
     "subsampler.first": "encoder.subsampling.layers.0",
@@ -92,7 +92,7 @@ def _unfolded_in_block(
     elif part == "convolution.depthwise":
         norm = f"{block}.conv.norm"
         gain = start.tensor(f"{norm}.weight") / np.sqrt(
-            start.tensor(f"{norm}.running_var") + _BATCH_NORM_EPSILON
+            start.tensor(f"{norm}.running_var") + BATCH_NORM_EPSILON
         )
         if kind == "bias":
             yield f"{norm}.bias", change

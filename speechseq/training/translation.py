@@ -11,14 +11,14 @@ from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 
 from speechseq.errors import SpeechseqError
-from speechseq.networks.attention_decoder import Decoded, DecoderOptions
+from speechseq.networks.attention_decoder import Decoded
 from speechseq.networks.translator import TranslationNetwork
 from speechseq.runtime.attention_export import export_attention
 from speechseq.text.subwords import END, Subwords
 from speechseq.text.translator import SOURCE_TOKENIZER, TASK
 from speechseq.training.attention_losses import LossWeights, decoder_loss, padded_targets, symmetry
 from speechseq.training.batching import Batch, bucketed
-from speechseq.training.config import Config
+from speechseq.training.decoder_tasks import DecoderConfig
 from speechseq.training.job import Job
 from speechseq.training.muon import Muon
 from speechseq.training.sentence_pairs import Example, examples_of, read_pairs
@@ -29,8 +29,8 @@ _NEED_ATTENTION = ("position_bias", "guided_alignment", "coverage", "fertility",
 
 
 @dataclass(frozen=True, kw_only=True)
-class TranslatorOptions(Config, DecoderOptions, LossWeights):
-    MAY_BE_ZERO = ("dropout", "label_smoothing")  # type: ignore[assignment]
+class TranslatorOptions(DecoderConfig):
+    SUMS_UP_SOURCE = True
 
     dropout: float = 0.2
     reverse_source: bool = False
@@ -39,15 +39,11 @@ class TranslatorOptions(Config, DecoderOptions, LossWeights):
     learning_rate: float = 0.005
 
     def __post_init__(self) -> None:
-        for key in ("dropout", "label_smoothing"):
-            if getattr(self, key) >= 1:
-                raise SpeechseqError(f"{key!r} must be below 1, not {getattr(self, key)}")
+        super().__post_init__()
         if self.context == "none" and (keys := [key for key in _NEED_ATTENTION if getattr(self, key)]):
             raise SpeechseqError(f'{keys[0]!r} needs attention, so it cannot go with context = "none"')
         if self.reverse_source and self.context != "none":
             raise SpeechseqError("'reverse_source' goes only with context = \"none\"")
-        if self.fertility and not self.coverage:
-            raise SpeechseqError("'fertility' is part of the coverage loss; set 'coverage' too")
 
 
 @dataclass(frozen=True, kw_only=True)

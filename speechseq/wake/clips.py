@@ -2,12 +2,12 @@
 
 import logging
 import time
-import wave
 from pathlib import Path
 
 from speechseq.arrays import Floats
 from speechseq.audio.samples import as_pcm
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.audio.wav import wav_writer
 from speechseq.errors import cause_of
 from speechseq.live.events import Wake
 from speechseq.wake.phrases import file_name_of
@@ -40,8 +40,7 @@ class ClipSaver:
             / f"{file_name_of(event.phrase)}-{time.strftime('%Y%m%d-%H%M%S')}-{event.start:.2f}.wav"
         )
         try:
-            with path.open("wb") as file, wave.open(file, "wb") as clip:
-                clip.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+            with path.open("wb") as file, wav_writer(file) as clip:
                 clip.writeframes(self._recent[start:end])
         except OSError as error:
             _log.warning("%s was not saved: %s", path, cause_of(error))

@@ -9,14 +9,12 @@ from typing import TypeVar
 
 from speechseq.errors import SpeechseqError
 from speechseq.runtime.small_runner import SmallRunner
+from speechseq.search.spoken_forms import LIGATURES
 from speechseq.wake.dictionary import LETTERS, PHONEMES, Sounds, guessed, looked_up, sounds_from, spelt
 
 MOST_LETTERS = 60
 MOST_VARIANTS = 8
-# Latin letters that are not a plain one with an accent.
-_LIGATURES = str.maketrans(
-    {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "th", "þ": "th", "\u0131": "i"}
-)
+_LIGATURES = str.maketrans(LIGATURES)
 _APOSTROPHES = str.maketrans(dict.fromkeys("\u2018\u2019\u02bc\u00b4`", "'"))
 
 Part = TypeVar("Part")

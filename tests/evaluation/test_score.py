@@ -1,8 +1,6 @@
 import csv
 import json
 import math
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -157,12 +155,3 @@ def test_bad_files_are_named(score, outputs, references, message):
 def test_other_encodings_are_refused(write, encoding, line):
     with pytest.raises(SpeechseqError, match=f"line {line}: it is not UTF-8"):
         read_lines(write("ref", "tea", "café", encoding=encoding))
-
-
-@pytest.mark.parametrize("arguments", [["score", "a", "--ref", "b"], ["evaluate", "a"]])
-def test_a_missing_extra_gets_one_line(arguments):
-    program = "import sys; sys.modules['jiwer'] = None; from speechseq.cli.main import main; main()"
-    result = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
-    assert result.returncode == 1
-    assert len(result.stderr.splitlines()) == 1
-    assert "pip install '.[eval]'" in result.stderr

@@ -105,10 +105,11 @@ def test_crowded_streams_get_a_core_each_and_keep_their_state(tiny_exports, monk
     runner, [features] = OnnxRunner(tiny_exports["float32"], threads=2), random_pieces([20])
     _, state = runner.step(features, None, 5)
     expected, _ = runner.step(features, state, 5)
+    runner.workers = 1  # as the server sets it, for its files
     both_are_in, threads, run_here = threading.Barrier(2, timeout=30), [], OnnxRunner._run_here
 
     def together(self, *call):
-        threads.append(self.workers)
+        threads.append(self._threads)
         both_are_in.wait()
         return run_here(self, *call)
 

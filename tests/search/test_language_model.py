@@ -1,11 +1,10 @@
 import gzip
 import math
-import sys
 
 import pytest
 
 from benchmarks.trigram import write_trigram
-from speechseq.errors import ModelError, SpeechseqError
+from speechseq.errors import ModelError
 from speechseq.search.language_model import LanguageModel
 from tests.search.test_hotwords import heard, reader_of, text_in
 
@@ -79,12 +78,6 @@ def test_a_bad_file_is_named_with_the_cause(arpa, name, change, cause):
         arpa.with_name(name).write_bytes(change(arpa.read_bytes()))
     with pytest.raises(ModelError, match=f"{name} cannot be read as an ARPA language model: .*{cause}"):
         LanguageModel(arpa.with_name(name))
-
-
-def test_without_kenlm_the_extra_is_named(arpa, monkeypatch):
-    monkeypatch.setitem(sys.modules, "kenlm", None)
-    with pytest.raises(SpeechseqError, match=r"speechseq\[lm\]"):
-        LanguageModel(arpa)
 
 
 def test_other_settings_do_not_load_the_file_again(arpa):

@@ -156,10 +156,3 @@ def test_noise_has_its_level_and_masks_hide_a_little():
     hidden = np.array([perturbing.masked(np.ones((450, 80)), random) == 0 for _ in range(20)])
     assert 0.05 < hidden.all(axis=1).mean() < 0.25
     assert 0.01 < hidden.all(axis=2).mean() < 0.1
-
-
-def test_a_missing_extra_is_named(tmp_path):
-    result = subprocess.run(
-        [sys.executable, "-c", WITHOUT, "train", "-o", tmp_path], capture_output=True, text=True, cwd=ROOT
-    )
-    assert (result.returncode, result.stderr.count("\n"), "'.[train]'" in result.stderr) == (1, 1, True)

@@ -8,6 +8,7 @@ import pytest
 
 from speechseq import ModelError, WakeDetector
 from speechseq.runtime.phonemes import PHONEMES_FILE
+from speechseq.wake.config import Rule, settings_of
 from tests.support import WAKE, WEATHER, events_of
 
 STORED = Path(__file__).with_name("format-1")
@@ -17,6 +18,16 @@ STORED = Path(__file__).with_name("format-1")
 def test_a_stored_detector_still_hears_its_phrase(name):
     events = events_of(WakeDetector(detectors=STORED / name, light=True).stream(), WEATHER, WAKE)
     assert [event.phrase for event in events] == ["hey computer"]
+
+
+def test_a_stored_config_keeps_its_meaning():
+    settings = settings_of(STORED / "daemon.toml", {}, [], [])
+    assert (settings.then_transcribe, settings.deaf_during_action) == (True, True)
+    webhook = "http://localhost:8123/api/webhook/goodnight"
+    assert settings.rules == (
+        Rule("hey computer", run='notify-send -- "$SPEECHSEQ_PHRASE" "$SPEECHSEQ_TEXT"'),
+        Rule("goodnight lighthouse", sensitivity=0.4, webhook=webhook, on="wake"),
+    )
 
 
 def test_the_network_under_trained_detectors_is_unchanged():
