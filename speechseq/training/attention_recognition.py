@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -68,7 +69,7 @@ def run(job: Job, options: Options) -> list[str]:
     # The score is a sum over the whole width, so the same step would move it far more than anything else.
     keys = list(network.decoder.attention.key.parameters())
     others = [weight for weight in network.parameters() if all(weight is not key for key in keys)]
-    groups = [{"params": others}, {"params": keys, "lr": options.learning_rate / 10}]
+    groups: list[dict[str, Any]] = [{"params": others}, {"params": keys, "lr": options.learning_rate / 10}]
     optimizer = torch.optim.AdamW(groups, options.learning_rate, (0.9, 0.98), fused=True)
     lengths = [len(example.states) for example in training]
     job.fit(network, [optimizer], lengths, options.batch_frames, loss_of, steps=_STEPS, validate=validate)
@@ -86,7 +87,7 @@ def joint_loss(network: AttentionRecognizer, examples: Sequence[Aligned], option
     alignment = torch.zeros(decoded.weights.shape)
     for rows, marks in zip(alignment, map(Aligned.alignment, examples), strict=True):
         rows[: marks.shape[0], : marks.shape[1]] = torch.from_numpy(marks)
-    frames, counts = zip(*((len(e.states), len(e.tokens)) for e in examples), strict=True)
+    frames, counts = torch.tensor([(len(e.states), len(e.tokens)) for e in examples]).unbind(1)
     ctc_loss = functional.ctc_loss(
         ctc.transpose(0, 1), targets.clamp(min=0), frames, counts, network.decoder.end, "sum", True
     )

@@ -52,7 +52,7 @@ def average_gradients(network: nn.Module, loss: Tensor) -> Tensor:
     gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
     parts = [part.detach().flatten().float() for part in (*gradients, loss)]
     distributed.all_reduce(flat := torch.cat(parts))
-    *means, loss = flat.div_(count()).split([len(part) for part in parts])
+    *means, loss = flat.div_(count()).split_with_sizes([len(part) for part in parts])
     for weight, gradient, mean in zip(weights, gradients, means, strict=True):
         weight.grad = gradient.copy_(mean.view(weight.shape))
     return loss
