@@ -20,8 +20,8 @@ from speechseq.offline.attention_reader import AttentionReader
 from speechseq.offline.ctc_reader import CtcReader
 from speechseq.offline.reader import AnyReader
 
-SPEAKERS, VALIDATION_SPEAKERS, SECONDS_EACH = 33, 4, 200
-CTC_WEIGHTS = (0.3, 0.5, 0.7, 0.9)
+SPEAKERS, VALIDATION_SPEAKERS, SECONDS_EACH = 33, 25, 200
+CTC_WEIGHTS = (0.5, 0.7, 0.8, 0.9)
 
 
 def training_and_validation() -> tuple[list[Clip], list[Clip]]:
