@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import HELLO, HELLO_TEXT, ROOT
+from tests.support import HELLO, HELLO_TEXT, ROOT, WAKE
 
 
 def uv(*arguments, cwd):
@@ -34,7 +34,13 @@ def test_an_installed_copy_transcribes(recognizer, tmp_path, origin):
     else:
         pytest.skip("not a git checkout")
     command = ["tool", "run", "--isolated", "--python", sys.executable, "--from", source, "speechseq"]
-    assert uv(*command, "transcribe", "--plain", HELLO, cwd=tmp_path) == HELLO_TEXT + "\n"
+    # A bare install resolves to other versions than the tests' own, so each kind of model is run.
+    assert uv(*command, "transcribe", HELLO, cwd=tmp_path) == HELLO_TEXT.capitalize() + ".\n"
+    if origin == "wheel":
+        assert "hey computer" in uv(*command, "wake", "hey computer", "--input", WAKE, cwd=tmp_path)
+        (tmp_path / "date.txt").write_text("the third of march nineteen ninety one\n")
+        translator = ROOT / "tests/cli/translator-format-1"
+        assert uv(*command, "translate", "date.txt", "--model", translator, cwd=tmp_path) == "1991-03-03\n"
 
 
 @pytest.mark.parametrize(

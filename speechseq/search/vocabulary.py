@@ -26,7 +26,7 @@ class Vocabulary:
 
     @classmethod
     def from_file(cls, path: Path, size: int, blank: int) -> Self:
-        """Read as JSON, since `tokenizers` 1.0 has no way from an index to its token."""
+        """Read as JSON: only the spellings are needed, and `tokenizers` takes time to import."""
         try:
             saved = json.loads(path.read_bytes())
             entries = saved["model"]["vocab"]

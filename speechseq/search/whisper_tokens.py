@@ -16,10 +16,8 @@ class WhisperTokens:
         from tokenizers import Tokenizer
 
         try:
-            saved = (folder / TOKENIZER).read_text(encoding="utf-8-sig")
-            self._tokenizer = Tokenizer.from_str(saved)
-            # As JSON too, since `tokenizers` 1.0 has no way from an index to its token.
-            vocabulary = json.loads(saved)["model"]["vocab"]
+            self._tokenizer = Tokenizer.from_str((folder / TOKENIZER).read_text(encoding="utf-8-sig"))
+            vocabulary = self._tokenizer.get_vocab(with_added_tokens=False)
             self.spellings: list[str] = sorted(vocabulary, key=vocabulary.get)
             config = json.loads((folder / GENERATION).read_bytes())
             self.start: int = config["decoder_start_token_id"]
