@@ -1,7 +1,7 @@
 """FastConformer with a CTC head, in the form that runs fastest.
 
 Batch norm, constant scales and the projection of relative positions are already folded into the
-weights (see `runtime.checkpoint`). Between layers, frames are rows of one matrix, so that each
+weights (see `runtime.parakeet_weights`). Between layers, frames are rows of one matrix, so that each
 projection is a single product that quantisation can replace.
 """
 
