@@ -1,4 +1,4 @@
-"""The phrases and noise of `benchmarks.wake`, and a third of its background, through each engine."""
+"""The trials of `benchmarks.wake` through each engine: every "alexa", and a third of all the rest."""
 
 import statistics
 import tempfile
@@ -42,8 +42,9 @@ def measure(name: str, engine: str, spoken: list[Clip], background: list[Clip], 
 
 
 def main() -> None:
-    spoken, background = clips("wake/phrases"), [clip for name in BACKGROUND for clip in clips(name)][::3]
-    shared = [clip for clip in spoken if clip.text == SHARED_PHRASE]
+    shared = [clip for clip in clips("wake/phrases") if clip.text == SHARED_PHRASE]
+    spoken = shared + [clip for clip in clips("wake/phrases") if clip.text != SHARED_PHRASE][::3]
+    background = [clip for name in BACKGROUND for clip in clips(name)][::3]
     print(f"missed at false alarms an hour, in {sum(clip.duration for clip in background) / 3600:.1f} hours")
     print(f"| | {SHARED_PHRASE} | mean of all | share of a core | peak memory | start-up |")
     ours = measure("speechseq", "speechseq", spoken, background, light=False)
