@@ -92,8 +92,7 @@ class AttentionReader(CtcReader):
         scores: dict[str, float] = {}
         for hypothesis in self.search(piece, encoded).hypotheses():
             if (text := _text(words := self.words_of(hypothesis))) not in scores:
-                tokens = self._tokens(text) or hypothesis.tokens
-                given = forced(Ensemble(decoders), tokens, self.vocabulary.blank)
+                given = forced(Ensemble(decoders), hypothesis.tokens, self.vocabulary.blank)
                 readings[text], scores[text] = words, self._joint(hypothesis.log_prob, given)
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         return readings[ranked[0]], {text: scores[text] for text in ranked}
