@@ -1,4 +1,4 @@
-"""The larger multilingual models. The French is synthetic: Multi30k's sentences, spoken by espeak-ng."""
+"""The larger multilingual models. The French is synthetic, spoken by espeak-ng."""
 
 import pytest
 
@@ -24,11 +24,13 @@ def transducer():
     return speechseq.load("nvidia/parakeet-tdt-0.6b-v3", device="cpu")
 
 
-def test_whisper_detects_and_translates_french(corpus):
+def test_whisper_detects_and_translates_french():
+    """An everyday sentence: in this voice, `transformers` makes as little of Multi30k's as we do."""
     whisper = speechseq.load("openai/whisper-small", device="cpu", task="translate")
-    transcript = whisper.transcribe(french.spoken(french.passages("fr", 4)[0]), sample_rate=RATE)
+    said = "Bonjour, je suis très content de vous voir aujourd'hui. Merci beaucoup pour votre travail."
+    transcript = whisper.transcribe(french.spoken(said), sample_rate=RATE)
     assert transcript.language == "fr"
-    assert {"man", "woman", "with"} <= set(transcript.text.replace(".", "").replace(",", "").split())
+    assert "happy to see you today" in transcript.text
 
 
 def test_the_transducer_writes_french(transducer, corpus):
