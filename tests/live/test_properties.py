@@ -54,10 +54,10 @@ def test_next_to_nothing_gives_no_wake_and_no_words(recognizer, samples):
         assert events_of(listener.stream(), np.array(samples, np.float32)) == []
 
 
-@pytest.mark.parametrize("model", ["recognizer", "tiny_recognizer"])
-def test_commits_are_never_taken_back(request, model):
-    recognizer, checked = request.getfixturevalue(model), 0
-    for seed in SEEDS if model == "tiny_recognizer" else [0]:
+def test_commits_are_never_taken_back(recognizer):
+    """With the real model, since a random one commits nothing."""
+    checked = 0
+    for seed in SEEDS[:3]:
         events = events_of(recognizer.stream(step=0.08 * (8 - seed)), scene(seed))
         words = [word for commit in of_type(events, "commit") for word in commit.words]
         assert all(first.end <= second.start for first, second in itertools.pairwise(words))

@@ -152,7 +152,7 @@ def test_the_command_serves_until_sigterm(tiny_exports, long_file):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--port", "{taken}"], "(--port): "),
+        (["--port", "{taken}"], "choose another --port"),
         (["--port", "0", "--zeroconf"], "--wyoming-host 0.0.0.0"),
         (["--port", "0", "--wake", "r2d2"], "write numbers"),
         (["--port", "0", "--api-key", ""], "not empty"),
