@@ -1,4 +1,4 @@
-"""Seeded. A tiny random model keeps changing its mind, which tries the commits harder than the real one."""
+"""Seeded. A tiny random model stands in where the words do not matter."""
 
 import itertools
 
