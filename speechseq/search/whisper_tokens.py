@@ -18,7 +18,7 @@ class WhisperTokens:
         try:
             self._tokenizer = Tokenizer.from_str((folder / TOKENIZER).read_text(encoding="utf-8-sig"))
             vocabulary = self._tokenizer.get_vocab(with_added_tokens=False)
-            self.spellings: list[str] = sorted(vocabulary, key=vocabulary.get)
+            self.spellings: list[str] = sorted(vocabulary, key=vocabulary.__getitem__)
             config = json.loads((folder / GENERATION).read_bytes())
             self.start: int = config["decoder_start_token_id"]
             self.end: int = config["eos_token_id"]
