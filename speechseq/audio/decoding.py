@@ -4,10 +4,10 @@ import io
 import os
 import shutil
 import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import av
 import numpy as np
@@ -23,6 +23,15 @@ File = str | os.PathLike[str] | IO[bytes]
 _HEAD_BYTES = 12
 
 
+class _Sound(NamedTuple):
+    samples: np.ndarray  # [samples, channels]
+    form: tuple[int, int, str]  # the rate, the channels and the sample format
+
+
+# As the file holds it; a number is that many seconds of silence.
+RawBlock = _Sound | float
+
+
 class AudioFile:
     """Iterate once for the samples; the file is opened only then. Errors name it and the cause."""
 
@@ -35,8 +44,26 @@ class AudioFile:
         self.duration: float | None = None
 
     def __iter__(self) -> Iterator[Floats]:
-        with self._naming_errors(), ExitStack() as resources:
-            yield from self._blocks(resources.enter_context(closing(self._frames(*self._open(resources)))))
+        with closing(self.raw_blocks()) as blocks:
+            yield from self.converted(blocks)
+
+    def raw_blocks(self) -> Generator[RawBlock, None, None]:
+        """The half of iteration that may wait for a pipe. Its errors are named by `converted`."""
+        with ExitStack() as resources:
+            yield from self._joined(resources.enter_context(closing(self._frames(*self._open(resources)))))
+
+    def converted(self, blocks: Iterable[RawBlock]) -> Iterator[Floats]:
+        converter, form = Converter(SAMPLE_RATE), (0, 0, "")
+        with self._naming_errors():
+            for block in blocks:
+                if isinstance(block, float):
+                    yield from _silence(block)
+                    continue
+                if block.form != form:
+                    yield converter.finish()
+                    converter, form = Converter(block.form[0]), block.form
+                yield converter.feed(block.samples)
+            yield converter.finish()
 
     @contextmanager
     def channels(self) -> Iterator[list["_Channel"]]:
@@ -50,8 +77,8 @@ class AudioFile:
                 check_channel_count(count)
 
             def blocks(channel: int) -> Iterator[Floats]:
-                with self._naming_errors(), closing(self._frames(file, head, warn=False)) as frames:
-                    yield from self._blocks(frames, channel)
+                with closing(self._frames(file, head, warn=False)) as frames:
+                    yield from self.converted(self._joined(frames, channel))
 
             yield [_Channel(blocks(channel), self.duration) for channel in range(count)]
 
@@ -99,37 +126,35 @@ class AudioFile:
         shutil.copyfileobj(file, copy)
         return copy, head
 
-    def _blocks(
+    def _joined(
         self, frames: Iterator[av.AudioFrame | float], channel: int | None = None
-    ) -> Iterator[Floats]:
+    ) -> Iterator[RawBlock]:
         """Joins the small frames of a codec, since each conversion has a fixed cost."""
-        converter, form = Converter(SAMPLE_RATE), (0, 0, "")
+        form = (0, 0, "")
         held: list[np.ndarray] = []
         held_samples = 0
 
-        def release() -> Iterator[Floats]:
+        def release() -> Iterator[_Sound]:
             nonlocal held_samples
             if held:
-                yield converter.feed(np.concatenate(held, axis=1).T)
+                yield _Sound(np.concatenate(held, axis=1).T, form)
             held.clear()
             held_samples = 0
 
         for frame in frames:
             if isinstance(frame, float):
                 yield from release()
-                yield from _silence(frame)
+                yield frame
                 continue
             # Joined MP3 files and broadcasts change these midway.
             if (new_form := (frame.sample_rate, frame.layout.nb_channels, frame.format.name)) != form:
                 yield from release()
-                yield converter.finish()
-                converter, form = Converter(frame.sample_rate), new_form
+                form = new_form
             held.append(_channels_of(frame) if channel is None else _one_channel(frame, channel))
             held_samples += frame.samples
             if held_samples >= self._block_seconds * form[0]:
                 yield from release()
         yield from release()
-        yield converter.finish()
 
 
 class _Channel:

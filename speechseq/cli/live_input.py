@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from speechseq.arrays import Floats
-from speechseq.audio.decoding import AudioFile
+from speechseq.audio.decoding import AudioFile, RawBlock
 from speechseq.audio.microphone import Microphone, find_input
 from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
 from speechseq.cli import console
@@ -28,15 +28,22 @@ class FileInput:
     def __init__(self, file: AudioFile, is_pipe: bool) -> None:
         self._file, self.is_pipe = file, is_pipe
         self._closed = threading.Event()
-        self._blocks = queue.Queue[Floats | Exception | None](maxsize=16)
+        self._blocks = queue.Queue[RawBlock | Exception | None](maxsize=16)
 
     def close(self) -> None:
         self._closed.set()
 
     def __iter__(self) -> Iterator[Floats]:
-        threading.Thread(target=self._read, daemon=True).start()
         left = _PIPE_SECONDS * SAMPLE_RATE if self.is_pipe else 0
-        while left > 0 or not self._closed.is_set():
+        # Converted here: soxr reports a leak if the reader, blocked at exit, still holds a resampler.
+        for block in self._file.converted(self._arrivals()):
+            if self._closed.is_set() and (left := left - len(block)) < 0:
+                return
+            yield block
+
+    def _arrivals(self) -> Iterator[RawBlock]:
+        threading.Thread(target=self._read, daemon=True).start()
+        while True:
             try:
                 block = self._blocks.get(timeout=_POLL_SECONDS)
             except queue.Empty:
@@ -47,12 +54,11 @@ class FileInput:
                 return
             if isinstance(block, Exception):
                 raise block
-            left -= len(block) if self._closed.is_set() else 0
             yield block
 
     def _read(self) -> None:
         try:
-            for block in self._file:
+            for block in self._file.raw_blocks():
                 self._blocks.put(block)
             self._blocks.put(None)
         except Exception as error:

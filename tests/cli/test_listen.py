@@ -10,7 +10,7 @@ from rich.console import Console
 from speechseq import Word
 from speechseq.cli.listen import show_captions
 from speechseq.live.events import Commit, Final, Partial
-from tests.support import HELLO, HELLO_TEXT, json_lines, run, started
+from tests.support import HELLO, HELLO_TEXT, encode, json_lines, run, silence, sound, started
 
 FIELDS = {"partial": ["text"], "commit": ["words"], "final": ["start", "end", "text", "words"]}
 
@@ -36,3 +36,18 @@ def test_ctrl_c_keeps_what_still_lies_in_a_pipe():
         process.stdin.flush()
         process.send_signal(signal.SIGINT)
         assert process.communicate()[0].strip() == HELLO_TEXT
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+@pytest.mark.parametrize("source", ["pipe", "file"])
+def test_ctrl_c_is_quiet_while_audio_is_being_resampled(tmp_path, source):
+    encode(path := tmp_path / "cd.wav", sound(HELLO, silence(600 * (source == "file"))), "pcm_s16le", 44100)
+    flags = ["--plain", "--json", "--input", "-" if source == "pipe" else path]
+    with started("listen", *flags, stdin=subprocess.PIPE) as process:
+        if source == "pipe":
+            process.stdin.buffer.write(path.read_bytes()[:-20_000])  # so that the reader waits for more
+            process.stdin.flush()
+        assert process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        process.stdout.read()
+        assert (process.wait(), process.stderr.read()) == (0, "")
