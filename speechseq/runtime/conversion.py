@@ -40,7 +40,7 @@ def convert(
     models = {graph: _weightless_graph(checkpoint.sizes, graph) for graph in checkpoint.sizes.graphs}
     total = sum(_is_parameter(value.name) for model in models.values() for value in model.graph.input)
     with (folder / WEIGHTS).open("wb") as file:
-        weights = weights_of(checkpoint)
+        weights = weights_of(checkpoint, for_float16=precision == "float16")
         bound = chain.from_iterable(
             _bind(model, weights[graph], precision, file) for graph, model in models.items()
         )

@@ -7,17 +7,34 @@ from speechseq.networks.architecture import MAX_FRAMES, Architecture, Transducer
 from speechseq.runtime.checkpoint import Checkpoint, Weights
 
 BATCH_NORM_EPSILON = 1e-5
+# The layers whose outputs are added up in the first block.
+_FIRST_SUM = (
+    "subsampler.out.",
+    *(f"blocks.0.{name}." for name in ("before.down", "attention.out", "convolution.down", "after.down")),
+)
 
 
-def parakeet_weights(checkpoint: Checkpoint, sizes: Architecture) -> dict[str, Weights]:
+def parakeet_weights(
+    checkpoint: Checkpoint, sizes: Architecture, for_float16: bool = False
+) -> dict[str, Weights]:
     """By graph."""
+    is_transducer = isinstance(sizes, TransducerSizes)
+    encoder = _Encoder(checkpoint, sizes).weights("encoder_projector" if is_transducer else "ctc_head")
+    if for_float16 and checkpoint.scales_input:
+        encoder = _with_first_sum_scaled(encoder, sizes.width**-0.5)
     if not isinstance(sizes, TransducerSizes):
-        return {"model": _Encoder(checkpoint, sizes).weights("ctc_head")}
+        return {"model": encoder}
     return {
-        "model": _Encoder(checkpoint, sizes).weights("encoder_projector"),
+        "model": encoder,
         "predictor": _predictor(checkpoint, sizes),
         "joint": checkpoint.projection("out", "joint.head"),
     }
+
+
+def _with_first_sum_scaled(weights: Weights, scale: float) -> Weights:
+    """That sum reaches twice float16's limit. Only layer norms read it, and they ignore its scale."""
+    for name, weight in weights:
+        yield name, weight * scale if name.startswith(_FIRST_SUM) else weight
 
 
 def _predictor(checkpoint: Checkpoint, sizes: TransducerSizes) -> Weights:

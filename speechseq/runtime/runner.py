@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speechseq.arrays import Floats
+from speechseq.errors import ModelError
 from speechseq.networks.architecture import MAX_FRAMES, SUBSAMPLING, Architecture
 
 # Older frames that a stream's step attends to: about 10 s.
@@ -63,14 +64,14 @@ class Runner(ABC):
         for row, piece in zip(features, pieces, strict=True):
             row[: len(piece)] = piece
         frames = _positions(0, _count_frames(features[0], cached=0))
-        log_probs, _ = self._run(Call(features, lengths, frames, np.array(0, np.int64), frames[:0]), None)
+        log_probs, _ = self._checked(Call(features, lengths, frames, np.array(0, np.int64), frames[:0]), None)
         return [row[: length // SUBSAMPLING] for row, length in zip(log_probs, lengths, strict=True)]
 
     def read_inside(self, features: Floats, layers: Sequence[int]) -> tuple[Floats, Floats]:
         """For a batch of pieces of one length: log-probabilities, and those layers' attention values."""
         frames = _positions(0, _count_frames(features[0], cached=0))
         lengths = np.full(len(features), features.shape[1], np.int64)
-        log_probs, state = self._run(Call(features, lengths, frames, np.array(0, np.int64), frames), None)
+        log_probs, state = self._checked(Call(features, lengths, frames, np.array(0, np.int64), frames), None)
         values = np.concatenate([self._to_numpy(state[3 * layer + 1]) for layer in layers], axis=1)
         return log_probs, values.transpose(0, 2, 1, 3).reshape(len(features), len(frames), -1)
 
@@ -85,8 +86,16 @@ class Runner(ABC):
         call = Call(
             features[None], np.array([len(features)], np.int64), frames, np.array(advance, np.int64), keep
         )
-        log_probs, tensors = self._run(call, state.tensors if state else None)
+        log_probs, tensors = self._checked(call, state.tensors if state else None)
         return log_probs[0], State(tensors, len(keep))
+
+    def _checked(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:
+        log_probs, next_state = self._run(call, state)
+        if np.isnan(log_probs).any():
+            raise ModelError(
+                "the model computes NaN; export it again, or run 'speechseq models remove NAME' to renew it"
+            )
+        return log_probs, next_state
 
     @abstractmethod
     def _run(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:

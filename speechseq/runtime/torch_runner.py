@@ -20,7 +20,7 @@ def load_network(
     assert isinstance(sizes, Architecture)
     with torch.device("meta"):
         network = FastConformerCtc(sizes)
-    arrays = parakeet_weights(checkpoint, sizes)["model"]
+    arrays = parakeet_weights(checkpoint, sizes, for_float16=dtype == torch.float16)["model"]
     weights = {name: torch.from_numpy(array).to(device, dtype).contiguous() for name, array in arrays}
     network.load_state_dict(weights, assign=True)
     return network.eval()

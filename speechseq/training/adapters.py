@@ -28,6 +28,18 @@ class Adapted(nn.Module):
         return torch.addmm(self.frozen(rows), rows @ self.down, self.up * self.scale)
 
 
+class _InFloat32(Projection):
+    """The subsampler's output passes float16's limit, so autocast must leave it alone."""
+
+    def __init__(self, layer: Projection) -> None:
+        nn.Module.__init__(self)
+        self.weight, self.bias = layer.weight, layer.bias
+
+    def forward(self, rows: Tensor) -> Tensor:
+        with torch.autocast(rows.device.type, enabled=False):
+            return torch.addmm(self.bias, rows.float(), self.weight)
+
+
 def prepare(
     network: FastConformerCtc, method: Method, layers: int, rank: int, half: torch.dtype | None
 ) -> None:
@@ -39,7 +51,11 @@ def prepare(
         for name, module in list(block.named_modules()):
             if method == "adapters" and isinstance(module, Projection):
                 block.set_submodule(name, Adapted(module, rank))
+    if half == torch.float16:
+        network.subsampler.out = _InFloat32(network.subsampler.out)
     for name, weight in network.named_parameters():
+        if half == torch.float16 and name.startswith("subsampler.out."):
+            continue
         if name.endswith(".positions"):  # a table that is worked out from the checkpoint, and has no way back
             weight.requires_grad_(False)
         if half and weight.ndim > 1 and not weight.requires_grad:  # or autocast would convert it at each step

@@ -1,0 +1,69 @@
+"""The real model's first block sums to more than float16 holds, which small random weights never do."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file, save_file
+
+from benchmarks.gpu import random_pieces
+from speechseq import ModelError
+from speechseq.defaults import DEFAULT_MODEL
+from speechseq.runtime import store
+from speechseq.runtime.checkpoint import WEIGHTS, Checkpoint
+from speechseq.runtime.conversion import convert
+from speechseq.runtime.progress import no_progress
+from speechseq.runtime.torch_runner import TorchRunner, load_network
+from speechseq.training import adapters
+from speechseq.training.finetune import ctc_loss
+from tests.support import HELLO, HELLO_TEXT, run
+
+PIECES = random_pieces([30])
+
+
+@pytest.fixture
+def loud(tiny, tmp_path):
+    """The tiny checkpoint, with that sum as large as the real one's."""
+    network, peaks = load_network(Checkpoint(tiny)), []
+    network.subsampler.out.register_forward_hook(lambda _, __, rows: peaks.append(rows.abs().max().item()))
+    TorchRunner(network).read(PIECES)
+    folder = shutil.copytree(tiny, tmp_path / "loud")
+    weights = load_file(tiny / WEIGHTS)
+    for name in ("weight", "bias"):
+        weights[f"encoder.subsampling.linear.{name}"] *= 140_000 / peaks[0]
+    save_file(weights, folder / WEIGHTS)
+    return Checkpoint(folder)
+
+
+def test_the_real_model_transcribes(tmp_path):
+    checkpoint = store.checkpoint_of(DEFAULT_MODEL, no_progress)
+    convert(checkpoint, tmp_path, "float16", DEFAULT_MODEL)
+    assert run("transcribe", "--plain", "--model", tmp_path, HELLO).stdout.strip() == HELLO_TEXT
+    shutil.rmtree(tmp_path)  # 1.2 GB
+
+
+def test_torch_follows_float32(loud):
+    full, half = (
+        TorchRunner(load_network(loud, dtype=dtype)).read(PIECES)[0]
+        for dtype in (torch.float32, torch.float16)
+    )
+    assert np.abs(half - full).mean() < 0.01
+
+
+@pytest.mark.parametrize("method", ["adapters", "all"])
+def test_the_loss_of_fine_tuning_follows_float32(loud, method):
+    losses = []
+    for half in (None, torch.float16):
+        adapters.prepare(network := load_network(loud), method, 1, 2, half)
+        with torch.autocast("cpu", half, enabled=half is not None):
+            losses.append(ctc_loss(network, [torch.from_numpy(PIECES[0])], [[1, 2, 3]], loud.blank).item())
+    assert losses[1] == pytest.approx(losses[0], rel=0.01)
+
+
+def test_a_network_that_overflows_gets_a_message(loud):
+    runner = TorchRunner(load_network(loud).half())
+    with pytest.raises(ModelError, match="NaN"):
+        runner.read(PIECES)
+    with pytest.raises(ModelError, match="NaN"):
+        runner.step(PIECES[0], None, 0)
