@@ -6,8 +6,8 @@ from speechseq.audio.units import SAMPLE_RATE
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.evaluation.datasets import read_dataset
 from speechseq.evaluation.running import run_files
-from speechseq.runtime import store
-from speechseq.runtime.progress import no_progress
+from speechseq.progress import no_progress
+from speechseq.store import cache as store
 
 
 def main() -> None:

@@ -10,13 +10,13 @@ import tracemalloc
 
 import speechseq
 from benchmarks.corpus import joined, passages
+from speechseq.audio.chunking import cut_into_chunks
 from speechseq.audio.sources import AudioArray
 from speechseq.audio.units import FRAME, SAMPLE_RATE, seconds
-from speechseq.offline.aligning import Span, align_pieces
-from speechseq.offline.pieces import cut_into_pieces
-from speechseq.offline.timing import timed
-from speechseq.results import Transcript
+from speechseq.pipeline.aligning import Span, align_chunks
+from speechseq.pipeline.timing import timed
 from speechseq.text.script import script_words
+from speechseq.transcript import Transcript
 
 
 def main() -> None:
@@ -24,29 +24,29 @@ def main() -> None:
     parser.add_argument("--read", type=float, default=180, help="seconds that the network reads")
     parser.add_argument("--minutes", type=float, default=60, help="length of the repeated recording")
     arguments = parser.parse_args()
-    reader = speechseq.load(device="cpu", plain=True)._ctc_reader()
+    model = speechseq.load(device="cpu", plain=True)._ctc_reader()
     samples, text = joined(passages("speech/other", arguments.read))
-    pieces = [(p, reader.encode(p)) for p in cut_into_pieces(AudioArray(samples, SAMPLE_RATE), reader.bands)]
+    chunks = [(p, model.encode(p)) for p in cut_into_chunks(AudioArray(samples, SAMPLE_RATE), model.bands)]
     frames = math.ceil(len(samples) / FRAME)
     repeats = math.ceil(60 * arguments.minutes / seconds(frames))
     repeated = [
         (Span(p.first_frame + shift, p.start + seconds(shift), p.end + seconds(shift)), log_probs)
         for shift in range(0, repeats * frames, frames)
-        for p, log_probs in pieces
+        for p, log_probs in chunks
     ]
     script = script_words(f"{text} " * repeats)
 
     began = time.perf_counter()
-    words = Transcript(align_pieces(repeated, script, reader.vocabulary)).words
+    words = Transcript(align_chunks(repeated, script, model.vocabulary)).words
     took = time.perf_counter() - began
     tracemalloc.start()
-    align_pieces(repeated, script, reader.vocabulary)
+    align_chunks(repeated, script, model.vocabulary)
     _, peak = tracemalloc.get_traced_memory()
     print(
         f"{seconds(repeats * frames) / 60:.0f} minutes, {len(words)} words: {took:.1f} s, {peak / 1e6:.0f} MB"
     )
 
-    heard = [w for p, scores in pieces for w in timed(reader.decode(p, scores).words, p.start, p.end)]
+    heard = [w for p, scores in chunks for w in timed(model.decode(p, scores).words, p.start, p.end)]
     starts = {(word.word, round(word.start, 2)) for word in heard}
     each = len(words) // repeats
     same = sum(

@@ -16,9 +16,9 @@ from benchmarks import multi30k
 from benchmarks.corpus import Clip, clips, wer
 from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.sweep import Trial, sweep
-from speechseq.offline.attention_reader import AttentionReader
-from speechseq.offline.ctc_reader import CtcReader
-from speechseq.offline.reader import AnyReader
+from speechseq.models.attention.model import AttentionModel
+from speechseq.models.ctc import CtcModel
+from speechseq.models.protocol import AnyModel
 
 SPEAKERS, VALIDATION_SPEAKERS, SECONDS_EACH = 33, 25, 200
 CTC_WEIGHTS = (0.5, 0.7, 0.8, 0.9)
@@ -35,7 +35,7 @@ def training_and_validation() -> tuple[list[Clip], list[Clip]]:
     return [c for c in chosen if c.speaker in first], [c for c in chosen if c.speaker in others]
 
 
-def measure(name: str, part: Sequence[Clip], readers: dict[str, AnyReader]) -> dict[str, float]:
+def measure(name: str, part: Sequence[Clip], readers: dict[str, AnyModel]) -> dict[str, float]:
     sweep(trials := [Trial(reader) for reader in readers.values()], [Utterance(c.path, c.text) for c in part])
     rates = {}
     for system, trial in zip(readers, trials, strict=True):
@@ -55,9 +55,9 @@ def main(folder: Path) -> None:
         print(multi30k.speechseq("train", "--task=attention", "--data", manifest, "-o", model, "--threads=1"))
     recognizer = speechseq.load(model, device="cpu", plain=True, threads=1)
     alone = recognizer._reader
-    assert isinstance(alone, AttentionReader)
-    both: dict[str, AnyReader] = {
-        "CTC": CtcReader("CTC", alone.runner, alone.vocabulary, alone.settings),
+    assert isinstance(alone, AttentionModel)
+    both: dict[str, AnyModel] = {
+        "CTC": CtcModel("CTC", alone.runner, alone.vocabulary, alone.settings),
         "attention alone": alone,
     }
     rescorers = {f"rescoring at {w}": recognizer.using(ctc_weight=w)._reader for w in reversed(CTC_WEIGHTS)}

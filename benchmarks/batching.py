@@ -10,8 +10,8 @@ import numpy as np
 
 import speechseq
 from benchmarks.corpus import joined, passages
-from speechseq.networks.architecture import SUBSAMPLING
-from speechseq.runtime.runner import CACHED_FRAMES, Call, Runner
+from speechseq.models.parakeet.config import SUBSAMPLING
+from speechseq.models.parakeet.runner import CACHED_FRAMES, Call, Runner
 
 STREAMS = 4
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.multi30k import speechseq
 from benchmarks.scenes import write_scenes
-from speechseq.training.captioned_images import read_captioned
+from speechseq.seq2seq.training.captioned_images import read_captioned
 
 
 def main(folder: Path) -> None:

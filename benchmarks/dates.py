@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from speechseq.runtime.progress import no_progress
+from speechseq.progress import no_progress
 from speechseq.training.tasks import run_task
 
 CHANGES: list[dict[str, Any]] = [

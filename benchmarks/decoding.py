@@ -6,28 +6,28 @@ from collections.abc import Sequence
 
 from benchmarks.corpus import Clip
 from speechseq.arrays import Floats
+from speechseq.audio.chunking import Chunk, cut_into_chunks
 from speechseq.audio.decoding import AudioFile
-from speechseq.offline.ctc_reader import CtcReader
-from speechseq.offline.pieces import Piece, cut_into_pieces
+from speechseq.models.ctc import CtcModel
 
-Encoded = list[list[tuple[Piece, Floats]]]  # the pieces of each clip
+Encoded = list[list[tuple[Chunk, Floats]]]  # the chunks of each clip
 
 
-def encode_all(reader: CtcReader, clips: Sequence[Clip]) -> tuple[Encoded, float]:
+def encode_all(model: CtcModel, clips: Sequence[Clip]) -> tuple[Encoded, float]:
     """With the seconds it took, audio decoding and features included."""
     started = time.perf_counter()
-    cut = (cut_into_pieces(AudioFile(clip.path), reader.bands) for clip in clips)
-    encoded = [[(piece, reader.encode(piece)) for piece in pieces] for pieces in cut]
+    cut = (cut_into_chunks(AudioFile(clip.path), model.bands) for clip in clips)
+    encoded = [[(chunk, model.encode(chunk)) for chunk in chunks] for chunks in cut]
     return encoded, time.perf_counter() - started
 
 
-def decode_all(reader: CtcReader, encoded: Encoded, rounds: int = 3) -> tuple[list[str], float]:
+def decode_all(model: CtcModel, encoded: Encoded, rounds: int = 3) -> tuple[list[str], float]:
     """The text of each clip, and the median seconds. Each round prepares the hotwords anew."""
     times = []
     for _ in range(rounds):
         started = time.perf_counter()
-        fresh = reader.using(reader.settings.changed({"hotwords": ()})).using(reader.settings)
-        readings = [[fresh.decode(*piece) for piece in pieces] for pieces in encoded]
+        fresh = model.using(model.settings.changed({"hotwords": ()})).using(model.settings)
+        readings = [[fresh.decode(*chunk) for chunk in chunks] for chunks in encoded]
         times.append(time.perf_counter() - started)
     texts = [" ".join(w.text for r in clip if r.is_speech for w in r.words) for clip in readings]
     return texts, statistics.median(times)

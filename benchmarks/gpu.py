@@ -18,11 +18,11 @@ import torch
 from benchmarks.random_model import random_checkpoint
 from speechseq.arrays import Floats
 from speechseq.audio.units import FRAME_SECONDS, HOPS_PER_FRAME
-from speechseq.runtime.checkpoint import Checkpoint
+from speechseq.models.parakeet.runner import CACHED_FRAMES, Runner
+from speechseq.models.parakeet.torch_runner import TorchRunner, half_precision, load_network
 from speechseq.runtime.devices import why_no_onnx_cuda, why_no_torch_cuda
-from speechseq.runtime.runner import CACHED_FRAMES, Runner
 from speechseq.runtime.scheduling import length_sorted_batches, read_in_order
-from speechseq.runtime.torch_runner import TorchRunner, half_precision, load_network
+from speechseq.store.checkpoint import Checkpoint
 
 STEP_FRAMES = 20
 
@@ -38,33 +38,33 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def first_call_milliseconds(read: Callable[[list[Floats]], object]) -> float:
     """Real audio seldom repeats a length, so the cost of meeting a new one counts."""
-    pieces = iter(random_pieces(range(41, 59)))
-    return milliseconds(lambda: read([next(pieces)]))
+    chunks = iter(random_features(range(41, 59)))
+    return milliseconds(lambda: read([next(chunks)]))
 
 
-def random_pieces(frame_counts: Sequence[int]) -> list[Floats]:
+def random_features(frame_counts: Sequence[int]) -> list[Floats]:
     random = np.random.default_rng(0)
     return [random.standard_normal((count * HOPS_PER_FRAME, 80), np.float32) for count in frame_counts]
 
 
-def ours(runner: Runner, pieces: list[Floats]) -> None:
-    for _ in read_in_order(runner, enumerate(pieces)):
+def ours(runner: Runner, chunks: list[Floats]) -> None:
+    for _ in read_in_order(runner, enumerate(chunks)):
         pass
 
 
 @torch.inference_mode()
-def theirs(model: Any, batch_frames: int, pieces: list[Floats]) -> None:
+def theirs(model: Any, batch_frames: int, chunks: list[Floats]) -> None:
     """In the same length-sorted batches as ours."""
-    lengths = {index: len(piece) // HOPS_PER_FRAME for index, piece in enumerate(pieces)}
+    lengths = {index: len(chunk) // HOPS_PER_FRAME for index, chunk in enumerate(chunks)}
     for batch in length_sorted_batches(lengths, batch_frames):
-        tensors = [torch.from_numpy(pieces[index]) for index in batch]
+        tensors = [torch.from_numpy(chunks[index]) for index in batch]
         features = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True).cuda().to(model.dtype)
         mask = torch.arange(features.shape[1]) < torch.tensor([len(tensor) for tensor in tensors])[:, None]
         model(features, attention_mask=mask.cuda()).logits.float().log_softmax(-1).cpu()
 
 
 def live_step(runner: Runner) -> Callable[[], object]:
-    past, new = random_pieces([CACHED_FRAMES + 1, STEP_FRAMES + 1])
+    past, new = random_features([CACHED_FRAMES + 1, STEP_FRAMES + 1])
     _, state = runner.step(past, None, CACHED_FRAMES)
     return partial(runner.step, new, state, 4)
 
@@ -74,9 +74,9 @@ def our_runners(checkpoint: Checkpoint, scratch: Path) -> dict[str, Runner]:
     if reason := why_no_onnx_cuda():
         print(f"ONNX Runtime is not timed: {reason}")
         return runners
-    from speechseq.runtime.conversion import convert
-    from speechseq.runtime.folder import ModelFolder
-    from speechseq.runtime.onnx_runner import OnnxRunner
+    from speechseq.models.parakeet.onnx_runner import OnnxRunner
+    from speechseq.store.conversion import convert
+    from speechseq.store.folder import ModelFolder
 
     scratch.mkdir()
     convert(checkpoint, scratch, "float16", "random")
@@ -92,21 +92,21 @@ def main() -> None:
         runners = our_runners(Checkpoint(Path(scratch)), Path(scratch) / "onnx")
     read_theirs = partial(theirs, reference, runners["torch"].batch_frames)
     workloads = {
-        "64 pieces of 12 s": random_pieces([150] * 64),
-        "300 pieces of 2 to 16 s": random_pieces(np.random.default_rng(0).integers(25, 201, 300).tolist()),
-        "one piece of 5 s": random_pieces([62]),
+        "64 pieces of 12 s": random_features([150] * 64),
+        "300 pieces of 2 to 16 s": random_features(np.random.default_rng(0).integers(25, 201, 300).tolist()),
+        "one piece of 5 s": random_features([62]),
     }
     for name, runner in runners.items():
         rows = {
-            title: (milliseconds(partial(ours, runner, pieces)), milliseconds(partial(read_theirs, pieces)))
-            for title, pieces in workloads.items()
+            title: (milliseconds(partial(ours, runner, chunks)), milliseconds(partial(read_theirs, chunks)))
+            for title, chunks in workloads.items()
         }
         rows["one piece of a new length"] = (
             first_call_milliseconds(runner.read),
             first_call_milliseconds(read_theirs),
         )
         # transformers keeps no state, so it has to read the cached frames again.
-        window = random_pieces([CACHED_FRAMES + STEP_FRAMES])
+        window = random_features([CACHED_FRAMES + STEP_FRAMES])
         rows["one live step"] = (milliseconds(live_step(runner)), milliseconds(partial(read_theirs, window)))
         for title, (our_time, their_time) in rows.items():
             line = f"{title}: {name} {our_time:.1f} ms, transformers {their_time:.1f} ms"

@@ -13,19 +13,19 @@ from benchmarks.corpus import clips, wer
 from benchmarks.decoding import Encoded, decode_all, encode_all
 from benchmarks.peers.environments import python_of
 from benchmarks.trigram import write_trigram
+from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.defaults import DEFAULT_BEAM, DEFAULT_LM_WEIGHT, DEFAULT_WORD_BONUS
-from speechseq.search.vocabulary import Vocabulary
 
 PEER = """
 import json, statistics, sys, time
 import numpy, pyctcdecode
 job = json.load(sys.stdin)
-pieces = list(numpy.load(job["pieces"]).values())
+chunks = list(numpy.load(job["chunks"]).values())
 decoder = pyctcdecode.build_ctcdecoder(job["labels"], job["lm"], alpha=job["weight"], beta=job["bonus"])
 times = []
 for _ in range(3):
     started = time.perf_counter()
-    texts = [decoder.decode(piece, beam_width=job["beam"]) for piece in pieces]
+    texts = [decoder.decode(chunk, beam_width=job["beam"]) for chunk in chunks]
     times.append(time.perf_counter() - started)
 json.dump([texts, statistics.median(times)], sys.stdout)
 """
@@ -34,7 +34,7 @@ json.dump([texts, statistics.median(times)], sys.stdout)
 def peer_decode(
     vocabulary: Vocabulary, encoded: Encoded, lm: Path, weight: float, bonus: float
 ) -> tuple[list[str], float]:
-    labels = [piece.replace(" ", "▁") or "<unk>" for piece in vocabulary.pieces]
+    labels = [chunk.replace(" ", "▁") or "<unk>" for chunk in vocabulary.pieces]
     labels[vocabulary.blank] = ""
     np.savez(saved := lm.with_name("pieces.npz"), *(log_probs for clip in encoded for _, log_probs in clip))
     job = {"labels": labels, "pieces": str(saved), "lm": str(lm), "beam": DEFAULT_BEAM}

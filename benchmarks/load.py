@@ -112,7 +112,7 @@ async def describe_delay(served: Served) -> float:
 
 
 def monologues(count: int, seconds: float) -> list[tuple[bytes, str]]:
-    """Consecutive utterances of one reader each."""
+    """Consecutive utterances of one model each."""
     by_speaker: dict[str, list[Clip]] = {}
     for clip in clips("speech/clean"):
         chosen = by_speaker.setdefault(clip.speaker, [])
@@ -177,13 +177,13 @@ async def visit(served: Served, protocol: str, pcm: bytes, cut: bool) -> None:
     if protocol == "upload":
         await uploaded(served, pcm)
     elif protocol == "wyoming":
-        reader, writer = await asyncio.open_connection(LOOPBACK, served.wyoming_port)
+        model, writer = await asyncio.open_connection(LOOPBACK, served.wyoming_port)
         await async_write_event(AudioChunk(SAMPLE_RATE, 2, 1, pcm).event(), writer)
         if cut:
             await reset_soon(writer.transport)
             return
         await async_write_event(AudioStop().event(), writer)
-        while (event := await async_read_event(reader)) and event.type != "transcript":
+        while (event := await async_read_event(model)) and event.type != "transcript":
             pass
         writer.close()
         assert event

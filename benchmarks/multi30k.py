@@ -52,7 +52,7 @@ def prepare(folder: Path) -> None:
 def main(folder: Path) -> None:
     from sacrebleu.metrics.bleu import BLEU
 
-    from speechseq.evaluation.attention_map import drawing
+    from speechseq.evaluation.report.attention_map import drawing
     from speechseq.evaluation.text_files import read_lines
 
     prepare(folder)

@@ -17,8 +17,8 @@ import speechseq
 from benchmarks.corpus import Clip, clips, joined, passages, wer
 from speechseq.arrays import Floats
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.decoding.marks import bare
 from speechseq.defaults import DEFAULT_MODEL
-from speechseq.text.plain import bare
 
 GROUP = 5
 PAUSE_SECONDS = 0.7

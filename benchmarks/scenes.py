@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from speechseq.offline.images import Pixels
+from speechseq.seq2seq.images import Pixels
 
 SIZE = 128
 _COLOURS = {

@@ -11,9 +11,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 import speechseq
 from benchmarks.corpus import joined, passages, write_wav
+from speechseq.audio.chunking import cut_into_chunks
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.offline.pieces import cut_into_pieces
 from speechseq.runtime.devices import default_threads
 
 ROUNDS = 5
@@ -57,11 +57,11 @@ def ceiling() -> float:
 
 
 def search_seconds(recognizer: speechseq.Recognizer, path: Path) -> float:
-    reader, total = recognizer._ctc_reader(), 0.0
-    for piece in cut_into_pieces(AudioFile(path), reader.bands):
-        [log_probs] = reader.runner.read([piece.features])
+    model, total = recognizer._ctc_reader(), 0.0
+    for chunk in cut_into_chunks(AudioFile(path), model.bands):
+        [log_probs] = model.runner.read([chunk.features])
         started = time.perf_counter()
-        reader.decode(piece, log_probs)
+        model.decode(chunk, log_probs)
         total += time.perf_counter() - started
     return total
 

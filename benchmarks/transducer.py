@@ -9,10 +9,10 @@ from transformers import ParakeetForTDT
 
 import speechseq
 from benchmarks.corpus import clips
-from speechseq.offline.frame_reader import FrameReader
-from speechseq.offline.pieces import cut_into_pieces
-from speechseq.runtime import store
-from speechseq.runtime.progress import no_progress
+from speechseq.audio.chunking import cut_into_chunks
+from speechseq.models.frame_synchronous import FrameModel
+from speechseq.progress import no_progress
+from speechseq.store import cache as store
 
 MODEL = "nvidia/parakeet-tdt-0.6b-v3"
 
@@ -22,12 +22,12 @@ def main() -> None:
     reference: Any = ParakeetForTDT.from_pretrained(MODEL)
     with tempfile.TemporaryDirectory() as scratch:
         folder = store.write_converted(checkpoint, MODEL, Path(scratch, "model"), "float32", no_progress)
-        reader = speechseq.load(folder.path, device="cpu")._reader
-        assert isinstance(reader, FrameReader)
+        model = speechseq.load(folder.path, device="cpu")._reader
+        assert isinstance(model, FrameModel)
         for clip in clips("speech/commonvoice")[::10]:
-            for piece in cut_into_pieces([clip.samples()], reader.bands):
-                [theirs] = reference.generate(input_features=torch.from_numpy(piece.features[None])).sequences
-                [ours] = reader.search(piece, reader.encode(piece)).hypotheses()
+            for chunk in cut_into_chunks([clip.samples()], model.bands):
+                [theirs] = reference.generate(input_features=torch.from_numpy(chunk.features[None])).sequences
+                [ours] = model.search(chunk, model.encode(chunk)).hypotheses()
                 same.append(ours.tokens == tuple(t for t in theirs.tolist() if t != checkpoint.blank))
     print(f"the same tokens on {sum(same)} of {len(same)} pieces")
 

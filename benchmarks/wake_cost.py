@@ -9,11 +9,11 @@ import speechseq
 from benchmarks.corpus import Clip, clips, passages
 from benchmarks.wake_trials import LEAD_SECONDS, in_noise
 from speechseq.arrays import Floats
+from speechseq.audio.chunking import chunk_of
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, FRAME_SECONDS, SAMPLE_RATE
+from speechseq.decoding.phrase import PhraseScorer
 from speechseq.live.events import Wake
-from speechseq.offline.pieces import piece_of
-from speechseq.search.phrase import PhraseScorer
 from speechseq.wake.phrases import letters_of
 
 
@@ -27,14 +27,14 @@ def share_of_a_core(detector: speechseq.WakeDetector, samples: Floats) -> float:
 
 def phrase_end(recognizer: speechseq.Recognizer, clip: Clip) -> float:
     """Where the recogniser aligns the phrase's last token, in the clip without noise."""
-    reader = recognizer._ctc_reader()
-    (timeline := Timeline(reader.bands)).feed(clip.samples())
-    piece, scorer = (
-        piece_of(timeline, 0, timeline.end),
-        PhraseScorer(letters_of(clip.text), reader.vocabulary),
+    model = recognizer._ctc_reader()
+    (timeline := Timeline(model.bands)).feed(clip.samples())
+    chunk, scorer = (
+        chunk_of(timeline, 0, timeline.end),
+        PhraseScorer(letters_of(clip.text), model.vocabulary),
     )
-    match = max(scorer.matches(reader.runner.read([piece.features])[0], ended=True))
-    return (piece.first_frame + match.end) * FRAME_SECONDS
+    match = max(scorer.matches(model.runner.read([chunk.features])[0], ended=True))
+    return (chunk.first_frame + match.end) * FRAME_SECONDS
 
 
 def heard_after(detector: speechseq.WakeDetector, clip: Clip) -> float | None:

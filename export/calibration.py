@@ -21,10 +21,10 @@ from export.snippets import some_noise
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.audio.wake_features import Leveller, pooled
-from speechseq.offline.ctc_reader import CtcReader
-from speechseq.search.keywords import KeywordSearch
-from speechseq.wake.calibration import Bars, combined, traits_of
+from speechseq.decoding.keyword_spotting import KeywordSearch
+from speechseq.models.ctc import CtcModel
+from speechseq.models.phonemes.features import Leveller, pooled
+from speechseq.wake.calibration import Thresholds, combined, traits_of
 from speechseq.wake.candidates import Candidate
 from speechseq.wake.dictionary import BLANK, DATA, dictionary_text
 from speechseq.wake.first_stage import heard_in
@@ -32,7 +32,7 @@ from speechseq.wake.phrases import Phrase, letters_of
 from speechseq.wake.second_stage import SecondStage, Window, excerpt_of
 
 # Candidates, and false alarms, an hour for the mean phrase.
-RATES = Bars(candidate=300, alone=0.2, combined=0.2)
+RATES = Thresholds(candidate=300, alone=0.2, combined=0.2)
 PHRASES, PHRASES_FOR_BOTH_STAGES = 4000, 800
 PIECE = round(3.2 * SAMPLE_RATE)  # about what the second stage reads
 # A phrase that straddles two pieces is lost.
@@ -46,14 +46,14 @@ class Sample(NamedTuple):
     window: Window
 
 
-def samples(reader: CtcReader) -> Iterator[Sample]:
+def samples(model: CtcModel) -> Iterator[Sample]:
     chance, noises = np.random.default_rng(0), [clip.samples() for clip in training_noises()]
     speech = np.concatenate([clip.samples() for clip in split_by_speaker()[1]])
     for piece in speech[: len(speech) // PIECE * PIECE].reshape(-1, PIECE):
         noise = some_noise(PIECE, noises, chance)
-        (timeline := Timeline(reader.bands)).feed(with_noise(piece, noise, decibels=10))
+        (timeline := Timeline(model.bands)).feed(with_noise(piece, noise, decibels=10))
         features = Leveller().feed(pooled(timeline.power(0, timeline.end)))
-        yield Sample(features, excerpt_of(reader, timeline, 0))
+        yield Sample(features, excerpt_of(model, timeline, 0))
 
 
 def random_phrases(sentences: list[list[str]]) -> list[Phrase]:
@@ -88,12 +88,12 @@ def first_stage_scores(phrases: list[Phrase], pieces: list[Sample]) -> tuple[Sco
 
 
 def combined_scores(
-    reader: CtcReader, phrase: Phrase, pieces: list[Sample], first: Scores, spans: NDArray[np.int64]
+    model: CtcModel, phrase: Phrase, pieces: list[Sample], first: Scores, spans: NDArray[np.int64]
 ) -> list[float]:
-    stage, scores = SecondStage(reader, [phrase]), []
+    stage, scores = SecondStage(model, [phrase]), []
     for index in np.argsort(-first)[:BEST]:
         candidate = Candidate(phrase, spans[index, 0], spans[index, 1], first[index], RATES)
-        scores.append(combined(first[index], stage.opinion(pieces[index].window, candidate)))
+        scores.append(combined(first[index], stage.verify(pieces[index].window, candidate)))
     return scores
 
 
@@ -107,7 +107,7 @@ def fit_levels(phrases: list[Phrase], scores: Scores) -> tuple[dict[str, float],
     return dict(zip(names, weights.round(3).tolist(), strict=True)), table @ weights
 
 
-def fit_bar(levels: Scores, scores: Scores, passes: float) -> list[float]:
+def fit_threshold(levels: Scores, scores: Scores, passes: float) -> list[float]:
     """The line over the levels that lets the mean phrase pass so many times."""
     slope = np.polyfit(levels, np.sort(scores)[:, -max(round(passes), 1)], 1)[0]
     offset = np.sort(scores - slope * levels[:, None], axis=None)[-round(passes * len(levels))]
@@ -126,21 +126,20 @@ def common(sentences: list[list[str]], hours: float) -> list[str]:
 
 
 def main() -> None:
-    reader, training = speechseq.load(device="cpu", plain=True)._ctc_reader(), clips("speech/train")
+    model, training = speechseq.load(device="cpu", plain=True)._ctc_reader(), clips("speech/train")
     sentences = [clip.text.lower().split() for clip in training]
-    pieces, phrases = list(samples(reader)), random_phrases(sentences)
+    pieces, phrases = list(samples(model)), random_phrases(sentences)
     first, spans = first_stage_scores(phrases, pieces)
     weights, levels = fit_levels(phrases, first)
     both = [
-        combined_scores(reader, phrases[n], pieces, first[n], spans[n])
-        for n in range(PHRASES_FOR_BOTH_STAGES)
+        combined_scores(model, phrases[n], pieces, first[n], spans[n]) for n in range(PHRASES_FOR_BOTH_STAGES)
     ]
     hours = len(pieces) / PIECES_AN_HOUR
     learnt = {
         "bars": {
-            "candidate": fit_bar(levels, first, RATES.candidate * hours),
-            "alone": fit_bar(levels, first, RATES.alone * hours),
-            "combined": fit_bar(levels[: len(both)], np.array(both), RATES.combined * hours),
+            "candidate": fit_threshold(levels, first, RATES.candidate * hours),
+            "alone": fit_threshold(levels, first, RATES.alone * hours),
+            "combined": fit_threshold(levels[: len(both)], np.array(both), RATES.combined * hours),
         },
         "weights": weights,
         "common": ",".join(common(sentences, sum(clip.duration for clip in training) / 3600)),

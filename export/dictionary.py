@@ -16,7 +16,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from speechseq.networks.small import ToPhonemes
+from speechseq.models.phonemes.network import ToPhonemes
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, train
 from speechseq.training.muon import muon_and_adam

@@ -18,13 +18,13 @@ from torch import Tensor
 from benchmarks.corpus import DATA as CORPUS
 from benchmarks.corpus import Clip, clips
 from speechseq.arrays import Floats
-from speechseq.audio.wake_features import HOPS_PER_TICK, WAKE_BANDS
-from speechseq.networks.small import PhonemeNet
-from speechseq.runtime.phonemes import PHONEMES_FILE
+from speechseq.models.phonemes.features import HOPS_PER_TICK, WAKE_BANDS
+from speechseq.models.phonemes.model import PHONEMES_FILE
+from speechseq.models.phonemes.network import PhonemeNet
 from speechseq.runtime.small_export import small_graph
-from speechseq.training.augmentation import Augmenter, power_of
 from speechseq.training.loop import Budget, Report, train
 from speechseq.training.muon import muon_and_adam
+from speechseq.training.wake.augmentation import Augmenter, power_of
 from speechseq.wake.dictionary import PHONEMES, Sounds, guessed, looked_up
 
 BATCH_HOPS = 12_000

@@ -20,10 +20,10 @@ from benchmarks.corpus import Clip, clips
 from export.phoneme_network import split_by_speaker, training_noises
 from export.snippets import in_some_room, snippets_of
 from speechseq.arrays import Floats
-from speechseq.audio.features import excerpt
+from speechseq.audio.cmvn import excerpt
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.networks.small import ToPhonemes
+from speechseq.models.phonemes.network import ToPhonemes
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, Report, train
 from speechseq.wake.dictionary import DATA, PHONEMES, Sounds
@@ -53,7 +53,7 @@ class Standardise(nn.Module):
 def read(utterances: list[Clip], seed: int) -> list[Batch]:
     """Snippets wait in buckets by length, and those that fill none are left out."""
     torch.set_num_threads(1)
-    reader, chance = (
+    model, chance = (
         speechseq.load(device="cpu", plain=True, threads=1)._ctc_reader(),
         np.random.default_rng(seed),
     )
@@ -61,12 +61,12 @@ def read(utterances: list[Clip], seed: int) -> list[Batch]:
     waiting, batches = dict[int, list[tuple[Floats, Sounds]]](), []
     for speech, sounds in (snippet for clip in utterances for snippet in snippets_of(clip, chance)):
         if SAMPLE_RATE // 8 < len(speech) < 5 * SAMPLE_RATE:
-            (timeline := Timeline(reader.bands)).feed(in_some_room(speech, noises, chance))
+            (timeline := Timeline(model.bands)).feed(in_some_room(speech, noises, chance))
             hops = len(features := excerpt(timeline.power(0, timeline.end), lead=0))
             waiting.setdefault(hops, []).append((features, sounds))
             if len(waiting[hops]) * hops > BATCH_HOPS:
-                pieces, targets = zip(*waiting.pop(hops), strict=True)
-                _, values = reader.runner.read_inside(np.stack(pieces), LAYERS)
+                chunks, targets = zip(*waiting.pop(hops), strict=True)
+                _, values = model.runner.read_inside(np.stack(chunks), LAYERS)
                 batches.append(Batch(values.astype(np.float16), list(targets)))
     return batches
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 
 from speechseq.defaults import DEFAULT_MODEL
-from speechseq.runtime.checkpoint import CONFIG, read_config
-from speechseq.runtime.conversion import shipped_graph_path
-from speechseq.runtime.tracing import trace
+from speechseq.store.checkpoint import CONFIG, read_config
+from speechseq.store.conversion import shipped_graph_path
+from speechseq.store.tracing import trace
 
 WHISPERS = [f"openai/whisper-{size}" for size in ("tiny", "base", "small")]
 MODELS = [DEFAULT_MODEL, "nvidia/parakeet-tdt-0.6b-v3", *WHISPERS]

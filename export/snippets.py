@@ -12,7 +12,7 @@ from export.phoneme_network import sounds_of
 from speechseq.arrays import Floats
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.audio.wake_features import HOPS_PER_TICK, TICK_SECONDS, Leveller, pooled
+from speechseq.models.phonemes.features import HOPS_PER_TICK, TICK_SECONDS, Leveller, pooled
 from speechseq.wake.dictionary import BLANK, Sounds
 from speechseq.wake.first_stage import BANDS, heard_in
 

@@ -1,4 +1,4 @@
-"""Prints the typical-speech table of `speechseq/audio/features.py`, from a manifest of training speech.
+"""Prints the typical-speech table of `speechseq/audio/cmvn.py`, from a manifest of training speech.
 
 uv run python export/speech_statistics.py DATA/speech/train/manifest.jsonl
 """
@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from speechseq.audio.cmvn import PRIOR_BANDS, levelled_log_mel
 from speechseq.audio.decoding import AudioFile
-from speechseq.audio.features import PRIOR_BANDS, levelled_log_mel
 from speechseq.audio.spectrogram import mel_power
 
 BANDS = 80

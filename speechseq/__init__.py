@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from speechseq.live.events import Event
     from speechseq.live.stream import Stream
     from speechseq.recognizer import Recognizer, load
-    from speechseq.results import Segment, Transcript, Word
+    from speechseq.results import Segment, Word
+    from speechseq.transcript import Transcript
     from speechseq.wake.detector import WakeDetector
 
 __all__ = [
@@ -41,7 +42,7 @@ _MODULES = {
     "Recognizer": "recognizer",
     "Segment": "results",
     "Stream": "live.stream",
-    "Transcript": "results",
+    "Transcript": "transcript",
     "WakeDetector": "wake.detector",
     "Word": "results",
     "load": "recognizer",

@@ -11,17 +11,18 @@ from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
 from speechseq.live.listening import Listening, Source
 from speechseq.live.stream import Stream
-from speechseq.offline.aligning import align_recording
-from speechseq.offline.channels import transcribe_channels
-from speechseq.offline.ctc_reader import CtcReader
-from speechseq.offline.models import load_reader
-from speechseq.offline.reader import AnyReader
-from speechseq.offline.scoring import score_text
-from speechseq.offline.transcription import End
-from speechseq.results import Segment, Transcript
-from speechseq.runtime.progress import Progress, no_progress
+from speechseq.models.ctc import CtcModel
+from speechseq.models.loading import load_reader
+from speechseq.models.protocol import AnyModel
+from speechseq.pipeline.aligning import align_recording
+from speechseq.pipeline.channels import transcribe_channels
+from speechseq.pipeline.scoring import score_text
+from speechseq.pipeline.transcription import End
+from speechseq.progress import Progress, no_progress
+from speechseq.results import Segment
 from speechseq.settings import Changes, Settings
 from speechseq.text.script import script_words
+from speechseq.transcript import Transcript
 
 ModelName = str | os.PathLike[str]
 
@@ -29,7 +30,7 @@ ModelName = str | os.PathLike[str]
 class Recognizer:
     """Get one from `speechseq.load`. Any number of threads and streams can share it."""
 
-    def __init__(self, reader: AnyReader) -> None:
+    def __init__(self, reader: AnyModel) -> None:
         self._reader = reader
 
     def using(self, **settings: Unpack[Changes]) -> "Recognizer":
@@ -83,8 +84,8 @@ class Recognizer:
             elif update.segment:
                 yield update.segment
 
-    def _ctc_reader(self, doing: str = "do this") -> CtcReader:
-        if not isinstance(self._reader, CtcReader):
+    def _ctc_reader(self, doing: str = "do this") -> CtcModel:
+        if not isinstance(self._reader, CtcModel):
             raise SpeechseqError(f"{self._reader.name} cannot {doing}; use --model {DEFAULT_MODEL}")
         return self._reader
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from speechseq.defaults import DEFAULT_CUE_SECONDS, DEFAULT_LINE_COUNT, DEFAULT_LINE_WIDTH, OutputFormat
-from speechseq.text.spacing import joined
+from speechseq.languages import joined
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +47,9 @@ class Segment:
 
 
 @dataclass(frozen=True, slots=True)
-class Transcript:
+class TimedText:
+    """All that a `Transcript` holds, and so all that the writers need."""
+
     segments: tuple[Segment, ...]
     language: str = "en"
 
@@ -64,17 +65,3 @@ class Transcript:
         """Whisper's JSON shape."""
         segments = [segment.to_dict() for segment in self.segments]
         return {"text": self.text, "language": self.language, "segments": segments}
-
-    def to_format(
-        self,
-        format: OutputFormat,
-        *,
-        max_line_width: int = DEFAULT_LINE_WIDTH,
-        max_line_count: int = DEFAULT_LINE_COUNT,
-        max_cue_seconds: float = DEFAULT_CUE_SECONDS,
-    ) -> str:
-        """The content of a txt, md, json, srt, vtt or tsv file. The limits are those of a subtitle."""
-        from speechseq.text.cues import Layout
-        from speechseq.text.writers import written
-
-        return written(self, format, Layout(max_line_width, max_line_count, max_cue_seconds))

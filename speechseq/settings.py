@@ -70,7 +70,7 @@ class Settings:
             check_hotword(text, weight)
 
     def changed(self, changes: Changes) -> Self:
-        from speechseq.text.languages import code_of
+        from speechseq.languages import code_of
 
         values: dict[str, Any] = dict(changes)
         if unknown := values.keys() - {setting.name for setting in fields(self)}:

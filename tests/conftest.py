@@ -29,10 +29,11 @@ def tiny(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_exports(tiny, tmp_path_factory):
     """The tiny checkpoint as a converted folder at each precision."""
-    from speechseq.runtime import conversion, store
-    from speechseq.runtime.checkpoint import Checkpoint
-    from speechseq.runtime.progress import no_progress
-    from speechseq.runtime.tracing import trace
+    from speechseq.progress import no_progress
+    from speechseq.store import cache as store
+    from speechseq.store import conversion
+    from speechseq.store.checkpoint import Checkpoint
+    from speechseq.store.tracing import trace
 
     checkpoint, scratch = Checkpoint(tiny), tmp_path_factory.mktemp("exports")
     (scratch / "graph.onnx").write_bytes(trace(checkpoint.sizes).SerializeToString())

@@ -9,9 +9,9 @@ from benchmarks.corpus import clips, joined, passages, wer, write_wav
 from benchmarks.footprint import SHORT_CLIP
 from benchmarks.peers.environments import converted_for_faster_whisper, run_engine
 from benchmarks.speed import ceiling
+from speechseq.audio.chunking import cut_into_chunks
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.defaults import DEFAULT_MODEL
-from speechseq.offline.pieces import cut_into_pieces
 from speechseq.runtime.devices import default_threads
 
 TRANSDUCER = "nvidia/parakeet-tdt-0.6b-v3"
@@ -39,11 +39,11 @@ def measure(name: str, engine: str, model: str | Path, tasks: list[Task], **sett
 
 
 def write_tasks(folder: Path) -> tuple[Task, Task, Task]:
-    """The long file, the same in our pieces for an engine that cannot cut it, and the utterances."""
+    """The long file, the same in our chunks for an engine that cannot cut it, and the utterances."""
     samples, text = joined(passages("speech/clean", 600))
     whole = Task([write_wav(folder / "long.wav", [samples])], [text], len(samples) / SAMPLE_RATE)
-    pieces = enumerate(cut_into_pieces([samples], bands=80))
-    in_pieces = whole._replace(files=[write_wav(folder / f"piece-{n}.wav", [p.samples]) for n, p in pieces])
+    chunks = enumerate(cut_into_chunks([samples], bands=80))
+    in_pieces = whole._replace(files=[write_wav(folder / f"piece-{n}.wav", [p.samples]) for n, p in chunks])
     quick = clips("speech/other", "quick.jsonl")
     files = [write_wav(folder / f"{n}.wav", [clip.samples()]) for n, clip in enumerate(quick)]
     return whole, in_pieces, Task(files, [clip.text for clip in quick], sum(clip.duration for clip in quick))

@@ -14,7 +14,7 @@ Reader = Callable[[list[str]], list[str]]
 def ours(model: str, threads: int, **settings: Any) -> Reader:
     import speechseq
     from speechseq.audio.decoding import AudioFile
-    from speechseq.offline.transcription import End, transcribe_all
+    from speechseq.pipeline.transcription import End, transcribe_all
 
     reader = speechseq.load(model, device="cpu", threads=threads, **settings)._reader
 

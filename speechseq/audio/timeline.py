@@ -5,9 +5,9 @@ from collections import deque
 import numpy as np
 
 from speechseq.arrays import Flags, Floats
-from speechseq.audio.activity import SILENT_POWER, ActivityDetector
 from speechseq.audio.spectrogram import WINDOW, MelStream
 from speechseq.audio.units import FRAME, HOP, HOPS_PER_FRAME, SAMPLE_RATE
+from speechseq.audio.vad import SILENT_POWER, VoiceActivityDetector
 
 _PAUSE_FRAMES = 4
 
@@ -21,7 +21,7 @@ class Timeline:
         self._mel = MelStream(bands)
         # Delays the spectrogram by 2.5 ms, so that a frame is complete with its last sample.
         self._unframed = self._mel.feed(np.zeros(WINDOW // 2 - HOP, np.float32))
-        self._detector = ActivityDetector()
+        self._detector = VoiceActivityDetector()
         self._power = np.zeros((0, bands), np.float32)
         self._active = np.zeros(0, bool)
         # Joined only when asked for, which a wake word never does.

@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument
 
 from speechseq import defaults
-from speechseq.cli import console, options, output
+from speechseq.cli.common import console, options, output
 from speechseq.errors import SpeechseqError
-from speechseq.offline.files import STDIN
+from speechseq.files import STDIN
 
 
 def align(
@@ -26,11 +26,11 @@ def align(
 ) -> None:
     """Give word times and subtitles to a transcript that you already have."""
     from speechseq.audio.decoding import AudioFile
-    from speechseq.offline.aligning import align_recording
-    from speechseq.offline.archive import Archive
-    from speechseq.text.cues import Layout
+    from speechseq.batch.archive import Archive
+    from speechseq.formats.cues import Layout
+    from speechseq.formats.writers import written
+    from speechseq.pipeline.aligning import align_recording
     from speechseq.text.script import read_script, script_words
-    from speechseq.text.writers import written
 
     formats = output.formats_of(format, folder)
     layout = Layout(max_line_width, max_line_count, max_cue_seconds)
@@ -48,9 +48,9 @@ def align(
         if not kept:
             raise SpeechseqError(f"the result would replace {text}; give -o another folder")
         archive = Archive(folder, [audio], kept, layout)
-    reader = options.load_recognizer(model, device, backend, threads, beam=1)._ctc_reader("align")
+    ctc = options.load_recognizer(model, device, backend, threads, beam=1)._ctc_reader("align")
     with console.bar() as bar:
-        transcript = align_recording(reader, recording, script, bar.update)
+        transcript = align_recording(ctc, recording, script, bar.update)
     if archive:
         archive.write(audio, transcript)
     else:

@@ -1,6 +1,6 @@
 """`speechseq devices`."""
 
-from speechseq.cli import console
+from speechseq.cli.common import console
 
 
 def devices() -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from typer import Exit
 
-from speechseq.cli import console, options
+from speechseq.cli.common import console, options
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.errors import AudioError, DeviceError, SpeechseqError
 
@@ -82,8 +82,8 @@ def _gpu() -> str:
 
 
 def _cache() -> str:
-    from speechseq.runtime import store
-    from speechseq.runtime.folder import ModelFolder
+    from speechseq.store import cache as store
+    from speechseq.store.folder import ModelFolder
 
     folders = [ModelFolder.open(path) for path in store.entries()]
     if not folders:

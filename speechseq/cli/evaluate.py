@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Exit, Option
 
-from speechseq.cli import console
-from speechseq.cli.recognition import Recognition, with_recognition
+from speechseq.cli.common import console
+from speechseq.cli.common.recognition import Recognition, with_recognition
 from speechseq.cli.score import AsJson, print_tables
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.normalising import Normalizer
-from speechseq.evaluation.tables import evaluation_tables
+from speechseq.evaluation.report.tables import evaluation_tables
+from speechseq.evaluation.scores.normalising import Normalizer
 from speechseq.extras import require
-from speechseq.offline.files import write_atomically
+from speechseq.files import write_atomically
 
 if TYPE_CHECKING:
     from speechseq.evaluation.running import Outcome
@@ -64,11 +64,11 @@ def evaluate(
     utterances = read_dataset(Path(data), recognition.task == "translate")[:limit]
     _prepare(report, output)
     recognizer = recognition.load()
-    reader, trials = recognizer._reader, []
+    loaded, trials = recognizer._reader, []
     with console.bar() as bar:
         if sweep:
-            usual_powers = sweeping.ALPHAS if "alpha" in reader.honours else [reader.settings.alpha]
-            trials = sweeping.trials_of(reader, widths or sweeping.BEAMS, powers or usual_powers)
+            usual_powers = sweeping.ALPHAS if "alpha" in loaded.honours else [loaded.settings.alpha]
+            trials = sweeping.trials_of(loaded, widths or sweeping.BEAMS, powers or usual_powers)
             sweeping.sweep(trials, utterances, bar.update)
             run = trials[0].run
         else:
@@ -76,7 +76,7 @@ def evaluate(
     models = [recognition.model, *(recognition.ensemble or ())]
     costs = {
         "peak_memory_bytes": footprint.peak_memory(),
-        "model_bytes": footprint.model_size(reader, models, recognition.device),
+        "model_bytes": footprint.model_size(loaded, models, recognition.device),
     }
     for error in run.unreadable:
         console.error(f"{error}; it is left out")
@@ -87,9 +87,9 @@ def evaluate(
 
     # Only now, so that the peak is the recogniser's.
     from speechseq.evaluation.assessment import Assessment
-    from speechseq.evaluation.scoring import FORMAT_VERSION
+    from speechseq.evaluation.scores.scoring import FORMAT_VERSION
 
-    assessment = Assessment(reader, run, normalizer)
+    assessment = Assessment(loaded, run, normalizer)
     result: dict[str, Any] = assessment.totals() | costs | {"format": FORMAT_VERSION}
     result["settings"] |= {"ensemble": ",".join(models[1:])} if models[1:] else {}
     result["settings"] |= {"device": recognition.device, "threads": recognition.threads or "auto"}
@@ -103,7 +103,7 @@ def evaluate(
     else:
         print_tables(evaluation_tables(result))
     if report:
-        from speechseq.evaluation.report import html_report
+        from speechseq.evaluation.report.page import html_report
 
         with console.bar() as bar:
             write_atomically(report, html_report(data, assessment, result, worst, bar.update))

@@ -6,14 +6,14 @@ from typing import Annotated
 
 from typer import Option
 
-from speechseq.cli import console, options
+from speechseq.cli.common import console, options
 from speechseq.defaults import DEFAULT_MODEL, Precision
 from speechseq.errors import SpeechseqError
 from speechseq.extras import require
 
 # Speech for the comparison, where the user gives none. It is synthetic.
 _SAMPLE = Path(__file__).with_name("sample.wav")
-_COMPARED_PIECES = 4
+_COMPARED_CHUNKS = 4
 
 
 def export(
@@ -27,25 +27,26 @@ def export(
     threads: options.Threads = None,
 ) -> None:
     """Write a model as ONNX, and report how well it agrees with torch."""
+    from speechseq.audio.chunking import cut_into_chunks
     from speechseq.audio.decoding import AudioFile
-    from speechseq.offline.pieces import cut_into_pieces
-    from speechseq.runtime import devices, store
+    from speechseq.runtime import devices
+    from speechseq.store import cache as store
 
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise SpeechseqError(f"{output} exists already; give a new or empty folder")
     require("train", "export, unlike 'speechseq models fetch',", only="torch")
-    from speechseq.offline.agreement import agreement_with_torch
+    from speechseq.models.agreement import agreement_with_torch
 
     with console.bar(log_without_terminal=True) as bar, store.naming(model):
         checkpoint = store.checkpoint_of(model, bar.update)
-        pieces = cut_into_pieces(AudioFile(audio or _SAMPLE), checkpoint.sizes.mel_bands)
-        first_pieces = list(islice(pieces, _COMPARED_PIECES))
-        if not first_pieces:
+        chunks = cut_into_chunks(AudioFile(audio or _SAMPLE), checkpoint.sizes.mel_bands)
+        first_chunks = list(islice(chunks, _COMPARED_CHUNKS))
+        if not first_chunks:
             raise SpeechseqError(f"{audio} is silent, so there is nothing to compare on")
         source = Path(model).resolve().name if Path(model).is_dir() else model
         folder = store.write_converted(checkpoint, source, output.resolve(), precision, bar.update)
     print(f"Wrote {console.printable(output)} ({precision}, {folder.size_in_bytes / 1e6:.0f} MB)")
-    agreement = agreement_with_torch(folder, checkpoint, first_pieces, threads or devices.default_threads())
+    agreement = agreement_with_torch(folder, checkpoint, first_chunks, threads or devices.default_threads())
     compared = console.printable(audio or "synthetic speech")
     print(f"Agreement with torch (float32) on {agreement.predictions} predictions of {compared}:")
     print(f"  same best token: {agreement.same_best_token:.2%}")

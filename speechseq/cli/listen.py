@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from speechseq.cli import options
-from speechseq.cli.recognition import Recognition, with_recognition
+from speechseq.cli.common import options
+from speechseq.cli.common.recognition import Recognition, with_recognition
 from speechseq.live.events import Commit, Event, Final, Partial
 
 
@@ -23,7 +23,7 @@ def listen(
 ) -> None:
     """Print speech as it is spoken."""
     from speechseq.audio.units import SAMPLE_RATE
-    from speechseq.cli.live_input import choose_source, closing_on_interrupt
+    from speechseq.cli.common.live_input import choose_source, closing_on_interrupt
 
     source = choose_source(mic, file)
     recognizer = recognition.load()

@@ -9,8 +9,6 @@ import typer
 
 from speechseq.cli import (
     align,
-    caption,
-    console,
     devices,
     doctor,
     evaluate,
@@ -23,9 +21,10 @@ from speechseq.cli import (
     teach,
     train,
     transcribe,
-    translate,
     wake,
 )
+from speechseq.cli.common import console
+from speechseq.cli.seq2seq import caption, translate
 from speechseq.errors import SpeechseqError, cause_of
 
 # Not exported by name, and in another package from one version of Typer to the next.

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from speechseq.cli import console
+from speechseq.cli.common import console
 from speechseq.defaults import DEFAULT_MODEL, Precision
 from speechseq.errors import ModelError
 
@@ -21,8 +21,8 @@ def models(context: Context) -> None:
 @app.command("list")
 def list_models() -> None:
     """List the converted models, with the folders that hold them."""
-    from speechseq.runtime import store
-    from speechseq.runtime.folder import ModelFolder
+    from speechseq.store import cache as store
+    from speechseq.store.folder import ModelFolder
 
     if not (entries := store.entries()):
         console.say(f"No models yet. 'speechseq models fetch' gets {DEFAULT_MODEL}.")
@@ -41,8 +41,8 @@ def fetch(
     precision: Annotated[Precision, Option(help="CPUs use int8, ONNX Runtime on CUDA float16.")] = "int8",
 ) -> None:
     """Download and convert a model now, and print its folder. The default brings its punctuation along."""
-    from speechseq.offline.punctuation_model import PUNCTUATION_MODEL
-    from speechseq.runtime import store
+    from speechseq.pipeline.punctuation import PUNCTUATION_MODEL
+    from speechseq.store import cache as store
 
     with console.bar(log_without_terminal=True) as bar, store.naming(model):
         folder = store.converted(model, precision, bar.update)
@@ -61,8 +61,8 @@ def remove(
     ] = False,
 ) -> None:
     """Delete a converted model."""
-    from speechseq.runtime import store
-    from speechseq.runtime.hub import remove_download
+    from speechseq.store import cache as store
+    from speechseq.store.hub import remove_download
 
     with store.naming(model):
         removed = store.remove(model)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from speechseq.cli import console, options
+from speechseq.cli.common import console, options
 from speechseq.errors import SpeechseqError
 
 # A WAV file's sizes are 32 bits wide, which is 37 hours at our rate.
@@ -36,7 +36,7 @@ def record(
             raise SpeechseqError(
                 "--prompts saves into -o FOLDER, and takes no FILE.wav, --seconds or --force"
             )
-        from speechseq.cli.prompting import collect
+        from speechseq.cli.common.prompting import collect
 
         collect(prompts, output or Path("readings"), mic)
     elif file and not output:
@@ -49,7 +49,7 @@ def _record_clip(file: Path, seconds: float | None, mic: str | None, force: bool
     from speechseq.audio.samples import as_pcm
     from speechseq.audio.units import SAMPLE_RATE
     from speechseq.audio.wav import wav_writer
-    from speechseq.cli.live_input import choose_source, closing_on_interrupt
+    from speechseq.cli.common.live_input import choose_source, closing_on_interrupt
 
     if file.suffix.lower() != ".wav":
         raise SpeechseqError(f"{file}: clips are saved as WAV, so end the name in .wav")

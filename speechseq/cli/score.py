@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from speechseq.cli import console
+from speechseq.cli.common import console
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.normalising import Normalizer
-from speechseq.evaluation.tables import Table, comparison_table, rating_tables, score_tables
+from speechseq.evaluation.report.tables import Table, comparison_table, rating_tables, score_tables
+from speechseq.evaluation.scores.normalising import Normalizer
 from speechseq.extras import require
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -40,12 +40,12 @@ def score(
 ) -> None:
     """Score text against references. Needs the eval extra."""
     require("eval", "score")
-    from speechseq.evaluation.metrics import Conventions, metric_names
-    from speechseq.evaluation.rating_sheets import read_ratings
-    from speechseq.evaluation.ratings import analyse
-    from speechseq.evaluation.scoring import FORMAT_VERSION, Scorer, read_parallel
-    from speechseq.evaluation.significance import Resampling
-    from speechseq.offline.files import STDIN
+    from speechseq.evaluation.scores.metrics import Conventions, metric_names
+    from speechseq.evaluation.scores.rating_sheets import read_ratings
+    from speechseq.evaluation.scores.ratings import analyse
+    from speechseq.evaluation.scores.scoring import FORMAT_VERSION, Scorer, read_parallel
+    from speechseq.evaluation.scores.significance import Resampling
+    from speechseq.files import STDIN
 
     names, paths = metric_names(metric or ()), [hypotheses, *(compare or ())]
     if [*paths, *ref, ratings].count(STDIN) > 1:

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from typer import Option
 
-from speechseq.cli import options
-from speechseq.cli.recognition import Recognition, with_recognition
+from speechseq.cli.common import options
+from speechseq.cli.common.recognition import Recognition, with_recognition
 from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL
 from speechseq.errors import SpeechseqError
 from speechseq.extras import require
@@ -59,7 +59,7 @@ def serve(
     from speechseq.servers.guard import Access, host_name, is_loopback
     from speechseq.servers.models import Models
     from speechseq.servers.server import Server, Wyoming, bound
-    from speechseq.wake.config import settings_of
+    from speechseq.wake.daemon.config import settings_of
 
     if api_key is not None and not (api_key.isascii() and api_key.isprintable() and api_key.strip()):
         raise SpeechseqError("--api-key must be printable ASCII, and not empty")

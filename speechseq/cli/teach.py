@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from speechseq.cli import console, options
+from speechseq.cli.common import console, options
 from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL
 from speechseq.errors import AudioError, SpeechseqError
 from speechseq.extras import require
@@ -46,7 +46,7 @@ def wake_enroll(
 ) -> None:
     """Learn how you say a name or a foreign word, from a few recordings."""
     from speechseq.audio.microphone import find_input
-    from speechseq.offline.files import write_atomically
+    from speechseq.files import write_atomically
     from speechseq.wake.dictionary import names_of
     from speechseq.wake.enrolment import FEWEST_RECORDINGS, enrolled
     from speechseq.wake.phrases import typed_phrase
@@ -64,14 +64,14 @@ def wake_enroll(
         typed_phrase(word, pronunciations)
     if not takes:
         find_input(mic)
-    reader = (
+    ctc = (
         None
         if light
         else options.load_recognizer(model, device, backend, threads, DEFAULT_BEAM)._ctc_reader(
             "learn a phrase"
         )
     )
-    phrase = enrolled(name, takes or _record_takes(name, mic), reader, pronunciations)
+    phrase = enrolled(name, takes or _record_takes(name, mic), ctc, pronunciations)
     write_atomically(output, description_of(phrase))
     print("Sounds like:", ", ".join(f"/{names_of(sounds)}/" for sounds in phrase.pronunciations))
     print("Spelt like:", ", ".join(phrase.spellings))
@@ -90,7 +90,7 @@ def wake_train(
     effort: Annotated[float, Option(min=0.02, max=2, help="Scales the data and the time spent.")] = 1.0,
 ) -> None:
     """Train a detector for one phrase, in a few minutes. Needs the train extra."""
-    from speechseq.offline.files import write_atomically
+    from speechseq.files import write_atomically
 
     output, pronunciations = (
         _target(output, phrase, ".onnx", force),
@@ -98,7 +98,7 @@ def wake_train(
     )
     takes, backgrounds = _read_takes(recordings or [], _MOST_TRAINED), _audio_files(background or [])
     require("train", "wake-train", only="torch")
-    from speechseq.training.trigger import train_trigger
+    from speechseq.training.wake.trigger import train_trigger
 
     with console.bar(log_without_terminal=True) as bar:
         trained = train_trigger(phrase, pronunciations, takes, backgrounds, effort, bar.update)
@@ -123,7 +123,7 @@ def _target(output: Path | None, phrase: str, suffix: str, force: bool) -> Path:
 
 
 def _audio_files(paths: list[Path]) -> list[Path]:
-    from speechseq.offline.files import media_in
+    from speechseq.batch.naming import media_in
 
     found: list[Path] = []
     for path in paths:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from speechseq import defaults
-from speechseq.cli import console, options
+from speechseq.cli.common import console, options
 from speechseq.extras import require
 
 

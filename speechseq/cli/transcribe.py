@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from speechseq import defaults
-from speechseq.cli import console, output
-from speechseq.cli.recognition import Recognition, with_recognition
+from speechseq.batch.naming import media_in
+from speechseq.cli.common import console, output
+from speechseq.cli.common.recognition import Recognition, with_recognition
 from speechseq.errors import SpeechseqError, cause_of
-from speechseq.offline.files import STDIN, media_in
+from speechseq.files import STDIN
 
 if TYPE_CHECKING:
-    from speechseq.cluster import Job
-    from speechseq.offline.archive import Archive
+    from speechseq.batch.archive import Archive
+    from speechseq.batch.cluster import RayJob
 
 _RAY_ADDRESS = re.compile(r"auto|local|ray://.+|[\w.-]+:\d+|\[[\da-fA-F:]+\]:\d+")
 
@@ -47,12 +48,12 @@ def transcribe(
 ) -> None:
     """Transcribe files, folders or standard input."""
     from speechseq.audio.decoding import AudioFile
-    from speechseq.cli.results import Results
-    from speechseq.cluster import transcribe_on_ray
-    from speechseq.offline.archive import Archive
-    from speechseq.offline.channels import transcribe_channels
+    from speechseq.batch.archive import Archive
+    from speechseq.batch.cluster import transcribe_on_ray
+    from speechseq.cli.common.results import Results
+    from speechseq.formats.cues import Layout
+    from speechseq.pipeline.channels import transcribe_channels
     from speechseq.recognizer import check_nbest
-    from speechseq.text.cues import Layout
 
     check_nbest(nbest, recognition.beam or defaults.DEFAULT_BEAM)
     formats, layout = (
@@ -64,7 +65,7 @@ def transcribe(
     if not paths:
         raise Exit(1)
     if attention:
-        from speechseq.evaluation.speech_attention import check_drawing
+        from speechseq.evaluation.report.speech_attention import check_drawing
 
         check_drawing(
             attention, recognition.model, one_file=len(paths) == 1 and paths[0].is_file() and not ray
@@ -80,20 +81,20 @@ def transcribe(
         results.collect(transcribe_on_ray(address, _job(recognition, nbest, channels), paths))
     elif paths:
         files = [AudioFile(console.standard_input() if path == STDIN else path) for path in paths]
-        reader = recognition.load()._reader
-        check_nbest(nbest, reader.beam)
-        results.follow(transcribe_channels(reader, files, nbest, channels))
+        loaded = recognition.load()._reader
+        check_nbest(nbest, loaded.beam)
+        results.follow(transcribe_channels(loaded, files, nbest, channels))
         if attention and not results.failed:
-            from speechseq.evaluation.speech_attention import draw_first_segment
+            from speechseq.evaluation.report.speech_attention import draw_first_segment
 
-            draw_first_segment(attention, reader, AudioFile(paths[0]))
+            draw_first_segment(attention, loaded, AudioFile(paths[0]))
     if results.failed or not all_found:
         raise Exit(1)
 
 
 def _without_address(arguments: list[str]) -> tuple[str, list[str]]:
     """Ray's address and the inputs. They are told apart by their look, so `--ray DIR` works too."""
-    from speechseq.cluster import LOCAL
+    from speechseq.batch.cluster import LOCAL
 
     addresses = [text for text in arguments if _RAY_ADDRESS.fullmatch(text) and not Path(text).exists()]
     inputs = [text for text in arguments if text not in addresses[:1]]
@@ -103,7 +104,7 @@ def _without_address(arguments: list[str]) -> tuple[str, list[str]]:
 
 
 def _recipe(recognition: Recognition, options: dict[str, object]) -> str:
-    from speechseq.offline.ledger import recipe_of
+    from speechseq.batch.ledger import recipe_of
     from speechseq.settings import Settings
 
     models = [recognition.model, *(recognition.ensemble or ())]
@@ -117,9 +118,9 @@ def _unfinished(archive: "Archive", paths: list[Path], force: bool) -> list[Path
     return left
 
 
-def _job(recognition: Recognition, nbest: int, channels: defaults.Channels) -> "Job":
+def _job(recognition: Recognition, nbest: int, channels: defaults.Channels) -> "RayJob":
     """With absolute paths, since a worker has another current folder."""
-    from speechseq.cluster import Job
+    from speechseq.batch.cluster import RayJob
     from speechseq.recognizer import load
 
     names = (recognition.model, *(recognition.ensemble or ()))
@@ -128,7 +129,7 @@ def _job(recognition: Recognition, nbest: int, channels: defaults.Channels) -> "
     changes["lm"] = recognition.lm and recognition.lm.expanduser().absolute()
     device, backend = recognition.device, recognition.backend
     loading = partial(load, model, ensemble=ensemble, device=device, backend=backend, **changes)
-    return Job(loading, nbest, channels, device, recognition.threads)
+    return RayJob(loading, nbest, channels, device, recognition.threads)
 
 
 def _find(inputs: list[str]) -> tuple[list[Path], bool]:

@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 
 from typer import Argument, Option
 
-from speechseq.cli import console, options
+from speechseq.cli.common import console, options
 from speechseq.cli.listen import print_as_json
 from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL, Trigger
 from speechseq.errors import SpeechseqError
@@ -68,10 +68,10 @@ def wake(
     ] = None,
 ) -> None:
     """Print a line, or act, each time a typed phrase is spoken."""
-    from speechseq.cli.live_input import FileInput, choose_source, closing_on_interrupt
-    from speechseq.wake.actions import checked_headers, checked_url
-    from speechseq.wake.config import settings_of
-    from speechseq.wake.daemon import Daemon
+    from speechseq.cli.common.live_input import FileInput, choose_source, closing_on_interrupt
+    from speechseq.wake.daemon.actions import checked_headers, checked_url
+    from speechseq.wake.daemon.config import settings_of
+    from speechseq.wake.daemon.daemon import Daemon
     from speechseq.wake.spotter import explanations
 
     flags = {

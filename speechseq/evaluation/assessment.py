@@ -12,16 +12,16 @@ import numpy as np
 from speechseq.defaults import DEFAULT_MODEL, WIDEST_BEAM
 from speechseq.errors import SpeechseqError
 from speechseq.evaluation.attribution import Cause, attribute
-from speechseq.evaluation.edits import stretches, word_edits
-from speechseq.evaluation.metrics import Conventions
-from speechseq.evaluation.normalising import Normalizer, normalised
 from speechseq.evaluation.running import Outcome, Run
-from speechseq.evaluation.scoring import Scorer
-from speechseq.evaluation.significance import Resampling
+from speechseq.evaluation.scores.edits import stretches, word_edits
+from speechseq.evaluation.scores.metrics import Conventions
+from speechseq.evaluation.scores.normalising import Normalizer, normalised
+from speechseq.evaluation.scores.scoring import Scorer
+from speechseq.evaluation.scores.significance import Resampling
 from speechseq.evaluation.sweep import Trial
-from speechseq.offline.reader import AnyReader
-from speechseq.runtime.progress import Progress, no_progress
-from speechseq.text.languages import UNDETERMINED, WITHOUT_SPACES
+from speechseq.languages import UNDETERMINED, WITHOUT_SPACES
+from speechseq.models.protocol import AnyModel
+from speechseq.progress import Progress, no_progress
 
 _LENGTHS = {"under 2 s": 0, "2 to 5 s": 2, "5 to 10 s": 5, "10 to 20 s": 10, "20 s or more": 20}
 _CONFUSIONS = 20
@@ -31,10 +31,10 @@ _LONGEST_CONFUSION = 3  # words
 class Assessment:
     """The first of its metrics is the headline: BLEU for translation, CER for a script without spaces."""
 
-    def __init__(self, reader: AnyReader, run: Run, normalizer: Normalizer | None = None) -> None:
-        self.reader, self.run, self.outcomes = reader, run, run.outcomes
-        translates = reader.settings.task == "translate"
-        language = "en" if translates else reader.settings.language or _language_of(run.outcomes)
+    def __init__(self, model: AnyModel, run: Run, normalizer: Normalizer | None = None) -> None:
+        self.model, self.run, self.outcomes = model, run, run.outcomes
+        translates = model.settings.task == "translate"
+        language = "en" if translates else model.settings.language or _language_of(run.outcomes)
         self.normalizer: Normalizer = normalizer or ("english" if language == "en" else "basic")
         names = (
             ["bleu", "chrf"]
@@ -89,28 +89,28 @@ class Assessment:
 
     def swept(self, trials: Sequence[Trial]) -> list[dict[str, Any]]:
         return [
-            {"beam": trial.reader.beam}
-            | ({"alpha": trial.reader.settings.alpha} if "alpha" in trial.reader.honours else {})
+            {"beam": trial.model.beam}
+            | ({"alpha": trial.model.settings.alpha} if "alpha" in trial.model.honours else {})
             | {
                 self._headline: self._score([outcome.text for outcome in trial.run.outcomes]),
                 "search_seconds": trial.searching,
                 "times_real_time": trial.run.seconds / trial.run.computing,
             }
-            for trial in sorted(trials, key=lambda trial: (trial.reader.settings.alpha, trial.reader.beam))
+            for trial in sorted(trials, key=lambda trial: (trial.model.settings.alpha, trial.model.beam))
         ]
 
     def attribution(self, progress: Progress = no_progress) -> dict[str, Any]:
         """`findings` name their utterance by its index."""
         if self.outcomes[0].live:
             return {"not_applicable": "a live stream has no one search to judge; run it without --live"}
-        if self.reader.settings.temperature:
+        if self.model.settings.temperature:
             return {"not_applicable": "with a temperature the output is drawn at random, not searched for"}
         wrong = [index for index, edits in enumerate(self.edits) if edits.errors]
         findings: list[dict[str, Any]] = []
         for done, index in enumerate(wrong):
             progress("Attributing errors", done, len(wrong))
             try:
-                found = attribute(self.reader, self.outcomes[index], self.normalizer)
+                found = attribute(self.model, self.outcomes[index], self.normalizer)
             except SpeechseqError as error:  # a model that cannot score a text, or audio that has gone
                 return {"not_applicable": str(error)}
             findings += ({"utterance": index} | asdict(finding) for finding in found)
@@ -119,10 +119,10 @@ class Assessment:
         return {"counts": counts, "shares": shares, "advice": self._advice(counts), "findings": findings}
 
     def _advice(self, counts: dict[str, int]) -> list[str]:
-        reader, settings = self.reader, self.reader.settings
-        if "alpha" in reader.honours:
+        model, settings = self.model, self.model.settings
+        if "alpha" in model.honours:
             changes = ["a larger model", "another --alpha, which --sweep compares"]
-            changes += ["--language"] * (len(reader.languages) > 1 and not settings.language)
+            changes += ["--language"] * (len(model.languages) > 1 and not settings.language)
         else:
             changes = [
                 "other hotword weights" if settings.hotwords else "--hotwords for names and terms",
@@ -130,10 +130,10 @@ class Assessment:
                 "a model trained on such speech",
             ]
         advice = {
-            "search": f"For the search's errors, try --beam {min(max(4 * reader.beam, 10), WIDEST_BEAM)}.",
+            "search": f"For the search's errors, try --beam {min(max(4 * model.beam, 10), WIDEST_BEAM)}.",
             "model": f"A wider beam will not mend the model's errors. Try {'; '.join(changes)}.",
             "dropped": "Short or faint speech was dropped. Check that it is audible, or try "
-            + ("another model." if reader.name == DEFAULT_MODEL else f"--model {DEFAULT_MODEL}."),
+            + ("another model." if model.name == DEFAULT_MODEL else f"--model {DEFAULT_MODEL}."),
         }
         return [advice[cause] for cause in sorted(advice, key=lambda cause: -counts[cause]) if counts[cause]]
 
@@ -185,11 +185,11 @@ class Assessment:
         ]
 
     def _settings(self) -> dict[str, Any]:
-        reader, settings = self.reader, self.reader.settings
-        found: dict[str, Any] = {"model": reader.name, "beam": reader.beam, "plain": settings.plain}
-        if len(reader.languages) > 1:
+        model, settings = self.model, self.model.settings
+        found: dict[str, Any] = {"model": model.name, "beam": model.beam, "plain": settings.plain}
+        if len(model.languages) > 1:
             found |= {"language": settings.language or "detected", "task": settings.task}
-        if "alpha" in reader.honours:
+        if "alpha" in model.honours:
             found["alpha"] = settings.alpha
         if settings.temperature:
             found |= {"temperature": settings.temperature, "seed": settings.seed}

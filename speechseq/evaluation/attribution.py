@@ -11,13 +11,13 @@ from functools import cache, partial
 from itertools import accumulate
 from typing import Any, Literal
 
-from speechseq.evaluation.edits import stretches
-from speechseq.evaluation.normalising import Normalizer
+from speechseq.audio.chunking import Chunk, cut_into_chunks
 from speechseq.evaluation.respelling import Respeller, Words, words_of
 from speechseq.evaluation.running import Outcome
-from speechseq.offline.pieces import Piece, cut_into_pieces
-from speechseq.offline.reader import AnyReader, Reading
-from speechseq.text.languages import spaced
+from speechseq.evaluation.scores.edits import stretches
+from speechseq.evaluation.scores.normalising import Normalizer
+from speechseq.languages import spaced
+from speechseq.models.protocol import AnyModel, Hypothesis
 
 Cause = Literal["search", "model", "dropped", "writing", "unscorable"]
 
@@ -27,7 +27,7 @@ _MOST_CUTS = 4
 
 @dataclass(frozen=True)
 class Finding:
-    """About one wrong piece. Both texts are as they were scored."""
+    """About one wrong chunk. Both texts are as they were scored."""
 
     cause: Cause
     start: float
@@ -44,23 +44,23 @@ class Finding:
         return self.reference_score - self.output_score
 
 
-def attribute(reader: AnyReader, outcome: Outcome, normalizer: Normalizer) -> list[Finding]:
-    """For an output that is wrong. Only its wrong pieces are encoded again, one at a time.
+def attribute(model: AnyModel, outcome: Outcome, normalizer: Normalizer) -> list[Finding]:
+    """For an output that is wrong. Only its wrong chunks are encoded again, one at a time.
 
     Words that are missing at a cut may belong to either side, so the division that scores best is taken.
     """
-    respeller = Respeller("basic" if normalizer == "none" else normalizer, reader.punctuates)
-    reference, outputs = words_of(outcome.utterance.reference), [words_of(text) for text in outcome.pieces]
+    respeller = Respeller("basic" if normalizer == "none" else normalizer, model.punctuates)
+    reference, outputs = words_of(outcome.utterance.reference), [words_of(text) for text in outcome.chunks]
     whole = partial(Finding, start=0, end=outcome.seconds, reference=spaced(reference), output=outcome.text)
     if respeller.key(reference) == respeller.key(words_of(outcome.text)):
         return [whole("writing")]
     if not outputs:
         return [whole("dropped")]
-    pieces = cut_into_pieces(outcome.utterance.recording(), reader.bands, reader.cuts)
+    chunks = cut_into_chunks(outcome.utterance.recording(), model.bands, model.cuts)
     best: dict[int, list[Finding]] = {0: []}  # by the number of reference words that they account for
     cuts = possible_cuts(respeller, reference, outputs)
-    for index, (piece, output, ends) in enumerate(zip(pieces, outputs, cuts, strict=True)):
-        judge = _Judge(reader, respeller, piece, output, outcome.language if index else None)
+    for index, (chunk, output, ends) in enumerate(zip(chunks, outputs, cuts, strict=True)):
+        judge = _Judge(model, respeller, chunk, output, outcome.language if index else None)
         best = {
             end: max(
                 (found + judge(reference[start:end]) for start, found in best.items() if start <= end),
@@ -72,7 +72,7 @@ def attribute(reader: AnyReader, outcome: Outcome, normalizer: Normalizer) -> li
 
 
 def possible_cuts(respeller: Respeller, reference: Words, outputs: Sequence[Words]) -> list[list[int]]:
-    """For each piece, where its share of the reference may end, the likeliest first."""
+    """For each chunk, where its share of the reference may end, the likeliest first."""
     aligned = stretches(respeller.keys(reference), respeller.keys([w for words in outputs for w in words]))
     cuts = []
     for at in accumulate(map(len, outputs[:-1])):
@@ -86,23 +86,23 @@ def possible_cuts(respeller: Respeller, reference: Words, outputs: Sequence[Word
 
 
 class _Judge:
-    """Of one piece, against any share of the reference."""
+    """Of one chunk, against any share of the reference."""
 
     def __init__(
-        self, reader: AnyReader, respeller: Respeller, piece: Piece, written: Words, language: str | None
+        self, model: AnyModel, respeller: Respeller, chunk: Chunk, written: Words, language: str | None
     ) -> None:
-        self._reader, self._respeller, self._piece = reader, respeller, piece
+        self._reader, self._respeller, self._chunk = model, respeller, chunk
         self._written, self._language = written, language
-        self._read: tuple[Reading, Callable[[str], float]] | None = None
+        self._read: tuple[Hypothesis, Callable[[str], float]] | None = None
 
     def __call__(self, reference: Words) -> list[Finding]:
         if self._respeller.key(reference) == self._respeller.key(self._written):
             return []
-        reading, objective = self._read = self._read or self._read_again()
-        output = spaced(word.text for word in reading.words)
-        finding = partial(Finding, start=self._piece.start, end=self._piece.end, output=output)
+        hypothesis, objective = self._read = self._read or self._read_again()
+        output = spaced(word.text for word in hypothesis.words)
+        finding = partial(Finding, start=self._chunk.start, end=self._chunk.end, output=output)
         if not (choices := self._respeller.choices(reference, words_of(output))):
-            return [finding("writing" if reading.is_speech else "dropped", reference=spaced(reference))]
+            return [finding("writing" if hypothesis.is_speech else "dropped", reference=spaced(reference))]
         text = _best_form(choices, objective, enough=objective(output) + _TIE)
         scores: dict[str, Any] = {"reference_score": objective(text), "output_score": objective(output)}
         if not all(map(math.isfinite, scores.values())):
@@ -112,12 +112,12 @@ class _Judge:
             cause = "dropped"
         return [finding(cause, reference=text, **scores)]
 
-    def _read_again(self) -> tuple[Reading, Callable[[str], float]]:
-        reader, encoded = self._reader, self._reader.encode(self._piece)
-        reading = reader.decode(self._piece, encoded, 1, self._language)
-        if len(reader.languages) > 1 and reading.language in reader.languages:
-            reader = reader.using(replace(reader.settings, language=reading.language))
-        return reading, cache(partial(reader.objective, encoded))
+    def _read_again(self) -> tuple[Hypothesis, Callable[[str], float]]:
+        model, encoded = self._reader, self._reader.encode(self._chunk)
+        hypothesis = model.decode(self._chunk, encoded, 1, self._language)
+        if len(model.languages) > 1 and hypothesis.language in model.languages:
+            model = model.using(replace(model.settings, language=hypothesis.language))
+        return hypothesis, cache(partial(model.objective, encoded))
 
 
 def _best_form(choices: list[list[str]], objective: Callable[[str], float], enough: float) -> str:

@@ -16,10 +16,10 @@ from speechseq.arrays import Floats
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.sources import AudioArray, Recording
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.batch.naming import MEDIA_SUFFIXES, media_in
 from speechseq.errors import AudioError, SpeechseqError
-from speechseq.evaluation.normalising import composed
+from speechseq.evaluation.scores.normalising import composed
 from speechseq.evaluation.text_files import problem, read_lines, read_table
-from speechseq.offline.files import MEDIA_SUFFIXES, media_in
 
 _FIELDS = {
     "audio": ("audio", "audio_filepath", "path", "file", "file_name", "filename"),

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from speechseq.defaults import Device, Precision
-from speechseq.offline.attention_reader import AttentionReader
-from speechseq.offline.reader import AnyReader
-from speechseq.runtime import devices, store
-from speechseq.runtime.progress import no_progress
+from speechseq.models.attention.model import AttentionModel
+from speechseq.models.protocol import AnyModel
+from speechseq.progress import no_progress
+from speechseq.runtime import devices
+from speechseq.store import cache as store
 
 
 def peak_memory() -> int | None:
@@ -26,15 +27,15 @@ def peak_memory() -> int | None:
     return None
 
 
-def model_size(reader: AnyReader, models: Iterable[str], device: Device) -> int:
+def model_size(reader: AnyModel, models: Iterable[str], device: Device) -> int:
     """The bytes of the converted folders that were loaded, or of torch's weights."""
-    if isinstance(reader, AttentionReader):
+    if isinstance(reader, AttentionModel):
         own = sum(file.stat().st_size for member in reader.members for file in member.folder.path.iterdir())
         return own + _network_size(reader, [reader.members[0].settings["model"]], device)
     return _network_size(reader, models, device)
 
 
-def _network_size(reader: AnyReader, models: Iterable[str], device: Device) -> int:
+def _network_size(reader: AnyModel, models: Iterable[str], device: Device) -> int:
     if network := getattr(getattr(reader, "runner", None), "_network", None):
         return sum(weights.nbytes for weights in network.state_dict().values())
     on_card = device != "cpu" and devices.nvidia_card_present() and not devices.why_no_onnx_cuda()

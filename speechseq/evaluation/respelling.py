@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
+from speechseq.decoding.marks import bare
+from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.edits import stretches
-from speechseq.evaluation.normalising import Normalizer, composed, normalised
-from speechseq.search.spoken_forms import spoken_forms
-from speechseq.text.languages import spaced
-from speechseq.text.plain import bare
+from speechseq.evaluation.scores.edits import stretches
+from speechseq.evaluation.scores.normalising import Normalizer, composed, normalised
+from speechseq.languages import spaced
 
 _LONGEST_EQUIVALENT = 6  # words: "one thousand nine hundred and ninety" is "1990"
 _MOST_FORMS = 10

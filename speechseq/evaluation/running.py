@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from speechseq.arrays import Floats
 from speechseq.audio.sources import Recording
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.decoding.marks import bare
 from speechseq.errors import AudioError
 from speechseq.evaluation.datasets import Utterance
-from speechseq.offline.transcription import End, transcribe_all
+from speechseq.languages import spaced
+from speechseq.pipeline.transcription import End, transcribe_all
+from speechseq.progress import Progress, no_progress
 from speechseq.recognizer import Recognizer
 from speechseq.results import Word
-from speechseq.runtime.progress import Progress, no_progress
-from speechseq.text.languages import spaced
-from speechseq.text.plain import bare
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,13 @@ class Live:
 class Outcome:
     utterance: Utterance
     seconds: float
-    pieces: list[str]  # the text of each piece that the file was cut into; empty where it was dropped
+    chunks: list[str]  # the text of each chunk that the file was cut into; empty where it was dropped
     language: str
     live: Live | None = None
 
     @property
     def file_text(self) -> str:
-        return spaced(filter(None, self.pieces))
+        return spaced(filter(None, self.chunks))
 
     @property
     def text(self) -> str:
@@ -70,20 +70,20 @@ class Measured:
 def run_files(
     recognizer: Recognizer, utterances: Sequence[Utterance], progress: Progress = no_progress
 ) -> Run:
-    run, pieces = Run(), list[str]()
+    run, chunks = Run(), list[str]()
     recordings = [Measured(utterance.recording()) for utterance in utterances]
     started = time.perf_counter()
     for update in transcribe_all(recognizer._reader, recordings, nbest=1):
         done = len(run.outcomes) + len(run.unreadable)
         progress("Recognising", done, len(utterances))
         if not isinstance(update, End):
-            pieces.append(update.segment.text if update.segment else "")
+            chunks.append(update.segment.text if update.segment else "")
             continue
         if update.error:
             run.unreadable.append(update.error)
         else:
-            run.outcomes.append(Outcome(utterances[done], recordings[done].seconds, pieces, update.language))
-        pieces = []
+            run.outcomes.append(Outcome(utterances[done], recordings[done].seconds, chunks, update.language))
+        chunks = []
     run.computing = time.perf_counter() - started
     return run
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from speechseq.errors import SpeechseqError, cause_of
-from speechseq.offline.files import STDIN
+from speechseq.files import STDIN
 
 # Common Voice leaves quotation marks bare, even unpaired, and a spreadsheet quotes whole cells. One that
 # would hold both a tab and a line break is two stray marks in different rows.

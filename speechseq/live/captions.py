@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from speechseq.audio.chunking import MARGIN, USUAL_CUTS, chunk_of
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import seconds
+from speechseq.decoding.words import FrameWord, sounds_like_speech
 from speechseq.live.commits import Committer
 from speechseq.live.events import Commit, Event, Final, Partial
 from speechseq.live.reading import Rereading, RollingReading
-from speechseq.offline.frame_reader import FrameReader
-from speechseq.offline.pieces import MARGIN, USUAL_CUTS, piece_of
-from speechseq.offline.reader import AnyReader
-from speechseq.offline.scribe import Scribe
-from speechseq.offline.timing import timed
-from speechseq.search.words import FrameWord, sounds_like_speech
+from speechseq.models.frame_synchronous import FrameModel
+from speechseq.models.protocol import AnyModel
+from speechseq.pipeline.stages import Scribe
+from speechseq.pipeline.timing import timed
 from speechseq.settings import Hotwords
 
 # All in frames.
@@ -35,16 +35,16 @@ def endpoint(timeline: Timeline, last_word_end: int) -> int | None:
 class Captioner:
     """Lets the network rest between utterances, and reads no more often than `every` so many frames."""
 
-    def __init__(self, reader: AnyReader, every: int = 1) -> None:
-        self._scribe, self._next_reader = Scribe(reader), reader
-        self._every = every if isinstance(reader, FrameReader) else Rereading.every
+    def __init__(self, model: AnyModel, every: int = 1) -> None:
+        self._scribe, self._next_reader = Scribe(model), model
+        self._every = every if isinstance(model, FrameModel) else Rereading.every
         self._utterance: _Utterance | None = None
         self._closed_at = 0
 
     def set_hotwords(self, hotwords: Hotwords) -> None:
         """Safe from any thread: the next step takes them up."""
-        reader = self._next_reader
-        self._next_reader = reader.using(reader.settings.changed({"hotwords": hotwords}))
+        model = self._next_reader
+        self._next_reader = model.using(model.settings.changed({"hotwords": hotwords}))
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
         if first_new // self._every == timeline.end // self._every:
@@ -64,10 +64,10 @@ class Captioner:
         return utterance.close(timeline, timeline.end) if utterance else []
 
     def _open_utterance(self, timeline: Timeline) -> "_Utterance | None":
-        if (reader := self._next_reader) is not self._scribe.reader:
-            self._scribe.reader = reader
+        if (model := self._next_reader) is not self._scribe.model:
+            self._scribe.model = model
             if self._utterance:
-                self._utterance.reading.use(reader)
+                self._utterance.reading.use(model)
         if self._utterance is None:
             since = max(self._closed_at, timeline.start)
             if len(active := np.flatnonzero(timeline.active(since, timeline.end))):
@@ -80,9 +80,9 @@ class _Utterance:
         self.start = start
         self._scribe = scribe
         self.reading = (
-            RollingReading(scribe.reader, start)
-            if isinstance(scribe.reader, FrameReader)
-            else Rereading(scribe.reader, start, scribe.language)
+            RollingReading(scribe.model, start)
+            if isinstance(scribe.model, FrameModel)
+            else Rereading(scribe.model, start, scribe.language)
         )
         self._committer = Committer()
         self._committed: list[FrameWord] = []
@@ -128,14 +128,14 @@ class _Utterance:
 
     def _read_whole(self, timeline: Timeline, end: int) -> tuple[list[FrameWord], list[Event]]:
         """Read the audio again as a file would be, which is more accurate than the steps were."""
-        piece, reader = piece_of(timeline, self.start, end), self._scribe.reader
-        reading = reader.decode(piece, reader.encode(piece), language=self._scribe.language)
+        chunk, model = chunk_of(timeline, self.start, end), self._scribe.model
+        reading = model.decode(chunk, model.encode(chunk), language=self._scribe.language)
         if (words := reading.words) and (reading.is_speech or self._committed):
-            segment = self._scribe.segment(piece, reading)
+            segment = self._scribe.segment(chunk, reading)
             final = Final(timeline.seconds, segment.start, segment.end, segment.text, segment.words)
             return self._scribe.as_heard(words), [final]
         if self._shown or self._committed:
-            return [], [Final(timeline.seconds, piece.start, piece.end, "", ())]
+            return [], [Final(timeline.seconds, chunk.start, chunk.end, "", ())]
         return [], []
 
     def _commit(self, words: list[FrameWord], timeline: Timeline) -> list[Event]:

@@ -7,7 +7,7 @@ early, so the same word lies at different frames in two readings.
 from collections.abc import Sequence
 from itertools import takewhile
 
-from speechseq.search.words import FrameWord
+from speechseq.decoding.words import FrameWord
 
 # All in frames.
 _DRIFT = 5

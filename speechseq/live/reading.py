@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.audio.features import normalised
+from speechseq.audio.chunking import chunk_of
+from speechseq.audio.cmvn import normalised
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import HOPS_PER_FRAME
+from speechseq.decoding.words import FrameWord
 from speechseq.live.commits import Committer
-from speechseq.offline.frame_reader import FrameReader
-from speechseq.offline.pieces import piece_of
-from speechseq.offline.reader import AnyReader
-from speechseq.runtime.runner import State
-from speechseq.search.words import FrameWord
+from speechseq.models.frame_synchronous import FrameModel
+from speechseq.models.parakeet.runner import StreamState
+from speechseq.models.protocol import AnyModel
 
 # All in frames.
 _STATISTICS_FRAMES = 188  # 15 s
@@ -26,18 +26,18 @@ _DRIFT = 1  # by which the anchor may have moved since it was expected
 
 class _Freeze(NamedTuple):
     log_probs: Floats  # of the frames to freeze
-    state: State  # after them
+    state: StreamState  # after them
     edge: int  # of the reading that gave both
 
 
 class RollingReading:
     """Each step encodes only the newest frames. Older ones are frozen in the network and the search."""
 
-    def __init__(self, reader: FrameReader, start: int) -> None:
-        self._reader = reader
+    def __init__(self, model: FrameModel, start: int) -> None:
+        self._reader = model
         self._start = self._frozen = start
-        self._state: State | None = None
-        self._search = reader.new_search(start)
+        self._state: StreamState | None = None
+        self._search = model.new_search(start)
         self._searched: list[Floats] = []
         self._proposed: _Freeze | None = None
 
@@ -72,10 +72,10 @@ class RollingReading:
         """All that is frozen goes, which lies before the last committed word."""
         self._search, self._searched = self._reader.new_search(self._frozen), []
 
-    def use(self, reader: AnyReader) -> None:
+    def use(self, model: AnyModel) -> None:
         """Search the utterance so far again, with other settings."""
-        assert isinstance(reader, FrameReader)
-        self._reader, self._search = reader, reader.new_search(self._frozen - sum(map(len, self._searched)))
+        assert isinstance(model, FrameModel)
+        self._reader, self._search = model, model.new_search(self._frozen - sum(map(len, self._searched)))
         for frames in self._searched:
             self._search.feed(frames)
 
@@ -85,16 +85,16 @@ class Rereading:
 
     every = 12  # frames between readings, since each costs as much as the longest
 
-    def __init__(self, reader: AnyReader, start: int, language: str | None) -> None:
-        self._reader, self._start, self._language = reader, start, language
+    def __init__(self, model: AnyModel, start: int, language: str | None) -> None:
+        self._reader, self._start, self._language = model, start, language
 
     def read(self, timeline: Timeline, committer: Committer) -> list[FrameWord]:
-        piece = piece_of(timeline, self._start, timeline.end)
-        reading = self._reader.decode(piece, self._reader.encode(piece), language=self._language)
+        chunk = chunk_of(timeline, self._start, timeline.end)
+        reading = self._reader.decode(chunk, self._reader.encode(chunk), language=self._language)
         return reading.words if reading.is_speech else []
 
     def forget_before(self, frame: int) -> None:
         self._start = frame
 
-    def use(self, reader: AnyReader) -> None:
-        self._reader = reader
+    def use(self, model: AnyModel) -> None:
+        self._reader = model

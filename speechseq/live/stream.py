@@ -13,7 +13,7 @@ from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
 from speechseq.live.events import Event
 from speechseq.live.pause import Pause
-from speechseq.networks.architecture import MAX_FRAMES
+from speechseq.models.parakeet.config import MAX_FRAMES
 from speechseq.settings import Hotwords
 
 LONGEST_STEP = 2.56

@@ -1,1 +1,1 @@
-"""The model store, conversion to ONNX, devices and runners."""
+"""Sessions, devices and threads. Nothing here knows a model."""

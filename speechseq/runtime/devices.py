@@ -5,7 +5,7 @@ import shutil
 from importlib import metadata, util
 from pathlib import Path
 
-# The products of one piece or step are too small to keep more threads busy.
+# The products of one chunk or step are too small to keep more threads busy.
 _MOST_THREADS = 8
 
 

@@ -8,8 +8,8 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from speechseq.errors import DeviceError, cause_of
-from speechseq.runtime.folder import DamagedFolderError, ModelFolder, graph_file
 from speechseq.runtime.session import Session
+from speechseq.store.folder import DamagedFolderError, ModelFolder, graph_file
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"

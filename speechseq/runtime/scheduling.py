@@ -1,4 +1,4 @@
-"""Keeps a device busy with a stream of pieces: one on each CPU core, or batches of like length on a GPU."""
+"""Keeps a device busy with a stream of chunks: one on each CPU core, or batches of like length on a GPU."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -7,21 +7,21 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from speechseq.arrays import Floats
-from speechseq.networks.architecture import SUBSAMPLING
-from speechseq.runtime.runner import Runner
+from speechseq.models.parakeet.config import SUBSAMPLING
+from speechseq.models.parakeet.runner import Runner
 
 Tag = TypeVar("Tag")
 # Features on the way in, log-probabilities on the way out. A job with None just keeps its place.
 Job = tuple[Tag, Floats | None]
 
-# Pieces are sorted within a window of this many batches, which bounds memory.
+# Chunks are sorted within a window of this many batches, which bounds memory.
 _WINDOW_BATCHES = 4
 
 
 def read_in_order(runner: Runner, jobs: Iterable[Job[Tag]]) -> Iterator[Job[Tag]]:
     jobs = iter(jobs)
     if runner.workers > 1:
-        if not runner.is_set_for_workers:  # all cores on one piece give the first words soonest
+        if not runner.is_set_for_workers:  # all cores on one chunk give the first words soonest
             yield from _in_batches(runner, islice(jobs, 1))
         waiting: list[Job[Tag]] = []
         for job in jobs:
@@ -53,7 +53,7 @@ def _side_by_side(runner: Runner, workers: int, jobs: Iterable[Job[Tag]]) -> Ite
     try:
         for job in jobs:
             running.append(pool.submit(read, *job))
-            # Enough are queued that no worker waits while a long piece holds up the front.
+            # Enough are queued that no worker waits while a long chunk holds up the front.
             while running and (running[0].done() or len(running) > 4 * workers):
                 yield running.popleft().result()
         while running:
@@ -64,11 +64,11 @@ def _side_by_side(runner: Runner, workers: int, jobs: Iterable[Job[Tag]]) -> Ite
 
 def _in_batches(runner: Runner, jobs: Iterable[Job[Tag]]) -> Iterator[Job[Tag]]:
     for window in _windows(jobs, runner.batch_frames * _WINDOW_BATCHES):
-        pieces = {index: features for index, (_, features) in enumerate(window) if features is not None}
-        lengths = {index: len(features) // SUBSAMPLING for index, features in pieces.items()}
+        chunks = {index: features for index, (_, features) in enumerate(window) if features is not None}
+        lengths = {index: len(features) // SUBSAMPLING for index, features in chunks.items()}
         results: dict[int, Floats] = {}
         for batch in length_sorted_batches(lengths, runner.batch_frames):
-            results.update(zip(batch, runner.read([pieces[index] for index in batch]), strict=True))
+            results.update(zip(batch, runner.read([chunks[index] for index in batch]), strict=True))
         yield from ((tag, results.get(index)) for index, (tag, _) in enumerate(window))
 
 

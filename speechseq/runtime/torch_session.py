@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from speechseq.networks.signatures import Input, signature_of
-from speechseq.runtime.checkpoint import Checkpoint
+from speechseq.models.signatures import Input, signature_of
+from speechseq.models.weights import weights_of
 from speechseq.runtime.session import Session
-from speechseq.runtime.weights import weights_of
+from speechseq.store.checkpoint import Checkpoint
 
 
 class TorchSession(Session):

@@ -10,14 +10,14 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router, WebSocketRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from speechseq.servers.events_api import EventsEndpoint
 from speechseq.servers.guard import Access, Guard
 from speechseq.servers.limits import Refusal
 from speechseq.servers.models import Models
-from speechseq.servers.openai_api import AudioEndpoint, model_entry
-from speechseq.servers.page_api import PageEndpoint, file_routes
+from speechseq.servers.protocols.events_api import EventsEndpoint
+from speechseq.servers.protocols.openai_api import AudioEndpoint, model_entry
+from speechseq.servers.protocols.page_api import PageEndpoint, file_routes
+from speechseq.servers.protocols.vosk_api import VoskEndpoint
 from speechseq.servers.scheduler import Scheduler
-from speechseq.servers.vosk_api import VoskEndpoint
 
 
 def build_app(models: Models, scheduler: Scheduler, access: Access) -> ASGIApp:

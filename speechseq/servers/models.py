@@ -11,16 +11,16 @@ from typing import Self, Unpack
 import numpy as np
 
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import SpeechseqError
-from speechseq.offline.ctc_reader import CtcReader
-from speechseq.offline.frame_reader import FrameReader
+from speechseq.models.ctc import CtcModel
+from speechseq.models.frame_synchronous import FrameModel
 from speechseq.recognizer import Recognizer
-from speechseq.search.spoken_forms import spoken_forms
 from speechseq.servers.limits import LONGEST_PHRASE, MOST_HOTWORDS, MOST_TYPED_PHRASES, Refusal
 from speechseq.servers.scheduler import THREADS
 from speechseq.settings import Changes
-from speechseq.wake.config import Rule, Settings
-from speechseq.wake.daemon import Daemon
+from speechseq.wake.daemon.config import DaemonSettings, Rule
+from speechseq.wake.daemon.daemon import Daemon
 from speechseq.wake.detector import WakeDetector
 
 _log = logging.getLogger(__name__)
@@ -36,23 +36,23 @@ class Models:
 
     @classmethod
     def load(
-        cls, load_served: Callable[[], Recognizer], load_ctc: Callable[[], Recognizer], wake: Settings
+        cls, load_served: Callable[[], Recognizer], load_ctc: Callable[[], Recognizer], wake: DaemonSettings
     ) -> Self:
         """Mistakes in `wake` are found before anything is loaded."""
         served = cache(load_served)
         checkers: list[Recognizer] = []
 
         def checker() -> Recognizer:
-            checkers.append(served() if isinstance(served()._reader, CtcReader) else load_ctc())
+            checkers.append(served() if isinstance(served()._reader, CtcModel) else load_ctc())
             return checkers[0]
 
         if any(rule.run or rule.webhook for rule in wake.rules):
             _log.warning("The server only reports wake phrases; 'run' and 'webhook' are for speechseq wake")
         rules = tuple(Rule(rule.text, rule.detector, rule.sensitivity) for rule in wake.rules)
-        listening = Settings(rules, wake.pronunciations, light=wake.light)
+        listening = DaemonSettings(rules, wake.pronunciations, light=wake.light)
         daemon = Daemon(listening, checker, quiet_commands=True) if rules else None
         models = cls(served(), daemon._detector, tuple(daemon.rules)) if daemon else cls(served())
-        if wake.light or not (checkers or isinstance(served()._reader, CtcReader)):
+        if wake.light or not (checkers or isinstance(served()._reader, CtcModel)):
             return models
         return replace(models, second_stage=checkers[0] if checkers else served())
 
@@ -91,20 +91,20 @@ class Models:
         stream = self.recognizer.stream()
         stream.feed(np.random.default_rng(0).standard_normal(SAMPLE_RATE // 2, np.float32) / 100)
         stream.finish()
-        if isinstance(reader := self.recognizer._reader, FrameReader):
-            reader.runner.expect_streams(THREADS)
+        if isinstance(model := self.recognizer._reader, FrameModel):
+            model.runner.expect_streams(THREADS)
 
     @contextmanager
     def files_on_one_worker(self) -> Iterator[None]:
         """A long file would otherwise take every core from the streams."""
-        if not isinstance(reader := self.recognizer._reader, FrameReader):
+        if not isinstance(model := self.recognizer._reader, FrameModel):
             yield
             return
-        workers, reader.runner.workers = reader.runner.workers, 1
+        workers, model.runner.workers = model.runner.workers, 1
         try:
             yield
         finally:
-            reader.runner.workers = workers
+            model.runner.workers = workers
 
 
 def _can_be_spelt(text: str) -> bool:

@@ -16,7 +16,7 @@ from speechseq.servers.tasks import Result, on_thread
 _LIVE_THREADS = 2
 THREADS = _LIVE_THREADS + 1  # and one for files
 # All in seconds.
-FILE_WAIT = 5.0  # the longest that a piece of a file gives way to streams, or files would starve
+FILE_WAIT = 5.0  # the longest that a chunk of a file gives way to streams, or files would starve
 STOP_GRACE = 5.0  # for open streams to end by themselves: enough for a spoken command
 _POLL = 0.02
 
@@ -68,7 +68,7 @@ class Scheduler:
 
     @asynccontextmanager
     async def file_turn(self) -> AsyncIterator[None]:
-        """Files take turns piece by piece, so a short one is not stuck behind a long one."""
+        """Files take turns chunk by chunk, so a short one is not stuck behind a long one."""
         waiting = self.metrics.queue_depth.labels("file").track_inprogress
         with waiting():
             await self._file_turn.acquire()

@@ -19,9 +19,9 @@ from speechseq.servers.app import build_app
 from speechseq.servers.guard import Access, is_loopback
 from speechseq.servers.limits import LARGEST_FRAME, Limits
 from speechseq.servers.models import Models
+from speechseq.servers.protocols.wyoming_api import Connection, description
 from speechseq.servers.scheduler import Scheduler
 from speechseq.servers.tasks import cancel
-from speechseq.servers.wyoming_api import Connection, description
 
 _log = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ class Server(uvicorn.Server):
         listener = await asyncio.start_server(accept, sock=wyoming.socket, limit=LARGEST_FRAME)
         self._until_stopped.callback(listener.close)
         if wyoming.zeroconf:
-            from speechseq.servers.discovery import announced
+            from speechseq.servers.protocols.discovery import announced
 
             await self._until_stopped.enter_async_context(announced(*wyoming.socket.getsockname()[:2]))
         _log.info("Wyoming is at tcp://%s", address := _address(wyoming.socket))

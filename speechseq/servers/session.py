@@ -32,7 +32,7 @@ def checked_rate(given: object) -> int:
     raise Refusal(f"the sample rate must be from {SAMPLE_RATES[0]} to {SAMPLE_RATES[-1]}, not {given!r:.40}")
 
 
-class Session:
+class ClientSession:
     """`deliver` gets the events of each turn. Leaving `async with` drops whatever has not been heard.
 
     Wake phrases have a stream of their own, which keeps its step while the captions' grows.

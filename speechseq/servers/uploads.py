@@ -16,14 +16,15 @@ from speechseq.arrays import Floats
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.errors import AudioError
-from speechseq.offline.transcription import Advance, End, transcribe_all
+from speechseq.pipeline.transcription import Advance, End, transcribe_all
 from speechseq.recognizer import Recognizer
-from speechseq.results import Segment, Transcript
+from speechseq.results import Segment
 from speechseq.servers.guard import GONE, error_body, refusal_for
 from speechseq.servers.limits import MOST_HOTWORDS, Refusal
 from speechseq.servers.models import Models
 from speechseq.servers.scheduler import Scheduler, idle
 from speechseq.servers.tasks import on_thread, race
+from speechseq.transcript import Transcript
 
 _MOST_FIELDS = MOST_HOTWORDS + 100
 _LARGEST_FIELD = 65_536

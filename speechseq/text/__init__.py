@@ -1,1 +1,1 @@
-"""Transcripts as text."""
+"""Words in, words out, and no network."""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import SpeechseqError, cause_of
-from speechseq.search.spoken_forms import spoken_forms
 from speechseq.settings import MOST_HOTWORDS, check_hotword
 
 _LARGEST_FILE = 2_000_000

@@ -1,7 +1,6 @@
 """A run's state as one safetensors file, which holds numbers and no code."""
 
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,12 +12,14 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from speechseq.errors import ModelError, cause_of
+from speechseq.files import replacing
+from speechseq.versions import check_version
 
 # Format 1 was a pickle, and is not read.
 FORMAT_VERSION = 2
 
 
-class State(NamedTuple):
+class TrainingState(NamedTuple):
     network: nn.Module
     optimizers: Sequence[Optimizer]
     scaler: torch.GradScaler
@@ -31,23 +32,17 @@ class State(NamedTuple):
                 tensors |= {f"optimizer {number}/{index}/{key}": value for key, value in values.items()}
         tensors["losses"] = torch.tensor(losses, dtype=torch.float64)
         facts = {"format": FORMAT_VERSION, "seconds": seconds, "scaler": self.scaler.state_dict()}
-        save_file(
-            # Copied, because safetensors refuses tied weights.
-            {name: value.detach().to("cpu", copy=True).contiguous() for name, value in tensors.items()},
-            scratch := path.with_name(f".{path.name}.partial"),
-            {key: json.dumps(value) for key, value in facts.items()},
-        )
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
+        # Copied, because safetensors refuses tied weights.
+        copies = {name: value.detach().to("cpu", copy=True).contiguous() for name, value in tensors.items()}
+        with replacing(path, sole_writer=True) as scratch:
+            save_file(copies, scratch, {key: json.dumps(value) for key, value in facts.items()})
 
     def load(self, path: Path) -> tuple[list[float], float]:
         """Returns the losses and the seconds so far."""
         try:
             with safe_open(path, "pt") as file:
                 facts = {key: json.loads(value) for key, value in (file.metadata() or {}).items()}
-                if facts["format"] > FORMAT_VERSION:
-                    raise ModelError(f"{path} has format {facts['format']}, from a newer speechseq: upgrade")
+                check_version(facts["format"], FORMAT_VERSION, path, ModelError)
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
             weights = {name: tensors[f"network/{name}"] for name in self._learnt()}
             self.network.load_state_dict(weights, strict=False)

@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from speechseq.errors import SpeechseqError
-from speechseq.runtime.progress import Progress
+from speechseq.files import write_atomically
+from speechseq.progress import Progress
 from speechseq.training import processes
 from speechseq.training.batching import Batch, batches_from
 from speechseq.training.config import Config, read_keys
@@ -100,10 +101,7 @@ class Job:
         processes.wait_for_all()
         if self.leads:
             self.folder.mkdir(parents=True, exist_ok=True)
-            (scratch := self.folder / f".{SETTINGS}.partial").write_text(
-                self.config.as_toml() + stamp, "utf-8"
-            )
-            scratch.replace(self.folder / SETTINGS)
+            write_atomically(self.folder / SETTINGS, self.config.as_toml() + stamp)
 
 
 def check_folder(folder: Path, config: Config) -> None:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from speechseq.runtime.torch_runner import half_precision
+from speechseq.models.parakeet.torch_runner import half_precision
 from speechseq.training import checkpoints, processes
 
 Batch = TypeVar("Batch")
@@ -60,7 +60,7 @@ def train(
     device = next(network.parameters()).device
     peaks = [group["lr"] for group in _groups(optimizers)]
     scaler = torch.GradScaler(device.type, enabled=half == torch.float16)
-    state = checkpoints.State(network, optimizers, scaler)
+    state = checkpoints.TrainingState(network, optimizers, scaler)
     losses, spent = state.load(checkpoint) if checkpoint and checkpoint.exists() else ([], 0.0)
     started, reported, told = time.monotonic() - spent, time.monotonic(), len(losses)
 
@@ -97,7 +97,7 @@ def _groups(optimizers: Sequence[Optimizer]) -> list[dict[str, float]]:
     return [group for optimizer in optimizers for group in optimizer.param_groups]
 
 
-def _step(state: checkpoints.State, loss: Tensor) -> float:
+def _step(state: checkpoints.TrainingState, loss: Tensor) -> float:
     network, optimizers, scaler = state
     network.zero_grad()
     scaler.scale(loss).backward()  # type: ignore[no-untyped-call]

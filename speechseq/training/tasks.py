@@ -9,19 +9,19 @@ from typing import Any
 import torch
 
 from speechseq.errors import DeviceError, SpeechseqError
+from speechseq.progress import Progress, no_progress
 from speechseq.runtime import devices
-from speechseq.runtime.progress import Progress, no_progress
 from speechseq.training import processes
 from speechseq.training.config import Config, checked, read_keys
 from speechseq.training.job import CHECKPOINT, Job, check_folder
 
 # Each module has `Options`, a subclass of `Config`, and `run(job, options)`, which returns lines to print.
 TASKS = {
-    "finetune": "speechseq.training.finetune",
-    "translate": "speechseq.training.translation",
-    "dates": "speechseq.training.dates",
-    "attention": "speechseq.training.attention_recognition",
-    "caption": "speechseq.training.captioning",
+    "finetune": "speechseq.training.finetune.task",
+    "translate": "speechseq.seq2seq.training.translation",
+    "dates": "speechseq.seq2seq.training.dates",
+    "attention": "speechseq.training.attention.task",
+    "caption": "speechseq.seq2seq.training.captioning",
 }
 
 

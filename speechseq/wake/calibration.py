@@ -16,14 +16,14 @@ import numpy as np
 from speechseq.wake.dictionary import DATA, PHONEMES, Sounds
 from speechseq.wake.phrases import Phrase, letters_of
 
-# Sensitivities of 0 and 1 move a bar this far up and down.
+# Sensitivities of 0 and 1 move a threshold this far up and down.
 REACH = 4.0
 _FEWEST_SOUNDS = 5
 # The recogniser is sure of itself even when wrong, so its objection counts only this far.
 _SECOND_FLOOR = -40.0
-# A clearly spoken phrase reaches this even inside a sentence, so no bar is higher.
+# A clearly spoken phrase reaches this even inside a sentence, so no threshold is higher.
 _CEILING = -4.5
-# However rare a phrase, a lower bar would let in its rhymes, and itself less a word.
+# However rare a phrase, a lower threshold would let in its rhymes, and itself less a word.
 _LOWEST_ALONE = -15.0
 # With the recogniser, that limit follows how sure it is of having heard something else.
 _LOWEST_WHEN_SURE, _LOWEST_IN_DOUBT, _FULL_DOUBT = -16.0, -21.0, 3.0
@@ -42,7 +42,7 @@ class Fit(NamedTuple):
     doubt: float  # how improbable even the best reading is, in the same units
 
 
-class Opinion(NamedTuple):
+class VerifierScore(NamedTuple):
     """The recogniser's."""
 
     by_spelling: Fit
@@ -59,34 +59,34 @@ class Opinion(NamedTuple):
         return (self.by_spelling.doubt + self.by_sound.doubt) / 2
 
 
-class Bars(NamedTuple):
+class Thresholds(NamedTuple):
     candidate: float  # for the first stage, to ask the recogniser
     alone: float  # for the first stage, to fire without it
     combined: float  # for both
 
 
-def bars_for(sounds: Sounds) -> Bars:
+def thresholds_for(sounds: Sounds) -> Thresholds:
     candidate, alone, both = _by_chance(sounds)
     alone = min(max(alone, _LOWEST_ALONE), _CEILING)
     both = min(both, _CEILING)
     hopeless = max(2 * (both - REACH), _HOPELESS)
-    return Bars(min(max(candidate, hopeless), alone - REACH), alone, both)
+    return Thresholds(min(max(candidate, hopeless), alone - REACH), alone, both)
 
 
-def combined(first: float, second: Opinion) -> float:
+def combined(first: float, second: VerifierScore) -> float:
     costs = _DOUBT_WEIGHT * second.doubt + _COST_OF_NO_PAUSE * second.follows_words
     return _FIRST * first + (1 - _FIRST) * second.score - costs
 
 
-def combined_bar(bars: Bars, second: Opinion) -> float:
+def combined_threshold(thresholds: Thresholds, second: VerifierScore) -> float:
     doubt = second.doubt
     lowest = float(np.interp(doubt, (0, _FULL_DOUBT), (_LOWEST_WHEN_SURE, _LOWEST_IN_DOUBT)))
-    return max(bars.combined, lowest - _DOUBT_WEIGHT * doubt)
+    return max(thresholds.combined, lowest - _DOUBT_WEIGHT * doubt)
 
 
-def margin_needed(sensitivity: float, bar: float) -> float:
-    """How far above its bar a score must be."""
-    return min((0.5 - sensitivity) * 2 * REACH, _CEILING / 2 - bar)
+def margin_needed(sensitivity: float, threshold: float) -> float:
+    """How far above its threshold a score must be."""
+    return min((0.5 - sensitivity) * 2 * REACH, _CEILING / 2 - threshold)
 
 
 def score_of(margin: float) -> float:
@@ -114,10 +114,10 @@ def common_words() -> list[str]:
     return [entry for entry in _learnt()["common"].split(",") if " " not in entry]
 
 
-def _by_chance(sounds: Sounds) -> Bars:
+def _by_chance(sounds: Sounds) -> Thresholds:
     weights, lines = _learnt()["weights"], _learnt()["bars"]
     level = sum(weights.get(trait, 0) * amount for trait, amount in traits_of(sounds).items())
-    return Bars(**{name: slope * level + offset for name, (slope, offset) in lines.items()})
+    return Thresholds(**{name: slope * level + offset for name, (slope, offset) in lines.items()})
 
 
 @cache

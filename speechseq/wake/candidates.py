@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speechseq.arrays import Floats
-from speechseq.search.keywords import KeywordSearch
-from speechseq.wake.calibration import Bars, bars_for
+from speechseq.decoding.keyword_spotting import KeywordSearch
+from speechseq.wake.calibration import Thresholds, thresholds_for
 from speechseq.wake.dictionary import BLANK
 from speechseq.wake.first_stage import Heard
 from speechseq.wake.head import Head
@@ -31,11 +31,11 @@ class Candidate(NamedTuple):
     start: int
     end: int
     score: float
-    bars: Bars
+    thresholds: Thresholds
 
     @property
     def margin(self) -> float:
-        return self.score - self.bars.alone
+        return self.score - self.thresholds.alone
 
     def overlaps(self, other: "Candidate") -> bool:
         return max(self.start, other.start) < min(self.end, other.end) - 1
@@ -47,13 +47,13 @@ class PhraseSearch:
     def __init__(self, phrases: Sequence[Phrase]) -> None:
         variants = [sounds for phrase in phrases for sounds in phrase.pronunciations]
         self.keywords = KeywordSearch(variants, BLANK)
-        self.bars = [bars_for(sounds) for sounds in variants]
-        self._alone = np.array([bars.alone for bars in self.bars], np.float32)
+        self.thresholds = [thresholds_for(sounds) for sounds in variants]
+        self._alone = np.array([thresholds.alone for thresholds in self.thresholds], np.float32)
         ends = np.cumsum([len(phrase.pronunciations) for phrase in phrases]).tolist()
         self._spans = list(zip([0, *ends], ends, strict=False))
 
     def feed(self, heard: Heard) -> tuple[Floats, NDArray[np.int64], NDArray[np.int64]]:
-        """[ticks, phrases]: the margin over the first stage's own bar, the start, and the index in `bars`."""
+        """[ticks, phrases]: the margin over `Thresholds.alone`, the start, and the index in `thresholds`."""
         scores, starts = self.keywords.feed(heard.log_probs, heard.first_tick)
         margins, ticks = scores - self._alone, np.arange(len(scores))[:, None]
         best = np.stack([first + margins[:, first:last].argmax(axis=1) for first, last in self._spans], 1)
@@ -65,7 +65,9 @@ class Candidates:
         self._phrases = phrases
         self._search = PhraseSearch(phrases)
         self._heads = {index: Head(phrase.head) for index, phrase in enumerate(phrases) if phrase.head}
-        self._lowest = np.array([bars.candidate - bars.alone for bars in self._search.bars])
+        self._lowest = np.array(
+            [thresholds.candidate - thresholds.alone for thresholds in self._search.thresholds]
+        )
         self._open: list[Candidate] = []
         self._judged: dict[Phrase, Candidate] = {}
         self._fired: Candidate | None = None
@@ -83,9 +85,9 @@ class Candidates:
         for tick, index in np.argwhere(
             (margins >= self._lowest[variants]) & (starts >= self._earliest)
         ).tolist():
-            bars, end = self._search.bars[variants[tick, index]], heard.first_tick + tick + 1
-            score = float(margins[tick, index]) + bars.alone
-            self._offer(Candidate(self._phrases[index], int(starts[tick, index]), end, score, bars))
+            thresholds, end = self._search.thresholds[variants[tick, index]], heard.first_tick + tick + 1
+            score = float(margins[tick, index]) + thresholds.alone
+            self._offer(Candidate(self._phrases[index], int(starts[tick, index]), end, score, thresholds))
 
     def take_ripe(self, all_of_them: bool) -> list[Candidate]:
         growing = [c for c in self._open if self._next_tick - c.end < _SETTLE and not all_of_them]

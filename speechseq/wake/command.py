@@ -1,15 +1,15 @@
 """The words after a phrase: exactly one `final` for each `wake`."""
 
+from speechseq.audio.chunking import MARGIN
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import seconds
-from speechseq.audio.wake_features import TICKS_PER_FRAME
+from speechseq.decoding.words import FrameWord, sounds_like_speech
 from speechseq.live.captions import endpoint
 from speechseq.live.commits import Committer
 from speechseq.live.events import Event, Final
 from speechseq.live.reading import RollingReading
-from speechseq.offline.pieces import MARGIN
-from speechseq.offline.timing import segment_of, timed
-from speechseq.search.words import FrameWord, sounds_like_speech
+from speechseq.models.phonemes.features import TICKS_PER_FRAME
+from speechseq.pipeline.timing import segment_of, timed
 from speechseq.wake.candidates import Candidate
 from speechseq.wake.second_stage import SecondStage
 
@@ -61,7 +61,7 @@ class _Command:
             phrase_end,
             phrase,
         )
-        self._reading = RollingReading(second_stage.reader, start)
+        self._reading = RollingReading(second_stage.model, start)
         self._read_to = self._noise_until = phrase_end
         self._last_word_end: int | None = None
 

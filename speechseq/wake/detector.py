@@ -72,8 +72,8 @@ class WakeDetector:
                 raise SpeechseqError("captions need a recognizer; give one to the WakeDetector")
             if commands:
                 raise SpeechseqError("captions and then_transcribe both give finals; choose one")
-            listeners.append(Captioner(recognizer.reader, every=round(DEFAULT_STEP / FRAME_SECONDS)))
-        bands = recognizer.reader.bands if recognizer else first_stage.BANDS
+            listeners.append(Captioner(recognizer.model, every=round(DEFAULT_STEP / FRAME_SECONDS)))
+        bands = recognizer.model.bands if recognizer else first_stage.BANDS
         return Stream(listeners, bands, sample_rate, step, self._pause, finals_are_commands=bool(commands))
 
     def listen(self, source: Source, *, sample_rate: int | None = None, captions: bool = False) -> Listening:

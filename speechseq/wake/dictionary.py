@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from speechseq.decoding.ctc import BeamSearch
 from speechseq.runtime.small_runner import SmallRunner
-from speechseq.search.ctc import BeamSearch
 
 DATA = Path(__file__).with_name("data")
 # The outputs of the phoneme networks, in order. The first is CTC's blank.

@@ -12,14 +12,14 @@ from speechseq.arrays import Floats
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.audio.wake_features import Leveller, pooled
+from speechseq.decoding.ctc import BeamSearch
+from speechseq.decoding.keyword_spotting import KeywordSearch
+from speechseq.decoding.phrase import PhraseScorer
+from speechseq.decoding.words import to_words
 from speechseq.errors import AudioError
-from speechseq.offline.ctc_reader import CtcReader
-from speechseq.search.ctc import BeamSearch
-from speechseq.search.keywords import KeywordSearch
-from speechseq.search.phrase import PhraseScorer
-from speechseq.search.words import to_words
-from speechseq.wake.calibration import bars_for
+from speechseq.models.ctc import CtcModel
+from speechseq.models.phonemes.features import Leveller, pooled
+from speechseq.wake.calibration import thresholds_for
 from speechseq.wake.dictionary import BLANK, LETTERS, Sounds, spelt
 from speechseq.wake.first_stage import BANDS, heard_in
 from speechseq.wake.phrases import MOST_LETTERS, Phrase, typed_phrase, words_of
@@ -57,14 +57,14 @@ def read_take(path: Path) -> Take:
 
 
 def enrolled(
-    name: str, takes: Sequence[Take], reader: CtcReader | None, pronunciations: Mapping[str, str]
+    name: str, takes: Sequence[Take], model: CtcModel | None, pronunciations: Mapping[str, str]
 ) -> Phrase:
     """The phrase as typed, if it can be, and the readings that best fit all the recordings."""
     typed = Phrase(name, (), ())
     if pronunciations or all(set(word) <= set(LETTERS) for word in words_of(name)):
         typed = typed_phrase(name, pronunciations)
     sounds = learnt_sounds(takes, typed.pronunciations)
-    spellings = _learnt_spellings(takes, reader, typed.spellings) if reader else []
+    spellings = _learnt_spellings(takes, model, typed.spellings) if model else []
     spellings = spellings or [spelt(sounds[-1])[:MOST_LETTERS]]
     return Phrase(name, tuple(sounds), tuple(dict.fromkeys([*typed.spellings, *spellings])))
 
@@ -84,14 +84,14 @@ def learnt_sounds(takes: Sequence[Take], typed: Sequence[Sounds]) -> list[Sounds
     )
     if not options:
         raise AudioError("the recordings hold more than a phrase; say nothing else in them")
-    bars, search, margins = (
-        np.array([bars_for(sounds).alone for sounds in options]),
+    thresholds, search, margins = (
+        np.array([thresholds_for(sounds).alone for sounds in options]),
         KeywordSearch(options, BLANK),
         [],
     )
     for log_probs in (version for versions in heard for version in versions):
         search.drop_paths_before(2**31)
-        margins.append(search.feed(log_probs, 0)[0].max(axis=0) - bars)
+        margins.append(search.feed(log_probs, 0)[0].max(axis=0) - thresholds)
     chosen = _covering(np.array(margins), len(typed), enough=3.0)
     for take, (clean, *_) in zip(takes, np.array(margins).reshape(len(takes), -1, len(options)), strict=True):
         if clean[chosen].max() < -6:
@@ -99,9 +99,9 @@ def learnt_sounds(takes: Sequence[Take], typed: Sequence[Sounds]) -> list[Sounds
     return [options[index] for index in chosen]
 
 
-def _learnt_spellings(takes: Sequence[Take], reader: CtcReader, typed: Sequence[str]) -> list[str]:
-    heard = [excerpt_of(reader, line, 0).log_probs for take in takes for line in _in_hiss(take, reader.bands)]
-    guesses = [_best_spellings(log_probs, reader) for log_probs in heard]
+def _learnt_spellings(takes: Sequence[Take], model: CtcModel, typed: Sequence[str]) -> list[str]:
+    heard = [excerpt_of(model, line, 0).log_probs for take in takes for line in _in_hiss(take, model.bands)]
+    guesses = [_best_spellings(log_probs, model) for log_probs in heard]
     shortest = max(0.75 * np.median([len(best[0]) for best in guesses]), 2)
     options = _distinct(
         typed,
@@ -115,7 +115,7 @@ def _learnt_spellings(takes: Sequence[Take], reader: CtcReader, typed: Sequence[
     scores = np.full((len(heard), len(options)), _WORST)
     for column, letters in enumerate(options):
         with suppress(ValueError):  # the model has no such letter
-            scorer = PhraseScorer(letters, reader.vocabulary)
+            scorer = PhraseScorer(letters, model.vocabulary)
             for row, log_probs in enumerate(heard):
                 scores[row, column] = max([_WORST, *(m.log_ratio for m in scorer.matches(log_probs, True))])
     return [options[index] for index in _covering(scores, len(typed), enough=-2.0)]
@@ -159,10 +159,10 @@ def _best_sounds(log_probs: Floats) -> list[Sounds]:
     return [guess.tokens for guess in search.hypotheses()]
 
 
-def _best_spellings(log_probs: Floats, reader: CtcReader) -> list[str]:
-    search = BeamSearch(reader.vocabulary.blank, _GUESSES)
+def _best_spellings(log_probs: Floats, model: CtcModel) -> list[str]:
+    search = BeamSearch(model.vocabulary.blank, _GUESSES)
     search.feed(log_probs)
     return _distinct(
-        "".join(word.text for word in to_words(g.spikes, reader.vocabulary)).casefold()
+        "".join(word.text for word in to_words(g.spikes, model.vocabulary)).casefold()
         for g in search.hypotheses()
     )

@@ -6,8 +6,8 @@ import numpy as np
 
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
-from speechseq.audio.wake_features import TICKS_PER_FRAME, Leveller, pooled
-from speechseq.runtime.phonemes import phoneme_network
+from speechseq.models.phonemes.features import TICKS_PER_FRAME, Leveller, pooled
+from speechseq.models.phonemes.model import phoneme_network
 
 BANDS = 80  # of the timeline, where no recogniser has a say
 LOOKAHEAD = 5  # ticks

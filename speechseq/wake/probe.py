@@ -7,7 +7,7 @@ Its upper layers still know how close the sounds were.
 from functools import cache
 
 from speechseq.arrays import Floats
-from speechseq.networks.architecture import Architecture
+from speechseq.models.parakeet.config import FastConformerConfig
 from speechseq.runtime.small_runner import SmallRunner
 from speechseq.wake.dictionary import DATA
 
@@ -20,9 +20,9 @@ def _network() -> SmallRunner:
     return SmallRunner(DATA / "probe.onnx")
 
 
-def fits(sizes: Architecture) -> bool:
+def fits(sizes: FastConformerConfig) -> bool:
     """It was trained on the default model, and is taken to fit any that is built the same."""
-    return _network().metadata[SIZES_KEY] == repr(sizes)
+    return _network().metadata[SIZES_KEY] == repr(sizes).replace("FastConformerConfig", "Architecture")
 
 
 def phonemes_in(values: Floats) -> Floats:

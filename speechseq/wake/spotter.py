@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from speechseq.audio.timeline import Timeline
-from speechseq.audio.wake_features import TICK_SECONDS, TICKS_PER_FRAME
+from speechseq.decoding.ctc import GreedySearch
 from speechseq.live.events import Event, Wake
 from speechseq.live.pause import Pause
-from speechseq.search.ctc import GreedySearch
-from speechseq.wake.calibration import combined, combined_bar, margin_needed, score_of
+from speechseq.models.phonemes.features import TICK_SECONDS, TICKS_PER_FRAME
+from speechseq.wake.calibration import combined, combined_threshold, margin_needed, score_of
 from speechseq.wake.candidates import Candidate, Candidates
 from speechseq.wake.command import Commands
 from speechseq.wake.dictionary import BLANK, names_of
@@ -96,15 +96,15 @@ class Spotter:
         return sorted(winners, key=lambda verdict: verdict.candidate.end)
 
     def _judge(self, candidate: Candidate, window: Window | None) -> Verdict:
-        sensitivity, bars = self._sensitivities[candidate.phrase], candidate.bars
+        sensitivity, thresholds = self._sensitivities[candidate.phrase], candidate.thresholds
         if self._second_stage is None or window is None or candidate.phrase.head:
             # A trained head's score has no upper limit.
-            bar = -np.inf if candidate.phrase.head else bars.alone
-            return Verdict(candidate, None, candidate.margin, margin_needed(sensitivity, bar))
-        second = self._second_stage.opinion(window, candidate)
-        bar = combined_bar(bars, second)
-        margin = combined(candidate.score, second) - bar
-        return Verdict(candidate, second.score, margin, margin_needed(sensitivity, bar))
+            threshold = -np.inf if candidate.phrase.head else thresholds.alone
+            return Verdict(candidate, None, candidate.margin, margin_needed(sensitivity, threshold))
+        second = self._second_stage.verify(window, candidate)
+        threshold = combined_threshold(thresholds, second)
+        margin = combined(candidate.score, second) - threshold
+        return Verdict(candidate, second.score, margin, margin_needed(sensitivity, threshold))
 
     def _explanation(self, verdict: Verdict, window: Window | None) -> str:
         candidate, search = verdict.candidate, GreedySearch(BLANK)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from speechseq.errors import ModelError, SpeechseqError, cause_of
 from speechseq.runtime.small_runner import SmallRunner
+from speechseq.versions import check_version
 from speechseq.wake.dictionary import LETTERS, names_of, sounds_from
 from speechseq.wake.phrases import MOST_LETTERS, Phrase, letters_of
 
@@ -48,8 +49,7 @@ def _described(description: str | bytes) -> Phrase:
     fields = json.loads(description)
     if not (isinstance(fields["format"], int | float) and isinstance(fields["phrase"], str)):
         raise ValueError("'format' must be a number, and 'phrase' text")
-    if fields["format"] > FORMAT_VERSION:
-        raise ModelError(f"it has format {fields['format']}, from a newer speechseq: upgrade")
+    check_version(fields["format"], FORMAT_VERSION, "it", ModelError)
     letters_of(fields["phrase"])
     for key in ("pronunciations", "spellings"):
         if not isinstance(fields[key], list) or not 0 < len(fields[key]) <= _MOST_VARIANTS:

@@ -10,8 +10,8 @@ import pytest
 from typer.testing import CliRunner
 
 from speechseq import SpeechseqError
+from speechseq.batch.ledger import LEDGER, recipe_of
 from speechseq.cli.main import app
-from speechseq.offline.ledger import LEDGER, recipe_of
 from speechseq.settings import Settings
 from tests.support import HELLO, WAKE, WEATHER, encode, run, sound, started
 
@@ -94,7 +94,7 @@ def test_a_torn_record_costs_one_file_and_a_newer_one_is_refused(transcribe, tmp
 
 
 def test_a_record_of_format_1_is_still_understood(tmp_path):
-    from speechseq.offline.ledger import Ledger
+    from speechseq.batch.ledger import Ledger
 
     recipe = recipe_of(["some/model"], Settings(plain=True), {"nbest": 1})
     (tmp_path / "a.wav").write_bytes(b"abc")

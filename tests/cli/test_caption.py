@@ -17,11 +17,11 @@ from typer.testing import CliRunner
 from benchmarks.scenes import write_png
 from speechseq.cli.main import app
 from speechseq.errors import SpeechseqError
-from speechseq.networks.resnet import ResNet
-from speechseq.offline.captioner import ImageCaptioner
-from speechseq.offline.images import read_image
-from speechseq.runtime.progress import no_progress
-from speechseq.training.captioned_images import read_captioned
+from speechseq.progress import no_progress
+from speechseq.seq2seq.captioner import ImageCaptioner
+from speechseq.seq2seq.images import read_image
+from speechseq.seq2seq.resnet import ResNet
+from speechseq.seq2seq.training.captioned_images import read_captioned
 from speechseq.training.tasks import run_task
 from tests.support import json_lines, started
 

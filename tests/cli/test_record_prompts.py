@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from speechseq.cli import prompting
+from speechseq.cli.common import prompting
 from speechseq.evaluation.datasets import read_dataset
 from tests.support import HELLO, HELLO_TEXT, WEATHER, hiss, run, sound, started
 

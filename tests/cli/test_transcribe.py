@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from speechseq.offline.files import media_in, output_names
+from speechseq.batch.naming import media_in, output_names
 from tests.support import HELLO, HELLO_TEXT, WEATHER, WEATHER_TEXT, encode, run, sound
 
 pytestmark = pytest.mark.usefixtures("recognizer")

@@ -10,10 +10,11 @@ from typer.testing import CliRunner
 
 from speechseq.cli.main import app
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.translation import attribution
-from speechseq.results import Segment, Transcript, Word
-from speechseq.text.subwords import Subwords
-from speechseq.text.translator import Sentence, Translator
+from speechseq.results import Segment, Word
+from speechseq.seq2seq.sentences import attribution
+from speechseq.seq2seq.subwords import Subwords
+from speechseq.seq2seq.translator import Sentence, Translator
+from speechseq.transcript import Transcript
 from tests.support import json_lines, started
 
 MODEL = Path(__file__).with_name("translator-format-1")

@@ -1,26 +1,26 @@
-"""Readers whose answers are planted, on sounds that only mark where the pieces are."""
+"""Readers whose answers are planted, on sounds that only mark where the chunks are."""
 
 from types import SimpleNamespace
 
 import numpy as np
 
 from benchmarks.corpus import write_wav
+from speechseq.audio.chunking import cut_into_chunks
+from speechseq.decoding.vocabulary import Vocabulary
+from speechseq.decoding.words import FrameWord
 from speechseq.evaluation.datasets import Utterance
-from speechseq.offline.ctc_reader import CtcReader
-from speechseq.offline.pieces import cut_into_pieces
-from speechseq.offline.reader import Reader, Reading
+from speechseq.models.ctc import CtcModel
+from speechseq.models.protocol import Hypothesis, Model
 from speechseq.recognizer import Recognizer
-from speechseq.search.vocabulary import Vocabulary
-from speechseq.search.words import FrameWord
 from speechseq.settings import Settings
 from tests.support import HELLO, WAKE, WEATHER, silence, sound
 
 TOKENS = ["<blank>", *(f"▁{w}" for w in "hello world word no to morrow mister twenty five six cats".split())]  # noqa: SIM905
 
 
-def utterance_of(folder, reference, pieces=1):
-    parts = [part for clip in (HELLO, WEATHER, WAKE)[:pieces] for part in (clip, silence(4))]
-    return Utterance(write_wav(folder / f"{pieces}.wav", [sound(*parts[:-1])]), reference)
+def utterance_of(folder, reference, chunks=1):
+    parts = [part for clip in (HELLO, WEATHER, WAKE)[:chunks] for part in (clip, silence(4))]
+    return Utterance(write_wav(folder / f"{chunks}.wav", [sound(*parts[:-1])]), reference)
 
 
 def frames(*chances):
@@ -34,20 +34,20 @@ def frames(*chances):
 
 
 def ctc_recognizer(utterance, *planted, **settings):
-    """It hears the utterance's pieces as `planted`. Its runner's `calls` lists those that it was given."""
-    pieces = [piece.features.tobytes() for piece in cut_into_pieces(utterance.recording(), 80)]
-    assert len(pieces) == len(planted)
+    """It hears the utterance's chunks as `planted`. Its runner's `calls` lists those that it was given."""
+    chunks = [chunk.features.tobytes() for chunk in cut_into_chunks(utterance.recording(), 80)]
+    assert len(chunks) == len(planted)
     runner = SimpleNamespace(sizes=SimpleNamespace(mel_bands=80), workers=1, batch_frames=0, calls=[])
 
     def read(batch):
-        runner.calls += (indices := [pieces.index(features.tobytes()) for features in batch])
+        runner.calls += (indices := [chunks.index(features.tobytes()) for features in batch])
         return [planted[index] for index in indices]
 
     runner.read = read
-    return Recognizer(CtcReader("planted", runner, Vocabulary(TOKENS, 0), Settings(plain=True, **settings)))
+    return Recognizer(CtcModel("planted", runner, Vocabulary(TOKENS, 0), Settings(plain=True, **settings)))
 
 
-class ListReader(Reader):
+class ListModel(Model):
     """Stands for an attention model. It knows a few texts, and a beam of n finds the first n."""
 
     default_beam = 1
@@ -59,15 +59,15 @@ class ListReader(Reader):
         self._log_probs = log_probs
 
     def using(self, settings):
-        return ListReader(self._log_probs, settings)
+        return ListModel(self._log_probs, settings)
 
-    def encode(self, piece):
+    def encode(self, chunk):
         return self._log_probs
 
-    def decode(self, piece, encoded, nbest=1, language=None):
+    def decode(self, chunk, encoded, nbest=1, language=None):
         best = max(list(encoded)[: self.beam], key=lambda text: self.objective(encoded, text))
         words = [FrameWord(word, n, n + 1, 1.0) for n, word in enumerate(best.split())]
-        return Reading(words, "en", is_speech=bool(words))
+        return Hypothesis(words, "en", is_speech=bool(words))
 
     def objective(self, encoded, text):
         return encoded.get(text, -99.0) / max(len(text.split()), 1) ** self.settings.alpha

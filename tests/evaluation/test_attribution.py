@@ -11,7 +11,7 @@ from speechseq.evaluation.respelling import Respeller, words_of
 from speechseq.evaluation.running import run_files
 from speechseq.evaluation.sweep import sweep, trials_of
 from speechseq.recognizer import Recognizer
-from tests.evaluation.planted import ListReader, ctc_recognizer, frames, utterance_of
+from tests.evaluation.planted import ListModel, ctc_recognizer, frames, utterance_of
 from tests.support import silence
 
 # No one frame favours the word, but the sum of its paths does.
@@ -77,19 +77,19 @@ def test_differences_of_writing_do_not_hide_a_failed_search(tmp_path):
 
 
 def test_each_piece_is_judged_and_only_wrong_ones_are_encoded_again(tmp_path):
-    utterance = utterance_of(tmp_path, "hello world twenty cats mister six", pieces=3)
+    utterance = utterance_of(tmp_path, "hello world twenty cats mister six", chunks=3)
     recognizer = ctc_recognizer(
         utterance, FAINT_WORLD, frames("twenty", "cats"), frames("mister", "five"), beam=1
     )
     assert causes(recognizer, utterance) == [("search", "hello world"), ("model", "mister six")]
     assert recognizer._reader.runner.calls[3:] == [0, 1, 2]  # the missing word could have been in the second
-    utterance = utterance_of(tmp_path, "hello twenty cats mister six", pieces=3)
+    utterance = utterance_of(tmp_path, "hello twenty cats mister six", chunks=3)
     assert causes(recognizer, utterance) == [("model", "mister six")]
     assert recognizer._reader.runner.calls[9:] == [2]
 
 
 def test_a_word_missing_at_a_cut_goes_to_the_side_that_holds_it(tmp_path):
-    utterance = utterance_of(tmp_path, "hello world cats", pieces=2)
+    utterance = utterance_of(tmp_path, "hello world cats", chunks=2)
     second = frames({"world": 0.45}, {"world": 0.45}, "cats")
     assert causes(ctc_recognizer(utterance, frames("hello"), second, beam=1), utterance) == [
         ("search", "world cats")
@@ -115,13 +115,13 @@ def test_a_word_missing_at_a_cut_goes_to_the_side_that_holds_it(tmp_path):
 def test_the_reference_is_scored_as_an_attention_model_writes(tmp_path, reference, output, written):
     utterance = utterance_of(tmp_path, reference)
     for log_prob, cause in ((-1.0, "search"), (-9.0, "model")):
-        reader = ListReader({output: -4.0, written: log_prob})
-        assert causes(Recognizer(reader), utterance) == [(cause, written)]
+        model = ListModel({output: -4.0, written: log_prob})
+        assert causes(Recognizer(model), utterance) == [(cause, written)]
 
 
 def test_length_normalisation_counts_in_the_objective(tmp_path):
     utterance = utterance_of(tmp_path, "Go home right now.")
-    recognizer = Recognizer(ListReader({"Go home.": -3.0, "Go home right now.": -4.0}))
+    recognizer = Recognizer(ListModel({"Go home.": -3.0, "Go home right now.": -4.0}))
     found = [causes(recognizer.using(alpha=alpha), utterance)[0][0] for alpha in (0, 1)]
     assert found == ["model", "search"]
 
@@ -150,16 +150,16 @@ def test_any_reference_can_be_divided_and_respelt():
 
 
 def test_a_sweep_encodes_each_piece_once(tmp_path):
-    utterance = utterance_of(tmp_path, "hello world twenty cats", pieces=2)
-    reader = ctc_recognizer(utterance, FAINT_WORLD, frames("twenty", "cats"))._reader
-    sweep(trials := trials_of(reader, [1, 2, 100], [reader.settings.alpha]), [utterance])
-    rows = Assessment(reader, trials[0].run).swept(trials)
+    utterance = utterance_of(tmp_path, "hello world twenty cats", chunks=2)
+    model = ctc_recognizer(utterance, FAINT_WORLD, frames("twenty", "cats"))._reader
+    sweep(trials := trials_of(model, [1, 2, 100], [model.settings.alpha]), [utterance])
+    rows = Assessment(model, trials[0].run).swept(trials)
     assert [(row["beam"], row["wer"]) for row in rows] == [(1, 25), (2, 0), (10, 0), (100, 0)]
-    assert reader.runner.calls == [0, 1]
+    assert model.runner.calls == [0, 1]
 
 
 def test_a_sweep_over_alpha(tmp_path):
-    reader = ListReader({"Go home.": -3.0, "Go home right now.": -4.0})
-    sweep(trials := trials_of(reader, [2], [0, 1]), [utterance_of(tmp_path, "go home right now")])
-    rows = Assessment(reader, trials[0].run).swept(trials)
+    model = ListModel({"Go home.": -3.0, "Go home right now.": -4.0})
+    sweep(trials := trials_of(model, [2], [0, 1]), [utterance_of(tmp_path, "go home right now")])
+    rows = Assessment(model, trials[0].run).swept(trials)
     assert [(row["beam"], row["alpha"], row["wer"]) for row in rows] == [(2, 0, 50), (1, 0.7, 50), (2, 1, 0)]

@@ -8,9 +8,9 @@ import pytest
 
 from benchmarks.corpus import decode, write_wav
 from speechseq import SpeechseqError, Word
-from speechseq.cli.recognition import Recognition
-from speechseq.evaluation.exhibits import exhibit
-from speechseq.evaluation.pictures import Peak, sound_picture
+from speechseq.cli.common.recognition import Recognition
+from speechseq.evaluation.report.exhibits import exhibit
+from speechseq.evaluation.report.pictures import Peak, sound_picture
 from speechseq.evaluation.running import commit_lags, run_files
 from tests.evaluation.planted import ctc_recognizer, frames, utterance_of
 from tests.support import HELLO, HELLO_TEXT, RATE, WEATHER, hiss, silence
@@ -107,7 +107,7 @@ def test_lag_is_counted_for_words_that_both_hold():
 
 
 def test_a_long_utterance_shows_its_worst_piece(tmp_path):
-    utterance = utterance_of(tmp_path, "hello world twenty cats", pieces=2)
+    utterance = utterance_of(tmp_path, "hello world twenty cats", chunks=2)
     write_wav(utterance.audio, [decode(utterance.audio), silence(30)])
     recognizer = ctc_recognizer(utterance, frames("hello", "world"), frames("mister", "six"))
     shown = exhibit(recognizer._reader, run_files(recognizer, [utterance]).outcomes[0])

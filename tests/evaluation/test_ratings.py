@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from speechseq import SpeechseqError
-from speechseq.evaluation.rating_sheets import Item, read_ratings
-from speechseq.evaluation.ratings import kappas
+from speechseq.evaluation.scores.rating_sheets import Item, read_ratings
+from speechseq.evaluation.scores.ratings import kappas
 
 WORDS = ["a", "b", "c", "d", "e", "f"]
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from speechseq import SpeechseqError
-from speechseq.evaluation.metrics import Bleu, Conventions, WordErrorRate
-from speechseq.evaluation.normalising import normalised
-from speechseq.evaluation.significance import Resampling
+from speechseq.evaluation.scores.metrics import Bleu, Conventions, WordErrorRate
+from speechseq.evaluation.scores.normalising import normalised
+from speechseq.evaluation.scores.significance import Resampling
+from speechseq.evaluation.scores.wordnet import installed_wordnet
 from speechseq.evaluation.text_files import read_lines
-from speechseq.evaluation.wordnet import installed_wordnet
 
 CATS = ("the cat is on the mat", "there is a cat on the mat")
 

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 import speechseq
+from speechseq.models.parakeet.onnx_runner import OnnxRunner
 from speechseq.runtime import devices
-from speechseq.runtime.onnx_runner import OnnxRunner
 from tests.support import run
 
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="CUDA works here")

@@ -7,19 +7,19 @@ import pytest
 import torch
 from safetensors.numpy import load_file, save_file
 
-from benchmarks.gpu import random_pieces
+from benchmarks.gpu import random_features
 from speechseq import ModelError
 from speechseq.defaults import DEFAULT_MODEL
-from speechseq.runtime import store
-from speechseq.runtime.checkpoint import WEIGHTS, Checkpoint
-from speechseq.runtime.conversion import convert
-from speechseq.runtime.progress import no_progress
-from speechseq.runtime.torch_runner import TorchRunner, load_network
-from speechseq.training import adapters
-from speechseq.training.finetune import ctc_loss
+from speechseq.models.parakeet.torch_runner import TorchRunner, load_network
+from speechseq.progress import no_progress
+from speechseq.store import cache as store
+from speechseq.store.checkpoint import WEIGHTS, Checkpoint
+from speechseq.store.conversion import convert
+from speechseq.training.finetune import adapters
+from speechseq.training.finetune.task import ctc_loss
 from tests.support import HELLO, HELLO_TEXT, run
 
-PIECES = random_pieces([30])
+FEATURES = random_features([30])
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def loud(tiny, tmp_path):
     """The tiny checkpoint, with that sum as large as the real one's."""
     network, peaks = load_network(Checkpoint(tiny)), []
     network.subsampler.out.register_forward_hook(lambda _, __, rows: peaks.append(rows.abs().max().item()))
-    TorchRunner(network).read(PIECES)
+    TorchRunner(network).read(FEATURES)
     folder = shutil.copytree(tiny, tmp_path / "loud")
     weights = load_file(tiny / WEIGHTS)
     for name in ("weight", "bias"):
@@ -45,7 +45,7 @@ def test_the_real_model_transcribes(tmp_path):
 
 def test_torch_follows_float32(loud):
     full, half = (
-        TorchRunner(load_network(loud, dtype=dtype)).read(PIECES)[0]
+        TorchRunner(load_network(loud, dtype=dtype)).read(FEATURES)[0]
         for dtype in (torch.float32, torch.float16)
     )
     assert np.abs(half - full).mean() < 0.01
@@ -57,13 +57,13 @@ def test_the_loss_of_fine_tuning_follows_float32(loud, method):
     for half in (None, torch.float16):
         adapters.prepare(network := load_network(loud), method, 1, 2, half)
         with torch.autocast("cpu", half, enabled=half is not None):
-            losses.append(ctc_loss(network, [torch.from_numpy(PIECES[0])], [[1, 2, 3]], loud.blank).item())
+            losses.append(ctc_loss(network, [torch.from_numpy(FEATURES[0])], [[1, 2, 3]], loud.blank).item())
     assert losses[1] == pytest.approx(losses[0], rel=0.01)
 
 
 def test_a_network_that_overflows_gets_a_message(loud):
     runner = TorchRunner(load_network(loud).half())
     with pytest.raises(ModelError, match="NaN"):
-        runner.read(PIECES)
+        runner.read(FEATURES)
     with pytest.raises(ModelError, match="NaN"):
-        runner.step(PIECES[0], None, 0)
+        runner.step(FEATURES[0], None, 0)

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.gpu import random_pieces
-from speechseq.runtime.checkpoint import Checkpoint
+from benchmarks.gpu import random_features
+from speechseq.models.parakeet.torch_runner import TorchRunner, load_network
+from speechseq.models.runners import load_model
+from speechseq.progress import no_progress
 from speechseq.runtime.devices import nvidia_card_present, why_no_onnx_cuda
-from speechseq.runtime.loading import load_model
-from speechseq.runtime.progress import no_progress
 from speechseq.runtime.scheduling import read_in_order
-from speechseq.runtime.torch_runner import TorchRunner, load_network
+from speechseq.store.checkpoint import Checkpoint
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
@@ -34,23 +34,23 @@ def assert_close_in_half_precision(actual, expected):
 
 
 def test_sorted_batches_match_the_cpu(on_gpu, on_cpu):
-    pieces = random_pieces([40, 1, 200, 13, 400, 77])
-    results = list(read_in_order(on_gpu, enumerate(pieces)))
-    assert [index for index, _ in results] == list(range(len(pieces)))
-    for piece, (_, log_probs) in zip(pieces, results, strict=True):
-        assert_close_in_half_precision(log_probs, on_cpu.read([piece])[0])
+    chunks = random_features([40, 1, 200, 13, 400, 77])
+    results = list(read_in_order(on_gpu, enumerate(chunks)))
+    assert [index for index, _ in results] == list(range(len(chunks)))
+    for chunk, (_, log_probs) in zip(chunks, results, strict=True):
+        assert_close_in_half_precision(log_probs, on_cpu.read([chunk])[0])
 
 
 def test_stream_steps_match_the_cpu(on_gpu, on_cpu):
     gpu_state = cpu_state = None
-    for features, advance in zip(random_pieces([5, 21, 150, 18, 30]), [0, 7, 140, 4, 9], strict=True):
+    for features, advance in zip(random_features([5, 21, 150, 18, 30]), [0, 7, 140, 4, 9], strict=True):
         actual, gpu_state = on_gpu.step(features, gpu_state, advance)
         expected, cpu_state = on_cpu.step(features, cpu_state, advance)
         assert_close_in_half_precision(actual, expected)
 
 
 def test_a_result_outlives_later_calls(on_gpu):
-    first, second = random_pieces([30, 30])
+    first, second = random_features([30, 30])
     [result] = on_gpu.read([first])
     kept = result.copy()
     on_gpu.read([second])

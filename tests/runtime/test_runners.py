@@ -8,13 +8,13 @@ import onnx
 import pytest
 import torch
 
-from benchmarks.gpu import random_pieces
+from benchmarks.gpu import random_features
 from speechseq import DeviceError
-from speechseq.runtime.checkpoint import Checkpoint
-from speechseq.runtime.onnx_runner import OnnxRunner
-from speechseq.runtime.runner import CACHED_FRAMES
+from speechseq.models.parakeet.onnx_runner import OnnxRunner
+from speechseq.models.parakeet.runner import CACHED_FRAMES
+from speechseq.models.parakeet.torch_runner import TorchRunner, load_network
 from speechseq.runtime.scheduling import length_sorted_batches, read_in_order
-from speechseq.runtime.torch_runner import TorchRunner, load_network
+from speechseq.store.checkpoint import Checkpoint
 
 
 @pytest.fixture
@@ -25,11 +25,11 @@ def reference(tiny):
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("float16", 0.01), ("int8", 0.05)])
 def test_one_graph_follows_torch_in_batches_and_steps(tiny_exports, reference, precision, tolerance):
     runner = OnnxRunner(tiny_exports[precision], threads=1)
-    pieces = random_pieces([30, 1, 400, 7])
-    for piece, log_probs in zip(pieces, runner.read(pieces), strict=True):
-        assert np.abs(log_probs - reference.read([piece])[0]).mean() < tolerance
+    chunks = random_features([30, 1, 400, 7])
+    for chunk, log_probs in zip(chunks, runner.read(chunks), strict=True):
+        assert np.abs(log_probs - reference.read([chunk])[0]).mean() < tolerance
     our_state = their_state = None
-    for features, advance in zip(random_pieces([2, 21, 150, 18, 30]), [0, 7, 140, 1, 29], strict=True):
+    for features, advance in zip(random_features([2, 21, 150, 18, 30]), [0, 7, 140, 1, 29], strict=True):
         actual, our_state = runner.step(features, our_state, advance)
         expected, their_state = reference.step(features, their_state, advance)
         assert np.abs(actual - expected).mean() < tolerance
@@ -37,16 +37,16 @@ def test_one_graph_follows_torch_in_batches_and_steps(tiny_exports, reference, p
 
 
 def test_both_engines_give_the_same_values_from_inside(tiny_exports, reference):
-    pieces = np.stack(random_pieces([12, 12]))
-    log_probs, values = OnnxRunner(tiny_exports["float32"], threads=1).read_inside(pieces, (0, 1))
-    np.testing.assert_allclose(log_probs, reference.read(list(pieces)), atol=1e-4)
+    chunks = np.stack(random_features([12, 12]))
+    log_probs, values = OnnxRunner(tiny_exports["float32"], threads=1).read_inside(chunks, (0, 1))
+    np.testing.assert_allclose(log_probs, reference.read(list(chunks)), atol=1e-4)
     width = reference.sizes.width
-    np.testing.assert_allclose(values[1:, :, width:], reference.read_inside(pieces[1:], [1])[1], atol=1e-4)
+    np.testing.assert_allclose(values[1:, :, width:], reference.read_inside(chunks[1:], [1])[1], atol=1e-4)
 
 
 @pytest.mark.parametrize("advances", [[10], [2, 0, 1, 12, 5]])
 def test_state_stands_in_for_the_frames_that_were_left_out(reference, advances):
-    [features] = random_pieces([41])
+    [features] = random_features([41])
     whole, _ = reference.step(features, None, 0)
     state, frozen = None, 0
     for advance in [*advances, 0]:
@@ -57,22 +57,22 @@ def test_state_stands_in_for_the_frames_that_were_left_out(reference, advances):
 
 def test_more_frames_than_the_position_table_holds_are_refused(reference):
     with pytest.raises(ValueError, match="400"):
-        reference.read(random_pieces([401]))
+        reference.read(random_features([401]))
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_the_batched_path_of_gpus_on_the_cpu(tiny, reference, monkeypatch, dtype):
     runner = TorchRunner(load_network(Checkpoint(tiny), dtype=dtype))
     runner.batch_frames, sizes, read = 100, [], runner.read
-    monkeypatch.setattr(runner, "read", lambda pieces: sizes.append(len(pieces)) or read(pieces))
-    pieces = random_pieces(np.random.default_rng(0).integers(1, 60, 40))
-    pieces[5] = None
-    results = list(read_in_order(runner, enumerate(pieces)))
+    monkeypatch.setattr(runner, "read", lambda chunks: sizes.append(len(chunks)) or read(chunks))
+    chunks = random_features(np.random.default_rng(0).integers(1, 60, 40))
+    chunks[5] = None
+    results = list(read_in_order(runner, enumerate(chunks)))
     assert [index for index, _ in results] == list(range(40))
     assert results.pop(5) == (5, None)
     assert max(sizes) > 3
     for index, log_probs in results:
-        error = np.abs(log_probs - reference.read([pieces[index]])[0]).mean()
+        error = np.abs(log_probs - reference.read([chunks[index]])[0]).mean()
         assert error < (1e-5 if dtype == torch.float32 else 0.05)
 
 
@@ -81,14 +81,14 @@ def test_batches_are_sorted_and_stay_within_their_budget():
 
 
 def test_workers_keep_the_order_and_read_only_a_little_ahead(tiny_exports, reference):
-    runner, pieces = OnnxRunner(tiny_exports["float32"], threads=2), random_pieces(range(60, 0, -1))
-    jobs = enumerate(pieces)
+    runner, chunks = OnnxRunner(tiny_exports["float32"], threads=2), random_features(range(60, 0, -1))
+    jobs = enumerate(chunks)
     results = read_in_order(runner, jobs)
     for expected, (index, log_probs) in zip(range(20), results, strict=False):
         assert index == expected
-        np.testing.assert_allclose(log_probs, reference.read([pieces[index]])[0], atol=1e-4)
+        np.testing.assert_allclose(log_probs, reference.read([chunks[index]])[0], atol=1e-4)
     assert next(jobs)[0] < 35
-    assert runner.read(pieces[:1])[0].shape == (60, 28)  # the session that made room is opened again
+    assert runner.read(chunks[:1])[0].shape == (60, 28)  # the session that made room is opened again
 
 
 def test_files_after_one_another_hold_the_weights_once(tiny_exports, monkeypatch):
@@ -96,13 +96,13 @@ def test_files_after_one_another_hold_the_weights_once(tiny_exports, monkeypatch
     monkeypatch.setattr(OnnxRunner, "_open", lambda self: sessions.add(new := open_one(self)) or new)
     runner = OnnxRunner(tiny_exports["float32"], threads=2)
     for count in (9, 9, 1, 9):
-        assert len(list(read_in_order(runner, enumerate(random_pieces([5] * count))))) == count
+        assert len(list(read_in_order(runner, enumerate(random_features([5] * count))))) == count
         gc.collect()
         assert len(sessions) == 1
 
 
 def test_crowded_streams_get_a_core_each_and_keep_their_state(tiny_exports, monkeypatch):
-    runner, [features] = OnnxRunner(tiny_exports["float32"], threads=2), random_pieces([20])
+    runner, [features] = OnnxRunner(tiny_exports["float32"], threads=2), random_features([20])
     _, state = runner.step(features, None, 5)
     expected, _ = runner.step(features, state, 5)
     runner.workers = 1  # as the server sets it, for its files

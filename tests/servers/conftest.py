@@ -1,7 +1,7 @@
 import pytest
 
 import speechseq
-from speechseq.wake.config import settings_of
+from speechseq.wake.daemon.config import settings_of
 from tests.servers.serving import Network, Served
 
 

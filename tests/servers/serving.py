@@ -19,7 +19,7 @@ from speechseq.servers.guard import Access
 from speechseq.servers.limits import Limits
 from speechseq.servers.models import Models
 from speechseq.servers.server import Server, Wyoming, bound
-from speechseq.wake.config import settings_of
+from speechseq.wake.daemon.config import settings_of
 from tests.support import HELLO, RATE, sound
 
 LOOPBACK = "127.0.0.1"

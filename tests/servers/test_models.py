@@ -12,7 +12,7 @@ from wyoming.wake import Detect
 import speechseq
 from speechseq.servers.limits import Refusal
 from speechseq.servers.models import Models
-from speechseq.wake.config import settings_of
+from speechseq.wake.daemon.config import settings_of
 from tests.servers.serving import END, Served, frames_of, rest_of, spoken
 from tests.support import HELLO, HELLO_TEXT, RATE, WAKE
 

@@ -13,7 +13,7 @@ from wyoming.info import Describe, Info
 from wyoming.ping import Ping
 from wyoming.wake import Detect, Detection
 
-from speechseq.wake.config import settings_of
+from speechseq.wake.daemon.config import settings_of
 from speechseq.wake.stored import read_detector
 from tests.servers.serving import LOOPBACK, PATIENCE, Served, spoken, wait_until
 from tests.support import HELLO, HELLO_TEXT, RATE, WAKE, hiss, sound

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from speechseq import Segment, SpeechseqError, Transcript, Word
-from speechseq.text.writers import WRITERS
+from speechseq.formats.writers import WRITERS
 
 AWKWARD = r"=1+1 a-->b ---> <b>bold</b> <i> R&D &amp; {\an8} C:\New *so* [a](b) `c` $1 and $2"
 

@@ -5,9 +5,9 @@ import string
 import numpy as np
 import torch
 
-from speechseq.networks.attention_recognizer import AttentionRecognizer
-from speechseq.training.aligned_speech import Aligned
-from speechseq.training.attention_recognition import Options, joint_loss
+from speechseq.models.attention.network import AttentionRecognizer
+from speechseq.training.attention.aligned_speech import Aligned
+from speechseq.training.attention.task import Options, joint_loss
 from tests.support import planted
 
 TOKENS = [*"\u2581" + string.ascii_lowercase, "_"]

@@ -7,14 +7,14 @@ import pytest
 import torch
 
 import speechseq
+from speechseq.audio.chunking import USUAL_CUTS
+from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.errors import SpeechseqError
 from speechseq.evaluation.datasets import Utterance
-from speechseq.networks.attention_recognizer import SpeechStates
-from speechseq.offline.pieces import USUAL_CUTS
-from speechseq.runtime.progress import no_progress
-from speechseq.search.vocabulary import Vocabulary
-from speechseq.training.aligned_speech import Aligned, aligned_pieces
-from speechseq.training.attention_recognition import Options, _forward, joint_loss
+from speechseq.models.attention.network import SpeechStates
+from speechseq.progress import no_progress
+from speechseq.training.attention.aligned_speech import Aligned, aligned_chunks
+from speechseq.training.attention.task import Options, _forward, joint_loss
 from speechseq.training.tasks import run_task
 from tests.support import HELLO, WAKE, WEATHER, planted
 from tests.training.planted_speech import BLANK, TOKENS, example, trained
@@ -24,7 +24,7 @@ def test_the_alignment_is_ctcs_and_a_part_keeps_its_own_tokens():
     log_probs = planted("_\u2581aa_b__\u2581c_", TOKENS)
     vocabulary = Vocabulary(TOKENS, BLANK)
     reader = SimpleNamespace(bands=80, cuts=USUAL_CUTS, vocabulary=vocabulary, encode=lambda _: log_probs)
-    [whole] = aligned_pieces(reader, Utterance(HELLO, "Ab - c!"))
+    [whole] = aligned_chunks(reader, Utterance(HELLO, "Ab - c!"))
     assert whole.tokens == [0, 1, 2, 0, 3]
     assert [np.flatnonzero(row).tolist() for row in whole.alignment()] == [[1], [2, 3], [5], [8], [9], [11]]
     part = whole.part(3, 8)

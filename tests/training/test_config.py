@@ -5,7 +5,7 @@ import pytest
 
 from speechseq import SpeechseqError
 from speechseq.training.config import checked, read_keys
-from speechseq.training.finetune import Options
+from speechseq.training.finetune.task import Options
 
 FIXTURE = Path(__file__).with_name("fixtures") / "config-1.toml"
 

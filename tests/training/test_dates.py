@@ -7,11 +7,12 @@ from functools import cache
 import pytest
 import torch
 
-from speechseq.networks import translator
-from speechseq.runtime.progress import no_progress
-from speechseq.training import dates, job
-from speechseq.training.sentence_pairs import Example
-from speechseq.training.translation import fit, teacher_forced
+from speechseq.progress import no_progress
+from speechseq.seq2seq import translator_network as translator
+from speechseq.seq2seq.training import dates
+from speechseq.seq2seq.training.sentence_pairs import Example
+from speechseq.seq2seq.training.translation import fit, teacher_forced
+from speechseq.training import job
 
 EXACT, AIM, COVERAGE = "exact dates", "attention on the right word", "coverage loss"
 

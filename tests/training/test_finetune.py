@@ -10,13 +10,14 @@ import torch
 import speechseq
 from benchmarks.corpus import write_wav
 from speechseq.audio.spectrogram import mel_power
-from speechseq.runtime import conversion
-from speechseq.runtime.checkpoint import Checkpoint
-from speechseq.runtime.progress import no_progress
-from speechseq.runtime.torch_runner import TorchRunner, load_network
-from speechseq.runtime.tracing import trace
-from speechseq.training import adapters, loop, perturbing
-from speechseq.training.merging import write_merged
+from speechseq.models.parakeet.torch_runner import TorchRunner, load_network
+from speechseq.progress import no_progress
+from speechseq.store import conversion
+from speechseq.store.checkpoint import Checkpoint
+from speechseq.store.tracing import trace
+from speechseq.training import loop
+from speechseq.training.finetune import adapters, perturbing
+from speechseq.training.finetune.merging import write_merged
 from speechseq.training.tasks import run_task
 from tests.support import HELLO, RATE, ROOT, WEATHER, silence, sound
 

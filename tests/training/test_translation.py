@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import torch
 
+from speechseq.decoding.attention import Strategy
 from speechseq.errors import SpeechseqError
-from speechseq.runtime.progress import no_progress
-from speechseq.search.attention import Strategy
-from speechseq.text.subwords import Subwords
-from speechseq.text.translator import Translator
-from speechseq.training.sentence_pairs import Pair, examples_of, read_pairs
+from speechseq.progress import no_progress
+from speechseq.seq2seq.subwords import Subwords
+from speechseq.seq2seq.training.sentence_pairs import Pair, examples_of, read_pairs
+from speechseq.seq2seq.translator import Translator
 from speechseq.training.tasks import run_task
 
 FRENCH = ["un chat noir", "un chien rouge", "l'été, un chat rouge !"]

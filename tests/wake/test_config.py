@@ -1,7 +1,7 @@
 import pytest
 
 from speechseq import SpeechseqError
-from speechseq.wake.config import Rule, settings_of
+from speechseq.wake.daemon.config import Rule, settings_of
 from tests.support import ROOT
 
 GOOD = """

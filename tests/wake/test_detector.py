@@ -8,7 +8,7 @@ import pytest
 
 from speechseq import SpeechseqError, WakeDetector
 from speechseq.audio.timeline import Timeline
-from speechseq.search.ctc import GreedySearch
+from speechseq.decoding.ctc import GreedySearch
 from speechseq.wake import first_stage, probe
 from speechseq.wake.candidates import Candidates
 from speechseq.wake.dictionary import BLANK, PHONEMES, names_of

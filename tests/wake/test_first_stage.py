@@ -1,7 +1,7 @@
 import numpy as np
 
-from speechseq.audio.wake_features import HOPS_PER_TICK, TICK_SECONDS, WAKE_BANDS, Leveller
-from speechseq.runtime.phonemes import PHONEMES_FILE
+from speechseq.models.phonemes.features import HOPS_PER_TICK, TICK_SECONDS, WAKE_BANDS, Leveller
+from speechseq.models.phonemes.model import PHONEMES_FILE
 from speechseq.wake.first_stage import LOOKAHEAD, heard_in, phoneme_network
 
 POWER = np.exp(3 * np.random.default_rng(0).standard_normal((50 * HOPS_PER_TICK, WAKE_BANDS), np.float32))

@@ -1,7 +1,7 @@
 import pytest
 
 from speechseq import SpeechseqError, WakeDetector
-from speechseq.wake.calibration import bars_for
+from speechseq.wake.calibration import thresholds_for
 from speechseq.wake.dictionary import looked_up, names_of
 from speechseq.wake.phrases import file_name_of, typed_phrase
 
@@ -70,7 +70,7 @@ def test_a_hidden_phrase_and_an_unused_pronunciation_get_warnings(caplog):
 
 def test_a_short_ordinary_phrase_must_fit_better_than_a_long_odd_one():
     short, long = (
-        bars_for(typed_phrase(text, {}).pronunciations[0]) for text in ("and then", "joyful zeppelin")
+        thresholds_for(typed_phrase(text, {}).pronunciations[0]) for text in ("and then", "joyful zeppelin")
     )
     assert short.alone > long.alone + 3
     assert short.combined > long.combined + 3

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from speechseq import ModelError, WakeDetector
-from speechseq.runtime.phonemes import PHONEMES_FILE
-from speechseq.wake.config import Rule, settings_of
+from speechseq.models.phonemes.model import PHONEMES_FILE
+from speechseq.wake.daemon.config import Rule, settings_of
 from tests.support import WAKE, WEATHER, events_of
 
 STORED = Path(__file__).with_name("format-1")

@@ -1,0 +1,78 @@
+"""Mel power as the network's input.
+
+The network was trained with each band normalised over one utterance. Done plainly, that fails on
+quiet audio, digital silence and short clips, so level, floor and statistics are each anchored here.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from speechseq.arrays import Flags, Floats
+from speechseq.audio.spectrogram import log_mel, mel_power
+from speechseq.audio.units import HOPS_PER_FRAME, SAMPLE_RATE
+from speechseq.audio.vad import SILENT_POWER
+
+# Noise 60 dB below the speech stands in for digital silence and for bands that a low rate left empty.
+_FLOOR = 1e-6
+# A word or two cannot tell the voice from the vowel, so statistics start from those of typical speech
+# at our level, which count for this many mel frames. `export/speech_statistics.py` prints the table.
+_PRIOR_WEIGHT = 150
+PRIOR_BANDS = (0.0, 0.05, 0.15, 0.35, 0.75, 0.95, 1.0)
+_PRIOR_MEANS = (-13.7, -10.4, -10.0, -11.2, -10.6, -11.9, -13.8)
+_PRIOR_SPREADS = (1.5, 3.5, 3.9, 3.3, 3.2, 2.7, 2.1)
+# The table and the padding suit the CTC model. The transducer, with 128 bands, loses short sentences to both.
+_ANCHORED_BANDS = 80
+
+
+class Padded(NamedTuple):
+    features: Floats
+    padding: int  # frames added on each side
+
+
+def whole_utterance(power: Floats) -> Padded:
+    """Features of audio that is complete. A short one gets quiet around it, as it had in training."""
+    padding = min(max((100 - len(power) // HOPS_PER_FRAME) // 5, 0), 10) * (power.shape[1] == _ANCHORED_BANDS)
+    hops = padding * HOPS_PER_FRAME
+    return Padded(normalised(np.pad(power, ((hops, hops), (0, 0)))), padding)
+
+
+def excerpt(power: Floats, lead: int) -> Floats:
+    """Features of a few seconds out of a stream, between `lead` and 4 frames of their own background.
+
+    In a noisy room, silence around them and a strong prior would both flatten what little stands out.
+    """
+    features = normalised(power, _PRIOR_WEIGHT // 3)
+    background = np.tile(np.percentile(features, 10, axis=0).astype(np.float32), (HOPS_PER_FRAME, 1))
+    return np.concatenate([*[background] * lead, features, *[background] * 4])
+
+
+def normalised(power: Floats, prior_weight: int = _PRIOR_WEIGHT) -> Floats:
+    levelled = levelled_log_mel(power)
+    share = prior_weight / (prior_weight + np.count_nonzero(_audible(power)))
+    share *= power.shape[1] == _ANCHORED_BANDS
+    position = np.linspace(0, 1, power.shape[1])
+    mean = (1 - share) * levelled.mean(axis=0) + share * np.interp(position, PRIOR_BANDS, _PRIOR_MEANS)
+    spread = (1 - share) * levelled.std(axis=0) + share * np.interp(position, PRIOR_BANDS, _PRIOR_SPREADS)
+    features: Floats = (levelled - mean.astype(np.float32)) / spread.astype(np.float32)
+    return features
+
+
+def levelled_log_mel(power: Floats) -> Floats:
+    """The same whatever the gain of the recording: its loud parts have a power of 1."""
+    loudness = power.sum(axis=1)[_audible(power)]
+    level = np.percentile(loudness, 95) if len(loudness) else 1.0
+    return log_mel(power / np.float32(level) + np.resize(_floor(power.shape[1]), power.shape))
+
+
+def _audible(power: Floats) -> Flags:
+    audible: Flags = power.max(axis=1) > SILENT_POWER
+    return audible
+
+
+@cache
+def _floor(bands: int) -> Floats:
+    noise = mel_power(np.random.default_rng(0).standard_normal(4 * SAMPLE_RATE, np.float32), bands)
+    floor: Floats = noise * np.float32(_FLOOR / noise.sum(axis=1).mean())
+    return floor

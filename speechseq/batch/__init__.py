@@ -1,0 +1,1 @@
+"""Many files: naming outputs, the archive's record, and Ray."""

@@ -1,0 +1,66 @@
+"""Which files a folder holds, and where their transcripts go."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+# Only for looking through folders: a file that is named is tried whatever its ending.
+MEDIA_SUFFIXES = """
+    .3g2 .3ga .3gp .aac .ac3 .aif .aifc .aiff .amr .ape .asf .au .avi .awb .caf .dss .dts .eac3 .flac
+    .flv .gsm .m2ts .m4a .m4b .m4r .m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg .mpga .mts .mxf .oga
+    .ogg .ogv .opus .ra .rm .sph .spx .ts .tta .vob .voc .w64 .wav .wave .weba .webm .wma .wmv .wv
+""".split()  # noqa: SIM905
+
+
+def media_in(folder: Path) -> list[Path]:
+    """At any depth, through links. Hidden files are left out, such as the `._name.wav` that macOS scatters.
+
+    A folder that cannot be listed is given as a file, so that it is reported like one that cannot be read.
+    """
+    found: list[Path] = []
+    seen: set[Path] = set()
+    failures: list[OSError] = []
+    for parent, folders, files in os.walk(folder, onerror=failures.append, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        paths = (Path(parent, name) for name in files if not name.startswith("."))
+        found += (path for path in paths if path.suffix.lower() in MEDIA_SUFFIXES)
+    return sorted(found + [Path(error.filename) for error in failures])
+
+
+def output_names(inputs: Sequence[Path]) -> list[str]:
+    """Each input's stem, or where two share one, as much more of its path as tells them apart."""
+    choices = [_ever_longer_names(path) for path in inputs]
+    while True:
+        counts = Counter(_as_filed(names[0]) for names in choices)
+        clashing = [names for names in choices if counts[_as_filed(names[0])] > 1 and len(names) > 1]
+        if not clashing:
+            break
+        for names in clashing:
+            del names[0]
+    taken: set[str] = set()
+    result = []
+    for path, (name, *_) in zip(inputs, choices, strict=True):
+        number = 1
+        # What is left differs in case alone.
+        while _as_filed(name) in taken or (number > 1 and _as_filed(name) in counts):
+            number += 1
+            name = f"{path.name}-{number}"
+        taken.add(_as_filed(name))
+        result.append(name)
+    return result
+
+
+def _ever_longer_names(path: Path) -> list[str]:
+    parts = [part for part in path.absolute().parts[1:] if part != ".."]
+    return [path.stem, *("-".join(parts[-count:]) for count in range(1, len(parts) + 1))]
+
+
+def _as_filed(name: str) -> str:
+    """macOS and Windows take these for the same file."""
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,1 @@
+"""The commands for translation and image captions."""

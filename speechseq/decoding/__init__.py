@@ -1,0 +1,1 @@
+"""CTC, transducer and attention searches, biasing and alignment: arrays in, hypotheses out."""

@@ -1,0 +1,1 @@
+"""Results as tables, pictures and an HTML page."""

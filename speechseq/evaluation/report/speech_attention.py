@@ -1,0 +1,36 @@
+"""Draws where a trained attention decoder looked in a recording. Needs matplotlib."""
+
+from pathlib import Path
+
+import numpy as np
+
+from speechseq.audio.chunking import cut_into_chunks
+from speechseq.audio.sources import Recording
+from speechseq.audio.units import seconds
+from speechseq.errors import SpeechseqError
+from speechseq.evaluation.report.attention_map import check_picture, draw_attention
+from speechseq.models.attention.folder import AttentionFolder
+from speechseq.models.attention.model import TASK, AttentionModel
+from speechseq.models.protocol import AnyModel
+
+
+def check_drawing(path: Path, model: str, one_file: bool) -> None:
+    """Before any work is done."""
+    check_picture(path)
+    if not one_file:
+        raise SpeechseqError("--attention takes a single file, and neither a pipe nor --ray")
+    AttentionFolder.open(Path(model).expanduser(), TASK)
+
+
+def draw_first_segment(path: Path, reader: AnyModel, recording: Recording) -> None:
+    assert isinstance(reader, AttentionModel)
+    for chunk in cut_into_chunks(recording, reader.bands, reader.cuts):
+        tokens, weights = reader.attention(chunk)
+        if tokens:
+            # So that the axis starts where the recording does.
+            weights = np.pad(weights, ((0, 0), (max(chunk.first_frame, 0), 0)))[
+                :, max(-chunk.first_frame, 0) :
+            ]
+            draw_attention(path, weights, tokens, seconds(weights.shape[1]))
+            return
+    raise SpeechseqError(f"there is no speech to draw in {path}")

@@ -1,0 +1,1 @@
+"""Metrics over lines of text, and their agreement with people's ratings."""

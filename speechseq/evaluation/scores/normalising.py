@@ -1,0 +1,47 @@
+"""Removes the differences of writing that are not errors of hearing."""
+
+import unicodedata
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import Literal
+
+from speechseq.errors import SpeechseqError
+
+Normalizer = Literal["english", "basic", "none"]
+
+# Whisper's rules know only the typewriter's apostrophe, and word processors type another.
+_TYPOGRAPHY = str.maketrans("\u2019\u02bc", "''", "\u00ad\u200b\u200e\u200f\u2060")
+# The package's additions to Whisper's rules. The first would make "the cause" into "the because".
+_NOT_WHISPERS = ("cause", "dunno", "kinda", "sorta")
+
+
+def composed(text: str) -> str:
+    """One spelling of each accent and space, which no model could tell from another."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def normalised(text: str, normalizer: Normalizer) -> str:
+    if normalizer == "none":
+        return composed(text)
+    try:
+        return composed(_rules(normalizer)(composed(text).translate(_TYPOGRAPHY)))
+    except (AssertionError, ValueError) as error:  # more digits than Python converts
+        raise SpeechseqError(f"a number in {text[:30]!r}... is too long; try --normalizer basic") from error
+
+
+@cache
+def _rules(normalizer: Normalizer) -> Callable[[str], str]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*invalid escape sequence")  # in one of its docstrings
+        from whisper_normalizer.basic import BasicTextNormalizer  # type: ignore[import-untyped]
+        from whisper_normalizer.english import EnglishTextNormalizer  # type: ignore[import-untyped]
+
+    rules: Callable[[str], str]
+    if normalizer == "basic":
+        rules = BasicTextNormalizer(preserve_marks=True)  # marks are the vowels of many scripts
+    else:
+        rules = english = EnglishTextNormalizer()
+        for word in _NOT_WHISPERS:
+            english.replacers.pop(rf"\b{word}\b", None)
+    return rules

@@ -1,0 +1,1 @@
+"""Attention decoders that users train, over a frozen encoder."""

@@ -1,0 +1,1 @@
+"""Our small streaming network for English phonemes."""

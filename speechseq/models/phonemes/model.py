@@ -1,0 +1,28 @@
+"""Our small streaming network for English phonemes: the wake word's first stage, and a witness of speech."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from speechseq.arrays import Floats
+from speechseq.audio.spectrogram import mel_power
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.models.phonemes.features import Leveller, pooled
+from speechseq.runtime.small_runner import SmallRunner
+
+PHONEMES_FILE = Path(__file__).with_name("phonemes.onnx")
+
+
+@cache
+def phoneme_network() -> SmallRunner:
+    return SmallRunner(PHONEMES_FILE)
+
+
+def count_clear_sounds(samples: Floats) -> int:
+    """Speech in any language has several a second. Having learnt from noise too, it hears none in that."""
+    power = mel_power(np.pad(samples, (SAMPLE_RATE // 5, SAMPLE_RATE // 2)), bands=80)
+    (log_probs, _), _ = phoneme_network().run(
+        Leveller().feed(pooled(power)), phoneme_network().initial_state()
+    )
+    return int(np.count_nonzero(log_probs[:, 1:].max(axis=1) > np.log(0.5)))  # the first is the blank

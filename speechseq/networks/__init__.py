@@ -1,1 +1,0 @@
-"""Network definitions. Only `architecture` can be imported without torch."""

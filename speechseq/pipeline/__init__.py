@@ -1,0 +1,1 @@
+"""One recording: transcribing, aligning, and the stages after recognition."""

@@ -1,0 +1,51 @@
+"""Recordings whose channels are read apart, such as the two sides of a call."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import get_args
+
+from speechseq.audio.decoding import AudioFile
+from speechseq.audio.sources import AudioArray
+from speechseq.defaults import Channels
+from speechseq.errors import AudioError, SpeechseqError
+from speechseq.languages import UNDETERMINED
+from speechseq.models.protocol import AnyModel
+from speechseq.pipeline.transcription import Advance, End, transcribe_all
+from speechseq.results import Segment
+
+
+def transcribe_channels(
+    model: AnyModel, recordings: Iterable[AudioFile | AudioArray], nbest: int, channels: Channels
+) -> Iterator[Advance | End]:
+    """As `transcribe_all`. The segments of split channels come last, in order of their starts."""
+    if channels not in get_args(Channels):
+        raise SpeechseqError(f"channels must be {' or '.join(get_args(Channels))}, not {channels!r}")
+    if channels == "mix":
+        yield from transcribe_all(model, recordings, nbest)
+        return
+    for recording in recordings:
+        try:
+            yield from _apart(model, recording, nbest)
+        except AudioError as error:
+            yield End(error, UNDETERMINED)
+
+
+def _apart(model: AnyModel, recording: AudioFile | AudioArray, nbest: int) -> Iterator[Advance | End]:
+    segments: list[Segment] = []
+    spoken, done = Counter[str](), 0
+    with recording.channels() as channels:
+        duration = recording.duration or 0
+        for update in transcribe_all(model, channels, nbest):
+            if isinstance(update, Advance):
+                if update.segment:
+                    segments.append(replace(update.segment, channel=done + 1))
+                yield Advance(recording, (done * duration + update.seconds) / len(channels), None)
+                continue
+            if update.error:
+                raise update.error
+            done += 1
+            spoken[update.language] += sum(len(item.text) for item in segments if item.channel == done)
+    for segment in sorted(segments, key=lambda segment: segment.start):
+        yield Advance(recording, duration, segment)
+    yield End(None, max(spoken, key=spoken.__getitem__))

@@ -1,1 +1,0 @@
-"""Searches over log-probabilities: arrays in, hypotheses out."""

@@ -1,0 +1,1 @@
+"""Translation and image captions. No speech code imports this."""

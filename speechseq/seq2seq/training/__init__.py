@@ -1,0 +1,1 @@
+"""Training translators and captioners. Needs the `train` extra."""

@@ -1,0 +1,61 @@
+"""Our own WebSocket protocol: PCM in, and the events of `listen --json` out."""
+
+import json
+from functools import partial
+
+from starlette.datastructures import QueryParams
+from starlette.websockets import WebSocket
+
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.live.events import Event
+from speechseq.live.stream import Stream
+from speechseq.servers.limits import Refusal
+from speechseq.servers.protocols.sockets import SocketEndpoint, until_gone
+from speechseq.servers.session import ClientSession, checked_rate
+from speechseq.servers.tasks import on_thread, race
+
+_PARAMETERS = ("sample_rate", "language", "hotword", "wake", "plain", "captions", "api_key")
+
+
+class EventsEndpoint(SocketEndpoint):
+    async def converse(self, socket: WebSocket) -> None:
+        async def deliver(events: list[Event]) -> None:
+            for event in events:
+                await socket.send_json(event.to_dict())
+
+        query = socket.query_params
+        if unknown := query.keys() - _PARAMETERS:
+            raise Refusal(f"there is no parameter {min(unknown)!r:.40}; there are {', '.join(_PARAMETERS)}")
+        rate = checked_rate(query.get("sample_rate", SAMPLE_RATE))
+        captions, wakes = await on_thread(None, partial(self._streams, query))
+        async with ClientSession(self.scheduler, rate, deliver, captions, wakes) as session:
+            try:
+                while isinstance(frame := await self.next_frame(socket), bytes):
+                    await session.put(frame)
+                if frame.get("type") != "end":
+                    raise Refusal('audio goes in binary frames, and the only text frame is {"type": "end"}')
+            except Refusal:
+                await race(session.finish(), until_gone(socket))  # what was said before it
+                raise
+            await race(session.finish(), until_gone(socket))
+
+    async def explain(self, socket: WebSocket, refusal: Refusal) -> None:
+        await socket.send_text(json.dumps({"type": "error", "code": refusal.code, "message": str(refusal)}))
+
+    def _streams(self, query: QueryParams) -> tuple[Stream | None, Stream | None]:
+        detector = self.models.detector_for(query.getlist("wake"))
+        wakes = detector.stream() if detector else None
+        if not _switch(query, "captions", default=True):
+            if wakes is None:
+                raise Refusal("without captions, give a wake phrase: ?wake=hey+computer")
+            return None, wakes
+        recognizer = self.models.recognizer_for(
+            query.getlist("hotword"), language=query.get("language"), plain=_switch(query, "plain", False)
+        )
+        return recognizer.stream(), wakes
+
+
+def _switch(query: QueryParams, name: str, default: bool) -> bool:
+    if (text := query.get(name, str(default)).lower()) not in ("true", "1", "false", "0"):
+        raise Refusal(f"{name} must be true or false, not {text!r:.40}")
+    return text in ("true", "1")

@@ -1,0 +1,159 @@
+"""OpenAI's audio API."""
+
+import math
+import zlib
+from collections.abc import AsyncGenerator, Sequence
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+from starlette.datastructures import FormData
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.types import Message, Scope, Send
+
+from speechseq.defaults import Task
+from speechseq.formats.subtitles import as_srt, as_vtt
+from speechseq.languages import NAMES, UNDETERMINED, code_of, space_between
+from speechseq.recognizer import Recognizer
+from speechseq.results import Segment, Word
+from speechseq.servers.limits import Refusal
+from speechseq.servers.models import Models
+from speechseq.servers.scheduler import Scheduler
+from speechseq.servers.tasks import on_thread
+from speechseq.servers.uploads import Upload, UploadEndpoint
+from speechseq.settings import Changes
+from speechseq.transcript import Transcript
+
+_FORMATS = ("json", "text", "srt", "verbose_json", "vtt")
+_SUBTITLES = {"srt": as_srt, "vtt": as_vtt}
+_LEAST_PROBABILITY = 1e-4  # words' probabilities are rounded to this
+
+
+def model_entry(models: Models, created: int) -> dict[str, Any]:
+    return {"id": models.name, "object": "model", "created": created, "owned_by": "speechseq"}
+
+
+class AudioEndpoint(UploadEndpoint):
+    """The field `model` is never read: clients hard-code it, and it must not choose what is loaded."""
+
+    def __init__(self, models: Models, scheduler: Scheduler, task: Task) -> None:
+        super().__init__(models, scheduler)
+        self._task = task
+
+    async def answer(self, form: FormData, upload: Upload, scope: Scope, send: Send) -> None:
+        shape = (_choices(form, "response_format", _FORMATS) or ["json"])[-1]
+        granularities = _choices(form, "timestamp_granularities", ("word", "segment"))
+        streams = _choices(form, "stream", ("true", "false"))[-1:] == ["true"]
+        with_logprobs = "logprobs" in _texts(form, "include")
+        if streams and shape not in ("json", "text"):
+            raise Refusal(f"stream=true gives text alone, so it cannot give {shape}", param="stream")
+        recognizer = await on_thread(None, partial(self._recognizer, form))
+        if streams:
+            events = _events(upload, recognizer, with_logprobs)
+            await self.send_lines(send, "text/event-stream", "data: {}\n\n".format, events)
+            return
+        transcript = await upload.transcribe(recognizer)
+        response: Response
+        if shape == "text":
+            response = PlainTextResponse(transcript.text + "\n")
+        elif shape in _SUBTITLES:
+            response = PlainTextResponse(_SUBTITLES[shape](transcript))
+        else:
+            body = {
+                "text": transcript.text,
+                "usage": {"type": "duration", "seconds": math.ceil(upload.seconds)},
+            }
+            if shape == "verbose_json":
+                temperature = recognizer._reader.settings.temperature
+                body |= self._details(transcript, upload.seconds, temperature, "word" in granularities)
+            response = JSONResponse(body | _logprobs(transcript.words, with_logprobs))
+        await response(scope, _unused, send)
+
+    def _recognizer(self, form: FormData) -> Recognizer:
+        changes: Changes = {"task": self._task}
+        # Of several possible languages, the model chooses, if it knows more than one of them.
+        listed = [code_of(language) for language in _texts(form, "language") or _texts(form, "languages")]
+        possible = [code for code in listed if code in self.models.languages] or listed[:1]
+        if len(set(possible)) == 1:
+            changes["language"] = possible[0]
+        # Clients send this to every model, so one that cannot sample ignores it.
+        if (temperature := _temperature(form)) is not None and self.models.honours("temperature"):
+            changes["temperature"] = temperature
+        return self.models.recognizer_for(_texts(form, "keywords"), **changes)
+
+    def _details(
+        self, transcript: Transcript, duration: float, temperature: float, with_words: bool
+    ) -> dict[str, Any]:
+        language = "en" if self._task == "translate" else transcript.language
+        words = [{"word": word.word, "start": word.start, "end": word.end} for word in transcript.words]
+        return {
+            "task": self._task,
+            "language": NAMES.get(language, "unknown"),
+            "duration": round(duration, 3),
+            "segments": [_segment(*pair, temperature) for pair in enumerate(transcript.segments)],
+        } | ({"words": words} if with_words else {})
+
+
+async def _events(
+    upload: Upload, recognizer: Recognizer, with_logprobs: bool
+) -> AsyncGenerator[dict[str, Any], None]:
+    sent, language = "", recognizer._reader.settings.language or UNDETERMINED
+    async for advance in upload.advances(recognizer):
+        if segment := advance.segment:
+            delta = space_between(sent, segment.text, language) + segment.text
+            sent += delta
+            yield {"type": "transcript.text.delta", "delta": delta} | _logprobs(segment.words, with_logprobs)
+    yield {"type": "transcript.text.done", "text": sent} | _logprobs(upload.transcript.words, with_logprobs)
+
+
+def _segment(number: int, segment: Segment, temperature: float) -> dict[str, Any]:
+    """Clients require every key. There are no token numbers, and what is not speech gets no segment."""
+    text = segment.text.encode()
+    return {
+        "id": number,
+        "seek": round(segment.start * 100),
+        "start": segment.start,
+        "end": segment.end,
+        "text": f" {segment.text}",
+        "tokens": [],
+        "temperature": temperature,
+        "avg_logprob": fmean(map(_logprob, segment.words)),
+        "compression_ratio": len(text) / len(zlib.compress(text)),
+        "no_speech_prob": 0.0,
+    }
+
+
+def _logprobs(words: Sequence[Word], wanted: bool) -> dict[str, Any]:
+    entries = ({"token": w.word, "logprob": _logprob(w), "bytes": list(w.word.encode())} for w in words)
+    return {"logprobs": list(entries)} if wanted else {}
+
+
+def _logprob(word: Word) -> float:
+    return math.log(max(word.probability, _LEAST_PROBABILITY))
+
+
+def _texts(form: FormData, name: str) -> list[str]:
+    values = form.getlist(name) + form.getlist(f"{name}[]")
+    return [value.strip() for value in values if isinstance(value, str) and value.strip()]
+
+
+def _choices(form: FormData, name: str, allowed: Sequence[str]) -> list[str]:
+    values = [text.lower() for text in _texts(form, name)]
+    if wrong := [value for value in values if value not in allowed]:
+        raise Refusal(f"{name} must be one of {', '.join(allowed)}, not {wrong[0]!r:.40}", param=name)
+    return values
+
+
+def _temperature(form: FormData) -> float | None:
+    for text in _texts(form, "temperature"):
+        try:
+            if 0 <= (value := float(text)) <= 2:
+                return value
+        except ValueError:
+            pass
+        raise Refusal(f"temperature must be a number from 0 to 2, not {text!r:.40}", param="temperature")
+    return None
+
+
+async def _unused() -> Message:
+    raise AssertionError("a whole response reads nothing")

@@ -1,0 +1,1 @@
+"""The hub, the cache, and conversion to ONNX."""

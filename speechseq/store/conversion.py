@@ -1,0 +1,125 @@
+"""Binds a checkpoint's weights to a weightless graph, at one of three precisions."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import astuple
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+from speechseq.defaults import Precision
+from speechseq.errors import ModelError
+from speechseq.models.parakeet.config import Sizes
+from speechseq.models.weights import weights_of
+from speechseq.store.checkpoint import Checkpoint, Weights, text_files
+from speechseq.store.folder import WEIGHTS, ModelFolder, graph_file
+from speechseq.store.quantising import quantisers
+
+# Windows maps files at multiples of 64 KiB.
+_ALIGNMENT = 2**16
+
+
+def shipped_graph_path(sizes: Sizes, graph: str) -> Path:
+    name = "-".join([sizes.kind, *map(str, astuple(sizes)), *([] if graph == "model" else [graph])])
+    return (
+        Path(__file__).parents[1]
+        / "models"
+        / ("whisper" if sizes.kind == "whisper" else "parakeet")
+        / "graphs"
+        / graph_file(name)
+    )
+
+
+def convert(
+    checkpoint: Checkpoint,
+    folder: Path,
+    precision: Precision,
+    source: str,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> None:
+    """Fill `folder` with a model that needs nothing outside it."""
+    models = {graph: _weightless_graph(checkpoint.sizes, graph) for graph in checkpoint.sizes.graphs}
+    total = sum(_is_parameter(value.name) for model in models.values() for value in model.graph.input)
+    with (folder / WEIGHTS).open("wb") as file:
+        weights = weights_of(checkpoint, for_float16=precision == "float16")
+        bound = chain.from_iterable(
+            _bind(model, weights[graph], precision, file) for graph, model in models.items()
+        )
+        for done, _ in enumerate(bound):
+            progress(done, total)
+    for graph, model in models.items():
+        (folder / graph_file(graph)).write_bytes(model.SerializeToString())
+    for name in text_files(checkpoint.sizes):
+        shutil.copyfile(checkpoint.folder / name, folder / name)
+    ModelFolder(folder, source, precision, checkpoint.sizes, checkpoint.blank).write_manifest()
+
+
+def _is_parameter(name: str) -> bool:
+    return name.endswith(("weight", "bias", "positions"))
+
+
+def _bind(model: onnx.ModelProto, weights: Weights, precision: Precision, file: BinaryIO) -> Iterator[str]:
+    """Turn inputs of the graph into its weights, and yield the name of each when it is done."""
+    graph = model.graph
+    if precision == "float16":
+        _retype_as_half(graph)
+    inputs = {value.name: value for value in graph.input}
+    quantised = quantisers(model) if precision == "int8" else {}
+    for name, weight in weights:
+        if list(weight.shape) != [axis.dim_value for axis in inputs[name].type.tensor_type.shape.dim]:
+            raise ModelError(f"its weights do not have the sizes in its config.json, first at {name}")
+        graph.input.remove(inputs[name])
+        if name in quantised:
+            arrays = quantised[name](weight)
+        else:
+            arrays = {name: weight.astype(np.float16) if precision == "float16" else weight}
+        graph.initializer.extend(_store(file, *named) for named in arrays.items())
+        yield name
+
+
+def _weightless_graph(sizes: Sizes, graph: str) -> onnx.ModelProto:
+    if (shipped := shipped_graph_path(sizes, graph)).is_file():
+        return onnx.load(shipped)
+    try:
+        from speechseq.store.tracing import trace
+    except ImportError as error:
+        raise ModelError(
+            "this size needs the 'train' extra once; in speechseq's folder, run: pip install '.[train]'"
+        ) from error
+    return trace(sizes, graph)
+
+
+def _retype_as_half(graph: onnx.GraphProto) -> None:
+    for value in (*graph.input, *graph.output):
+        if value.type.tensor_type.elem_type == TensorProto.FLOAT:
+            value.type.tensor_type.elem_type = TensorProto.FLOAT16
+    attributes = [attribute for node in graph.node for attribute in node.attribute]
+    for attribute in attributes:
+        if attribute.name == "to" and attribute.i == TensorProto.FLOAT:
+            attribute.i = TensorProto.FLOAT16
+    for constant in (*graph.initializer, *(attribute.t for attribute in attributes)):
+        if constant.data_type == TensorProto.FLOAT:
+            half = numpy_helper.to_array(constant).astype(np.float16)
+            constant.CopyFrom(numpy_helper.from_array(half, constant.name))
+
+
+def _store(file: BinaryIO, name: str, array: NDArray[Any]) -> TensorProto:
+    """Append a large array to the weights file; a small one stays inside the graph."""
+    if array.nbytes < _ALIGNMENT:
+        return numpy_helper.from_array(array, name)
+    file.write(bytes(-file.tell() % _ALIGNMENT))
+    tensor = TensorProto(
+        name=name,
+        dims=array.shape,
+        data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+        data_location=TensorProto.EXTERNAL,
+    )
+    for key, value in {"location": WEIGHTS, "offset": file.tell(), "length": array.nbytes}.items():
+        tensor.external_data.add(key=key, value=str(value))
+    file.write(array.tobytes())
+    return tensor

@@ -1,0 +1,80 @@
+"""The format of a converted model: a folder that can be copied to any machine."""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from speechseq.defaults import Precision
+from speechseq.errors import ModelError, cause_of
+from speechseq.models.parakeet.config import KINDS, FastConformerConfig, Sizes
+from speechseq.store.checkpoint import text_files
+from speechseq.versions import check_version
+
+# Format 2 added the kinds other than CTC. A CTC model is still written as 1, which every release reads.
+FORMAT_VERSION = 2
+MANIFEST = "speechseq.json"
+WEIGHTS = "model.onnx.data"
+
+
+def graph_file(graph: str) -> str:
+    return f"{graph}.onnx"
+
+
+class DamagedFolderError(ModelError):
+    """Converting the model again would mend it."""
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    source: str
+    precision: Precision
+    sizes: Sizes
+    blank: int
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        try:
+            manifest = json.loads((path / MANIFEST).read_bytes())
+            check_version(manifest["format"], FORMAT_VERSION, path, ModelError)
+            for name, size in manifest["files"].items():
+                if not (path / name).is_file() or (path / name).stat().st_size != size:
+                    raise DamagedFolderError(f"{path / name} is missing or incomplete")
+            # Reading all the weights would slow every start, so only files touched since are checked.
+            written = (path / MANIFEST).stat().st_mtime_ns
+            for name, checksum in manifest.get("crc32", {}).items():
+                if (path / name).stat().st_mtime_ns > written and _checksum(path / name) != checksum:
+                    raise DamagedFolderError(f"{path / name} has been changed or damaged")
+            sizes = KINDS[manifest.get("kind", FastConformerConfig.kind)](**manifest["architecture"])
+            return cls(path, manifest["source"], manifest["precision"], sizes, manifest["blank"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise DamagedFolderError(f"{path / MANIFEST} cannot be read: {cause_of(error)}") from error
+
+    def write_manifest(self) -> None:
+        files = (*map(graph_file, self.sizes.graphs), WEIGHTS, *text_files(self.sizes))
+        kind = {} if self.sizes.kind == FastConformerConfig.kind else {"kind": self.sizes.kind}
+        manifest = {
+            "format": FORMAT_VERSION if kind else 1,
+            **kind,
+            "source": self.source,
+            "precision": self.precision,
+            "architecture": asdict(self.sizes),
+            "blank": self.blank,
+            "files": {name: (self.path / name).stat().st_size for name in files},
+            "crc32": {name: _checksum(self.path / name) for name in files},
+        }
+        (self.path / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+
+    @property
+    def size_in_bytes(self) -> int:
+        return sum(file.stat().st_size for file in self.path.iterdir())
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

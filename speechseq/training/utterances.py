@@ -1,0 +1,115 @@
+"""Recordings with their text, as examples for a CTC network."""
+
+import logging
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from speechseq.arrays import Floats
+from speechseq.audio.chunking import MARGIN
+from speechseq.audio.timeline import Timeline
+from speechseq.audio.units import FRAME_SECONDS, HOPS_PER_FRAME, SAMPLE_RATE
+from speechseq.audio.vad import SILENT_POWER
+from speechseq.decoding.spelling import Speller
+from speechseq.errors import AudioError, SpeechseqError
+from speechseq.evaluation.datasets import Utterance
+from speechseq.progress import Progress
+from speechseq.recognizer import Recognizer
+from speechseq.text.script import script_words
+
+LONGEST_SECONDS = 30
+# Numbers, acronyms and short forms, which can be said in several ways.
+_AMBIGUOUS = re.compile(r"\d|[A-Z]{2}|\b(Dr|St)\b")
+_log = logging.getLogger(__name__)
+
+
+class Example(NamedTuple):
+    utterance: Utterance
+    power: Floats  # mel power, in whole frames
+    tokens: list[int]
+
+    @property
+    def seconds(self) -> float:
+        return len(self.power) / HOPS_PER_FRAME * FRAME_SECONDS
+
+
+def skip(problem: SpeechseqError) -> None:
+    _log.warning("Skipped %s", problem)
+
+
+def usable_readings(
+    utterances: Sequence[Utterance], recognizer: Recognizer, progress: Progress
+) -> list[Example]:
+    """The others are reported."""
+    model, readings = recognizer._ctc_reader(), []
+    speller = Speller(model.vocabulary, heard="")
+    for done, utterance in enumerate(utterances):
+        progress("Example", done, len(utterances))
+        try:
+            power = _power_of(utterance, model.bands)
+            text = utterance.reference.lower() if utterance.reference.isupper() else utterance.reference
+            if _AMBIGUOUS.search(text):
+                heard = recognizer.transcribe(
+                    np.concatenate([*utterance.recording()]), sample_rate=SAMPLE_RATE
+                )
+                tokens = _tokens_of(text, Speller(model.vocabulary, heard.text))
+            else:
+                tokens = _tokens_of(text, speller)
+            readings.append(_checked(Example(utterance, power, tokens)))
+        except AudioError as error:  # it names the file
+            skip(error)
+        except SpeechseqError as error:
+            skip(SpeechseqError(f"{utterance.name}: {error}"))
+    return readings
+
+
+def split(
+    readings: Sequence[Example], share: float, most: int, seed: int
+) -> tuple[list[Example], list[Example]]:
+    """For training and for validation. All readings of one text fall on the same side."""
+    texts = sorted({tuple(reading.tokens) for reading in readings})
+    if len(texts) < 2:
+        raise SpeechseqError(f"training needs usable readings of 2 texts or more, and has {len(texts)}")
+    count = min(max(round(share * len(texts)), 1), len(texts) - 1, most)
+    random = np.random.default_rng(seed)
+    held = {texts[index] for index in random.permutation(len(texts))[:count]}
+    # Shuffled, since there may be time to validate on only the first.
+    mixed = [readings[index] for index in random.permutation(len(readings))]
+    return [r for r in mixed if tuple(r.tokens) not in held], [r for r in mixed if tuple(r.tokens) in held]
+
+
+def _power_of(utterance: Utterance, bands: int) -> Floats:
+    """Without the quiet at its ends, as a file is read."""
+    timeline = Timeline(bands)
+    for block in utterance.recording():
+        timeline.feed(block)
+        if timeline.seconds > LONGEST_SECONDS:
+            raise SpeechseqError(f"it is longer than {LONGEST_SECONDS} s; cut it into sentences")
+    timeline.finish()
+    active = np.flatnonzero(timeline.active(0, timeline.end))
+    if not len(active) or timeline.power(0, timeline.end).max() <= SILENT_POWER:
+        raise SpeechseqError("it is silent")
+    start, end = max(int(active[0]) - MARGIN, 0), min(int(active[-1]) + 1 + MARGIN, timeline.end)
+    return timeline.power(*timeline.without_silent_edges(start, end))
+
+
+def _tokens_of(text: str, speller: Speller) -> list[int]:
+    tokens = []
+    for word in script_words(text):
+        if (spelt := speller.tokens(word.text)) is None:
+            raise SpeechseqError(
+                f"there is no telling how {word.text!r} was said; write it out in English words"
+            )
+        tokens += spelt
+    return tokens
+
+
+def _checked(reading: Example) -> Example:
+    # CTC emits a token a frame at most, and a blank between two that are the same.
+    needed = len(reading.tokens) + sum(first == second for first, second in pairwise(reading.tokens))
+    if needed * HOPS_PER_FRAME > len(reading.power):
+        raise SpeechseqError(f"its text is too long for its {reading.seconds:.1f} s of sound")
+    return reading

@@ -1,0 +1,1 @@
+"""Training a detector for one wake phrase."""

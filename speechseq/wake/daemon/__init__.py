@@ -1,0 +1,1 @@
+"""The wake daemon: its settings, and what it does on an event."""

@@ -1,0 +1,107 @@
+"""Joins a detector to its actions."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.errors import SpeechseqError
+from speechseq.live.events import Event, Wake
+from speechseq.live.listening import Listening, Source
+from speechseq.recognizer import Recognizer
+from speechseq.wake.daemon.actions import Command, Webhook, Worker
+from speechseq.wake.daemon.clips import ClipSaver
+from speechseq.wake.daemon.config import DaemonSettings, Rule
+from speechseq.wake.detector import WakeDetector, gather_phrases, needs_recognizer
+from speechseq.wake.phrases import letters_of
+from speechseq.wake.stored import read_detector
+
+_GRACE_SECONDS = 2.0
+_log = logging.getLogger(__name__)
+
+
+class Daemon:
+    def __init__(
+        self, settings: DaemonSettings, load: Callable[[], Recognizer], quiet_commands: bool
+    ) -> None:
+        """Every mistake in `settings` is found before `load` is called."""
+        self._settings = settings
+        texts = [rule.text for rule in settings.rules if rule.text is not None]
+        files = [rule.detector for rule in settings.rules if rule.detector]
+        phrases = gather_phrases(texts, files, settings.pronunciations)
+        by_letters = _by_letters(settings.rules)
+        self.rules = {phrase.text: by_letters[letters_of(phrase.text)] for phrase in phrases}
+        self._workers = {text: _workers_of(rule, quiet_commands) for text, rule in self.rules.items()}
+        self._saver = ClipSaver(settings.save_audio) if settings.save_audio else None
+        self._detector = WakeDetector(
+            texts,
+            sensitivity={text: rule.sensitivity for text, rule in self.rules.items()},
+            recognizer=load()
+            if needs_recognizer(phrases, settings.light, settings.then_transcribe)
+            else None,
+            light=settings.light,
+            then_transcribe=settings.then_transcribe,
+            detectors=files,
+            pronunciations=settings.pronunciations,
+        )
+        self._running, self._lock = 0, threading.Lock()
+        for text, rule in self.rules.items():
+            if settings.deaf_during_action and settings.then_transcribe and rule.on == "both":
+                _log.warning("A command after %r is heard only once the action on its wake has ended", text)
+
+    def events(self, source: Source, is_stopped: Callable[[], bool]) -> Iterator[Event]:
+        stream = self._detector.stream()
+        stream._tap = self._saver.hear if self._saver else None
+        phrase = ""
+        for event in Listening(lambda _: stream, source, SAMPLE_RATE):
+            if isinstance(event, Wake):
+                phrase = event.phrase
+                if self._saver:
+                    self._saver.save(event)
+            yield event
+            if event.type == "final" and is_stopped():  # it may be half a command
+                continue
+            usual = "final" if self._settings.then_transcribe else "wake"
+            if (self.rules[phrase].on or usual) in (event.type, "both"):
+                for worker in self._workers[phrase]:
+                    self._count_action(+1)
+                    worker.submit({**event.to_dict(), "phrase": phrase}, lambda: self._count_action(-1))
+
+    def wait_for_actions(self, is_stopped: Callable[[], bool]) -> None:
+        """However long they take; but once we are told to stop, they get a moment and are then ended."""
+        deadline = float("inf")
+
+        def gives_up() -> bool:
+            nonlocal deadline
+            if is_stopped():
+                deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
+            return time.monotonic() >= deadline
+
+        for workers in self._workers.values():
+            for worker in workers:
+                worker.wait(gives_up)
+
+    def _count_action(self, change: int) -> None:
+        if self._settings.deaf_during_action:
+            with self._lock:
+                self._running += change
+                if self._running:
+                    self._detector.pause()
+                else:
+                    self._detector.resume()
+
+
+def _by_letters(rules: tuple[Rule, ...]) -> dict[str, Rule]:
+    found: dict[str, Rule] = {}
+    for rule in rules:
+        text = read_detector(rule.detector).text if rule.detector else str(rule.text)
+        earlier = found.setdefault(letters_of(text), rule)
+        if vars(earlier) | {"text": rule.text, "detector": rule.detector} != vars(rule):
+            raise SpeechseqError(f"the phrase {text!r} is given twice, with different settings")
+    return found
+
+
+def _workers_of(rule: Rule, quiet_commands: bool) -> list[Worker]:
+    command = [Worker(Command(rule.run, quiet_commands))] if rule.run else []
+    return command + ([Worker(Webhook(rule.webhook, rule.headers))] if rule.webhook else [])

@@ -1,0 +1,64 @@
+"""Against `transformers`, on random weights. `benchmarks.transducer` compares the real ones."""
+
+import numpy as np
+import pytest
+import torch
+
+import speechseq
+from benchmarks.random_model import random_transducer
+from speechseq.audio.chunking import cut_into_chunks
+from speechseq.models.agreement import agreement_with_torch
+from speechseq.progress import no_progress
+from speechseq.store import cache as store
+from speechseq.store.checkpoint import Checkpoint
+from tests.conftest import TINY
+from tests.support import HELLO, sound
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("transducer")
+    reference = random_transducer(folder, **TINY | {"num_hidden_layers": 1})
+    converted = store.write_converted(Checkpoint(folder), "tiny", folder / "onnx", "float32", no_progress)
+    return reference, speechseq.load(converted.path, device="cpu")._reader, converted
+
+
+def test_greedy_tokens_and_times_whole_or_in_parts(models):
+    reference, reader, _ = models
+    features = np.random.default_rng(0).standard_normal((800, 128), np.float32)
+    theirs = reference.generate(input_features=torch.from_numpy(features[None]), max_new_tokens=400)
+    tokens, durations = theirs.sequences[0, 1:].tolist(), theirs.durations[0, 1:].numpy()
+    frames = (np.cumsum(durations) - durations).tolist()
+    expected = [pair for pair in zip(tokens, frames, strict=True) if pair[0] != reader.vocabulary.blank]
+    assert 10 < len(expected) <= len(tokens) < 400
+    assert len(set(tokens)) > 2
+    [encoded] = reader.runner.read([features])
+    for parts in ([encoded], np.split(encoded, [1, 1, 2, 40, 41])):
+        search = reader.new_search(0)
+        for part in parts:
+            search.fork().feed(part[::-1])  # leaves no trace
+            search.feed(part)
+        assert [(spike.token, spike.start) for spike in search.hypotheses()[0].spikes] == expected
+
+
+@pytest.mark.parametrize(
+    ("setting", "model"),
+    [
+        ({"beam": 2}, "ctc"),
+        ({"hotwords": ["a"]}, "ctc"),
+        ({"language": "ja"}, "whisper"),
+        ({"task": "translate"}, "whisper"),
+    ],
+)
+def test_what_it_cannot_do_names_a_model_that_can(models, setting, model):
+    recognizer = speechseq.Recognizer(models[1]).using(language="French")
+    with pytest.raises(speechseq.SpeechseqError, match=f"use --model .*{model}"):
+        recognizer.using(**setting)
+
+
+def test_the_converted_folder_agrees_with_torch(models):
+    folder = models[2]
+    chunks = list(cut_into_chunks([sound(HELLO)], bands=128))
+    agreement = agreement_with_torch(folder, Checkpoint(folder.path.parent), chunks, threads=1)
+    assert agreement.predictions > 10
+    assert agreement.largest_difference < 1e-3

@@ -1,0 +1,121 @@
+"""whisper-tiny as users meet it. All speech here is synthetic, except where the corpus is used."""
+
+import numpy as np
+import pytest
+
+import speechseq
+from speechseq.models.whisper.model import _end_of_first_turn
+from tests.support import (
+    HELLO,
+    HELLO_TEXT,
+    RATE,
+    WAKE,
+    WEATHER,
+    committed_text,
+    events_of,
+    final_texts,
+    hiss,
+    of_type,
+    run,
+    silence,
+    sound,
+)
+
+NAME = "openai/whisper-tiny"
+WRITTEN = HELLO_TEXT.capitalize() + "."
+
+
+@pytest.fixture(scope="module")
+def whisper():
+    return speechseq.load(NAME, device="cpu")
+
+
+def read(recognizer, *parts, **options):
+    return recognizer.transcribe(sound(*parts), sample_rate=RATE, **options)
+
+
+def test_text_language_and_alternatives(whisper):
+    transcript = read(whisper, HELLO, nbest=3)
+    assert (transcript.text, transcript.language) == (WRITTEN, "en")
+    first, *others = transcript.segments[0].alternatives
+    assert first.text == WRITTEN
+    assert len({other.text for other in others} - {WRITTEN}) == 2
+
+
+@pytest.mark.parametrize("gain", [1e-3, 2**15])
+def test_plain_words_at_any_level(whisper, gain):
+    assert read(whisper.using(plain=True, beam=1), sound(HELLO) * gain).text == HELLO_TEXT
+
+
+def test_word_times_follow_the_ctc_models_and_leave_pauses_out(whisper, recognizer):
+    parts = (hiss(1), HELLO, hiss(2), WEATHER)
+    ours = {word.word: word for word in read(whisper.using(plain=True), *parts).words}
+    pairs = [(ours[word.word], word) for word in read(recognizer, *parts).words if word.word in ours]
+    assert len(pairs) > 20
+    assert np.median([abs(one.start - other.start) for one, other in pairs]) < 0.17
+    pause = 1 + len(sound(HELLO)) / RATE
+    assert not [word for word in ours.values() if word.end > pause + 0.3 and word.start < pause + 1.7]
+
+
+def test_a_long_file_loses_no_sentence_and_keeps_what_is_really_repeated(whisper):
+    text = read(whisper.using(plain=True, beam=1), *[WAKE, silence(0.5), WEATHER, silence(0.5)] * 4).text
+    assert (text.count("nearly ready"), text.count("kitchen"), text.count("the evening")) == (4, 4, 4)
+
+
+def test_nothing_is_invented(whisper, corpus):
+    sounds = [
+        clip.samples()[: 12 * RATE] for clip in corpus.clips("noise/music") if "Fishin" not in clip.path.name
+    ]
+    sounds += [clip.samples() for clip in corpus.clips("noise/events") if clip.path.name.startswith("5-")][
+        ::8
+    ]
+    assert {read(whisper, samples).text for samples in (silence(5), hiss(5), hiss(0.01), *sounds)} == {""}
+
+
+@pytest.mark.parametrize(
+    ("tokens", "end"),
+    [([7, 8, *[1, 2, 3, 4] * 3], 6), ([5] * 12, 1), ([5] * 11, None), ([*range(20)] * 2, None), ([], None)],
+)
+def test_loops_are_found(tokens, end):
+    assert _end_of_first_turn(tokens) == end
+
+
+def test_the_right_text_scores_best(whisper):
+    texts = [WRITTEN, WRITTEN.replace("words", "birds"), "Good morning.", "word " * 500]
+    scores = [whisper.score(HELLO, text) for text in texts]
+    assert 0 > scores[0] > scores[1] > scores[2] > scores[3] == -np.inf
+
+
+def test_sampling_is_seeded(whisper):
+    first, again, other = (
+        read(whisper.using(beam=1, temperature=1.2, seed=n), HELLO).text for n in (1, 1, 2)
+    )
+    assert first == again != other
+
+
+def test_an_ensemble_scores_between_its_members(whisper):
+    both = speechseq.load(NAME, ensemble="openai/whisper-base", device="cpu", language="en")
+    base = speechseq.load("openai/whisper-base", device="cpu", language="en")
+    mean = (whisper.score(HELLO, WRITTEN) + base.score(HELLO, WRITTEN)) / 2
+    assert both.score(HELLO, WRITTEN) == pytest.approx(mean, abs=1e-4)
+    assert read(both.using(beam=2), HELLO).text == WRITTEN
+
+
+def test_live_commits_are_plain_and_finals_written(whisper):
+    events = events_of(whisper.using(beam=1).stream(), HELLO, hiss(2.5), HELLO)
+    assert final_texts(events) == [WRITTEN] * 2
+    assert committed_text(events).count("leaving your computer") == 2
+    assert of_type(events, "partial")[0].at < 2.5
+
+
+def test_what_a_model_cannot_do_names_one_that_can(whisper, recognizer):
+    for attempt, model in (
+        (lambda: whisper.using(hotwords=["Oslo"]), "parakeet-ctc"),
+        (lambda: speechseq.WakeDetector("hey computer", recognizer=whisper), "parakeet-ctc"),
+        (lambda: recognizer.using(language="fr-FR"), "whisper"),
+        (lambda: recognizer.using(task="translate"), "whisper"),
+        (lambda: recognizer.using(temperature=1), "whisper"),
+    ):
+        with pytest.raises(speechseq.SpeechseqError, match=f"use --model .*{model}"):
+            attempt()
+    assert "no language 'Elvish'" in run("transcribe", HELLO, "--language", "Elvish").stderr

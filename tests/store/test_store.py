@@ -1,0 +1,145 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+
+import speechseq
+from speechseq.defaults import DEFAULT_MODEL
+from speechseq.progress import no_progress
+from speechseq.store import cache as store
+from speechseq.store import conversion
+from tests.support import HELLO, HELLO_TEXT, run
+
+# Fails any use of the network or of torch.
+ISOLATED = """
+import socket, sys
+sys.modules["torch"] = None
+def refuse(*args, **kwargs): raise SystemExit("the network was used")
+socket.socket.connect = socket.getaddrinfo = refuse
+from speechseq.cli.main import main
+main()
+"""
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPEECHSEQ_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def checkpoint(tiny, tiny_exports, tmp_path, monkeypatch):
+    """A copy of the tiny checkpoint that converts without being traced again."""
+    graph = tiny_exports["int8"].path.with_name("graph.onnx")
+    monkeypatch.setattr(conversion, "shipped_graph_path", lambda *_: graph)
+    return shutil.copytree(tiny, tmp_path / "checkpoint")
+
+
+def test_first_runs_survive_a_kill_and_each_other_without_torch(recognizer, cache):
+    command = [sys.executable, "-c", ISOLATED, "transcribe", "--plain", "--device", "cpu", str(HELLO)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as victim:
+        while not any(path.stat().st_size for path in cache.glob(".*.partial/*.data")):
+            assert victim.poll() is None
+            time.sleep(0.05)
+        victim.kill()
+    assert store.entries() == []
+    rivals = [
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) for _ in "ab"
+    ]
+    outputs, messages = zip(*(rival.communicate() for rival in rivals), strict=True)
+    assert outputs == (HELLO_TEXT + "\n",) * 2
+    assert sum("Converting" in message for message in messages) == 1
+    assert [path.name for path in cache.iterdir() if path.is_dir()] == ["nvidia--parakeet-ctc-0.6b.int8"]
+
+    later = subprocess.run(command, capture_output=True, text=True)
+    assert (later.stdout, later.stderr) == (HELLO_TEXT + "\n", "")
+    assert run("models").stdout.startswith(f"{DEFAULT_MODEL}  int8  ")
+    assert run("models", "remove", DEFAULT_MODEL).returncode == 0
+    assert run("models", "list").stdout == ""
+    assert run("models", "remove", DEFAULT_MODEL).returncode == 1
+
+
+def test_a_converted_folder_works_after_being_copied(tiny_exports, tmp_path, cache):
+    original = tiny_exports["int8"].path
+    copy = shutil.copytree(original, tmp_path / "größer [1]")
+    transcript = speechseq.load(copy, device="cpu", plain=True).transcribe(HELLO)
+    assert transcript.text
+    assert transcript == speechseq.load(original, device="cpu", plain=True).transcribe(HELLO)
+    assert not cache.exists()
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "speechseq.json", "tokenizer.json"])
+def test_a_damaged_entry_is_made_again(checkpoint, cache, caplog, name):
+    folder = store.converted(str(checkpoint), "int8", no_progress)
+    whole = (folder.path / name).read_bytes()
+    (folder.path / name).write_bytes(whole[:50])
+    assert store.converted(str(checkpoint), "int8", no_progress) == folder
+    assert (folder.path / name).read_bytes() == whole
+    assert "Converting the model again" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json"])
+def test_so_is_one_that_was_overwritten_at_its_full_size(checkpoint, cache, name):
+    path = store.converted(str(checkpoint), "int8", no_progress).path / name
+    whole = path.read_bytes()
+    time.sleep(0.05)  # file times move in ticks
+    path.write_bytes(whole[:200] + bytes(8) + whole[208:])
+    store.converted(str(checkpoint), "int8", no_progress)
+    assert path.read_bytes() == whole
+
+
+def test_a_folder_without_checksums_still_opens(tiny_exports, tmp_path):
+    manifest = shutil.copytree(tiny_exports["int8"].path, tmp_path / "copy") / "speechseq.json"
+    manifest.write_text(
+        json.dumps({k: v for k, v in json.loads(manifest.read_text()).items() if k != "crc32"})
+    )
+    assert speechseq.load(manifest.parent, device="cpu", plain=True).transcribe(HELLO).text
+
+
+def test_changed_weights_are_converted_anew(checkpoint, cache):
+    first = store.converted(str(checkpoint), "int8", no_progress)
+    os.utime(checkpoint / "model.safetensors", (0, 0))
+    assert store.converted(str(checkpoint), "int8", no_progress).path != first.path
+    assert len(store.remove(str(checkpoint))) == 2
+
+
+def test_a_newer_format_is_refused_and_left_alone(checkpoint, cache):
+    manifest = store.converted(str(checkpoint), "int8", no_progress).path / "speechseq.json"
+    assert json.loads(manifest.read_text())["format"] == 1
+    manifest.write_text('{"format": 99}')
+    with pytest.raises(speechseq.ModelError, match="newer speechseq"):
+        speechseq.load(checkpoint, device="cpu", plain=True)
+    assert manifest.read_text() == '{"format": 99}'
+
+
+def test_a_config_as_windows_saves_it(checkpoint, cache):
+    config = checkpoint / "config.json"
+    config.write_text(config.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert store.converted(str(checkpoint), "int8", no_progress).sizes.width == 32
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("config.json", lambda old: b'{"model_type": "bert"}', "its type is 'bert'"),
+        ("config.json", lambda old: old[:20], "config.json cannot be read"),
+        ("config.json", lambda old: old.replace(b'"vocab_size"', b'"x"'), "has no 'vocab_size'"),
+        ("config.json", lambda old: old.replace(b'"silu"', b'"gelu"'), "hidden_act is 'gelu'"),
+        ("model.safetensors", lambda old: old[:-10], "model.safetensors is damaged"),
+    ],
+)
+def test_a_bad_checkpoint_names_its_cause_and_leaves_no_entry(checkpoint, cache, name, change, cause):
+    (checkpoint / name).write_bytes(change((checkpoint / name).read_bytes()))
+    with pytest.raises(speechseq.ModelError, match=cause):
+        speechseq.load(checkpoint, device="cpu", plain=True)
+    assert not any(path.is_dir() for path in cache.glob("*"))
+
+
+def test_another_size_says_that_it_needs_the_train_extra(tiny, cache):
+    result = subprocess.run([sys.executable, "-c", ISOLATED, "models", "fetch", tiny], capture_output=True)
+    assert b"'train' extra" in result.stderr
+    assert result.returncode == 1

@@ -1,0 +1,30 @@
+"""The folders in `stored/` were converted from random weights by releases. Never rewrite them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import speechseq
+from speechseq.models.whisper.runner import WhisperRunner
+from tests.support import HELLO
+
+STORED = Path(__file__).with_name("stored")
+
+
+def outputs_of(model):
+    features = np.sin(np.arange(3000 * model.bands, dtype=np.float64) ** 0.7).astype(np.float32)
+    features = features.reshape(-1, model.bands)
+    runner = getattr(model, "runner", None) or model._members[0].runner
+    if isinstance(runner, WhisperRunner):
+        return runner.decode(runner.encode(features), [28, 29, 30, 32, 1], [4])[0][0]
+    return runner.read([features[:80]])[0][-1]
+
+
+@pytest.mark.parametrize("name", ["ctc-format-1", "transducer-format-2", "whisper-format-2"])
+def test_a_stored_folder_still_computes_the_same(name):
+    recognizer = speechseq.load(STORED / name, device="cpu", plain=True, threads=1)
+    expected = json.loads((STORED / "outputs.json").read_bytes())[name]
+    np.testing.assert_allclose(outputs_of(recognizer._reader), expected, atol=0.1)
+    assert set(recognizer.transcribe(HELLO).text) <= set(" abcdefghijklmnopqrstuvwxyz")
