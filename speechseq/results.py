@@ -1,6 +1,5 @@
 """What recognition returns. Times are seconds from the start of the audio."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,10 +8,27 @@ from speechseq.languages import joined
 
 @dataclass(frozen=True, slots=True)
 class Word:
+    """`speaker` is known where speakers were asked for. `overlap` says that somebody else spoke as well."""
+
     word: str
     start: float
     end: float
     probability: float
+    speaker: str | None = None
+    overlap: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {"word": self.word, "start": self.start, "end": self.end, "probability": self.probability}
+        return fields if self.speaker is None else fields | {"speaker": self.speaker, "overlap": self.overlap}
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A stretch in which one person speaks. Turns of different people may overlap."""
+
+    start: float
+    end: float
+    speaker: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +50,20 @@ class Segment:
     words: tuple[Word, ...]
     alternatives: tuple[Alternative, ...] = ()
     channel: int | None = None
+    speaker: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         fields = {"start": self.start, "end": self.end, "text": self.text}
         if self.channel:
             fields["channel"] = self.channel
-        lists: dict[str, Sequence[Word | Alternative]] = {
-            "words": self.words,
-            "alternatives": self.alternatives,
-        }
-        return fields | {name: [asdict(item) for item in items] for name, items in lists.items() if items}
+        if self.speaker is not None:
+            fields["speaker"] = self.speaker
+            fields["overlap"] = any(word.overlap for word in self.words)
+        if self.words:
+            fields["words"] = [word.to_dict() for word in self.words]
+        if self.alternatives:
+            fields["alternatives"] = [asdict(alternative) for alternative in self.alternatives]
+        return fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +72,7 @@ class TimedText:
 
     segments: tuple[Segment, ...]
     language: str = "en"
+    turns: tuple[Turn, ...] = ()
 
     @property
     def text(self) -> str:
@@ -64,4 +85,7 @@ class TimedText:
     def to_dict(self) -> dict[str, Any]:
         """Whisper's JSON shape."""
         segments = [segment.to_dict() for segment in self.segments]
-        return {"text": self.text, "language": self.language, "segments": segments}
+        fields: dict[str, Any] = {"text": self.text, "language": self.language, "segments": segments}
+        if self.turns:
+            fields["turns"] = [asdict(turn) for turn in self.turns]
+        return fields

@@ -9,7 +9,10 @@ from speechseq.results import Word
 class _Serialisable:
     def to_dict(self: Any) -> dict[str, Any]:
         """As `--json` prints it."""
-        return {name: list(value) if name == "words" else value for name, value in asdict(self).items()}
+        fields = asdict(self)
+        if "words" in fields:
+            fields["words"] = [word.to_dict() for word in self.words]
+        return fields
 
 
 @dataclass(frozen=True)
