@@ -15,13 +15,13 @@ from speechseq.training import processes
 from speechseq.training.config import Config, checked, read_keys
 from speechseq.training.job import CHECKPOINT, Job, check_folder
 
-# Each module has `Options`, a subclass of `Config`, and `run(job, options)`, which returns lines to print.
+# A module and its subclass of `Config`. The module has `run(job, options)`, which returns lines to print.
 TASKS = {
-    "finetune": "speechseq.training.finetune.task",
-    "translate": "speechseq.seq2seq.training.translation",
-    "dates": "speechseq.seq2seq.training.dates",
-    "attention": "speechseq.training.attention.task",
-    "caption": "speechseq.seq2seq.training.captioning",
+    "finetune": ("speechseq.training.finetune.task", "FinetuneOptions"),
+    "translate": ("speechseq.seq2seq.training.translation", "TranslationTaskOptions"),
+    "dates": ("speechseq.seq2seq.training.dates", "DatesOptions"),
+    "attention": ("speechseq.training.attention.task", "AttentionTaskOptions"),
+    "caption": ("speechseq.seq2seq.training.captioning", "CaptioningOptions"),
 }
 
 
@@ -32,10 +32,9 @@ def run_task(
     keys = read_keys(file) if file else {}
     if (name := flags.get("task", keys.get("task", Config.task))) not in list(TASKS):
         raise SpeechseqError(f"the task must be one of {', '.join(TASKS)}, not {name!r}")
-    task = import_module(TASKS[name])
-    options = task.Options(
-        **checked(task.Options, keys, file) | checked(task.Options, flags, None) | {"task": name}
-    )
+    module, class_name = TASKS[name]
+    kind = getattr(task := import_module(module), class_name)
+    options = kind(**checked(kind, keys, file) | checked(kind, flags, None) | {"task": name})
     check_folder(folder, options)
     with processes.joining(_uses_cuda(options)) as device:
         torch.set_num_threads(options.threads or max(devices.default_threads() // processes.count(), 1))

@@ -7,7 +7,7 @@ import torch
 
 from speechseq.models.attention.network import AttentionRecognizer
 from speechseq.training.attention.aligned_speech import Aligned
-from speechseq.training.attention.task import Options, joint_loss
+from speechseq.training.attention.task import AttentionTaskOptions, joint_loss
 from tests.support import planted
 
 TOKENS = [*"\u2581" + string.ascii_lowercase, "_"]
@@ -23,7 +23,7 @@ def example(random):
 
 def trained(steps, **keys):
     torch.manual_seed(0)
-    options, random = Options(width=64, **keys), np.random.default_rng(0)
+    options, random = AttentionTaskOptions(width=64, **keys), np.random.default_rng(0)
     network = AttentionRecognizer(len(TOKENS), BLANK, options)
     optimizer = torch.optim.Adam(network.parameters(), 0.01)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.1, steps)

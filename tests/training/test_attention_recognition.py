@@ -14,7 +14,7 @@ from speechseq.evaluation.datasets import Utterance
 from speechseq.models.attention.network import SpeechStates
 from speechseq.progress import no_progress
 from speechseq.training.attention.aligned_speech import Aligned, aligned_chunks
-from speechseq.training.attention.task import Options, _forward, joint_loss
+from speechseq.training.attention.task import AttentionTaskOptions, _forward, joint_loss
 from speechseq.training.tasks import run_task
 from tests.support import HELLO, WAKE, WEATHER, planted
 from tests.training.planted_speech import BLANK, TOKENS, example, trained
@@ -44,7 +44,9 @@ def test_the_joint_loss_adds_ctc_over_every_path():
     network, chosen = trained(0), [Aligned(planted("a_", TOKENS), np.array([1, 2]), [1])]
     first, second = _forward(network, chosen)[2][0].exp()
     paths = first[1] * second[BLANK] + first[BLANK] * second[1] + first[1] * second[1]
-    added = joint_loss(network, chosen, Options(ctc=0.5)) - joint_loss(network, chosen, Options(ctc=0))
+    added = joint_loss(network, chosen, AttentionTaskOptions(ctc=0.5)) - joint_loss(
+        network, chosen, AttentionTaskOptions(ctc=0)
+    )
     assert added.item() == pytest.approx(-0.5 * paths.log().item() / 2, rel=1e-4)  # a token and the end
 
 

@@ -5,13 +5,13 @@ import pytest
 
 from speechseq import SpeechseqError
 from speechseq.training.config import checked, read_keys
-from speechseq.training.finetune.task import Options
+from speechseq.training.finetune.task import FinetuneOptions
 
 FIXTURE = Path(__file__).with_name("fixtures") / "config-1.toml"
 
 
 def read(path):
-    return Options(**checked(Options, read_keys(path), path))
+    return FinetuneOptions(**checked(FinetuneOptions, read_keys(path), path))
 
 
 def test_version_1_opens_however_it_was_saved_and_is_written_back(tmp_path):

@@ -35,7 +35,7 @@ def corpus():
 def trained(corpus, tmp_path_factory):
     @cache
     def train(bag_of_words=False, **keys):
-        options = dates.Options(steps=100, mixed_precision=False, **keys)
+        options = dates.DatesOptions(steps=100, mixed_precision=False, **keys)
         run = job.Job(
             options, tmp_path_factory.mktemp("run"), torch.device("cpu"), no_progress, time.monotonic()
         )

@@ -59,7 +59,13 @@ def test_the_files_headers_do_not_follow_a_webhook_flag(tmp_path):
         ("[[phrase]]\ntext = 'unit 7'", "wake.toml: 'text' of phrase 1 cannot be used"),
         ("pronunciations = { bob = '' }", "'pronunciations' cannot be used: .*'bob' is empty"),
         ("version = '1'", "without quotes"),
-        ("version = 2", "'version' is 2"),
+        ("version = 2", "has format 2, from a newer speechseq"),
+        ("version = 0", "'version' must be a number such as 1"),
+        ("text = 'a'", r"'text' belongs under a \[\[phrase\]\]"),
+        ("headers = { A = 1 }", "'headers' must be a table of texts in quotes, and 'A' is not one"),
+        ("on = 'always'", "'on' must be one of wake, final, both"),
+        ("save_audio = ' '", "'save_audio' must be text"),
+        ("mic = true", "'mic' must be a number, or a name"),
         (GOOD.encode("utf-16"), "not UTF-8"),
         ("#" * 2_000_000, "larger than 1 MB"),
     ],
@@ -68,6 +74,18 @@ def test_the_files_headers_do_not_follow_a_webhook_flag(tmp_path):
 def test_a_mistake_is_named(tmp_path, content, message):
     with pytest.raises(SpeechseqError, match=message):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize("content", ["headers = 'Bearer secret'", "webhook = ['secret']", "run = secret"])
+def test_no_message_repeats_a_value(tmp_path, content):
+    with pytest.raises(SpeechseqError) as raised:
+        read(tmp_path, content)
+    assert "secret" not in str(raised.value)
+
+
+def test_numbers_may_be_written_either_way(tmp_path):
+    settings = read(tmp_path, "version = 1.0\nmic = 3\nsensitivity = 1\n[[phrase]]\ntext = 'hello'")
+    assert (settings.mic, settings.rules[0].sensitivity) == ("3", 1)
 
 
 def test_a_tilde_that_is_no_user_is_a_name(tmp_path):

@@ -30,7 +30,7 @@ _PIXELS_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(DecoderConfig):
+class CaptioningOptions(DecoderConfig):
     model: str = DEFAULT_RESNET
     stage: int = 3  # whose map is attended to
     image_size: int = 128
@@ -47,7 +47,7 @@ class Options(DecoderConfig):
             raise SpeechseqError("images have no alignment, so 'guided_alignment' cannot be used")
 
 
-def run(job: Job, options: Options) -> list[str]:
+def run(job: Job, options: CaptioningOptions) -> list[str]:
     if not options.data:
         raise SpeechseqError("give images with their captions, as --data MANIFEST")
     captioned = read_captioned(options.data)

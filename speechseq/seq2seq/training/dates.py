@@ -38,7 +38,7 @@ _FORMS = ("the day of month century year", "month day century year", "day month 
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(TranslatorOptions):
+class DatesOptions(TranslatorOptions):
     steps: int | None = 300
     width: int = 32
     dropout: float = 0.0
@@ -47,7 +47,7 @@ class Options(TranslatorOptions):
     learning_rate: float = 0.02
 
 
-def run(job: Job, options: Options) -> list[str]:
+def run(job: Job, options: DatesOptions) -> list[str]:
     corpus = dates_corpus()
     networks = fit(job, options, corpus)
     if job.leads:
@@ -87,7 +87,7 @@ def spoken(day: date, form: str, weekday: bool) -> tuple[str, Links]:
 
 
 @torch.no_grad()
-def measured(networks: list[TranslationNetwork], corpus: Corpus, options: Options) -> dict[str, float]:
+def measured(networks: list[TranslationNetwork], corpus: Corpus, options: DatesOptions) -> dict[str, float]:
     """On the held-out dates. One is exact if every token is the likeliest, so that greedy search finds it."""
     examples = corpus.validation
     decoded, targets = teacher_forced(networks[0], examples, options.reverse_source)

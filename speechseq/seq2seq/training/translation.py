@@ -47,7 +47,7 @@ class TranslatorOptions(DecoderConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(TranslatorOptions):
+class TranslationTaskOptions(TranslatorOptions):
     target: Path | None = None
     alignment: Path | None = None
     validation_data: Path | None = None
@@ -62,7 +62,7 @@ class Corpus(NamedTuple):
     validation: Sequence[Example]
 
 
-def run(job: Job, options: Options) -> list[str]:
+def run(job: Job, options: TranslationTaskOptions) -> list[str]:
     if not options.data or not options.target:
         raise SpeechseqError("translate needs 'data' and 'target' in --config: files with a sentence a line")
     for first, second in ("alignment", "guided_alignment"), ("validation_data", "validation_target"):

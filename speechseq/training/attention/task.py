@@ -34,7 +34,7 @@ _SHORTEST_PART = 20  # frames
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(DecoderConfig):
+class AttentionTaskOptions(DecoderConfig):
     MAY_BE_ZERO = ("dropout", "label_smoothing", "guided_alignment", "ctc")
 
     model: str = DEFAULT_MODEL
@@ -52,7 +52,7 @@ class Options(DecoderConfig):
             raise SpeechseqError(f"'width' must be above {PLACE_WIDTH}, not {self.width}")
 
 
-def run(job: Job, options: Options) -> list[str]:
+def run(job: Job, options: AttentionTaskOptions) -> list[str]:
     model, training, validation = _examples(job, options)
     tokens, blank = model.runner.sizes.tokens, model.vocabulary.blank
     network = AttentionRecognizer(tokens, blank, options).to(job.device)
@@ -82,7 +82,9 @@ def run(job: Job, options: Options) -> list[str]:
     return [validate(), f"Use it with: speechseq transcribe --model {job.folder} FILE"]
 
 
-def joint_loss(network: AttentionRecognizer, examples: Sequence[Aligned], options: Options) -> Tensor:
+def joint_loss(
+    network: AttentionRecognizer, examples: Sequence[Aligned], options: AttentionTaskOptions
+) -> Tensor:
     decoded, targets, ctc = _forward(network, examples)
     alignment = torch.zeros(decoded.weights.shape)
     for rows, marks in zip(alignment, map(Aligned.alignment, examples), strict=True):
@@ -112,7 +114,7 @@ def _parts(examples: list[Aligned], random: np.random.Generator) -> list[Aligned
     return [example.part(start, start + length) for example, start in zip(examples, starts, strict=True)]
 
 
-def _examples(job: Job, options: Options) -> tuple[CtcModel, list[Aligned], list[Aligned]]:
+def _examples(job: Job, options: AttentionTaskOptions) -> tuple[CtcModel, list[Aligned], list[Aligned]]:
     if not options.data:
         raise SpeechseqError("give recordings with their text, as --data MANIFEST")
     utterances = read_dataset(options.data, skip=skip)

@@ -41,7 +41,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Options(Config):
+class FinetuneOptions(Config):
     model: str = DEFAULT_MODEL
     method: Literal["auto", "adapters", "top", "all"] = "auto"
     layers: int = 12
@@ -52,7 +52,7 @@ class Options(Config):
     augment: bool = True
 
 
-def run(job: Job, options: Options) -> list[str]:
+def run(job: Job, options: FinetuneOptions) -> list[str]:
     if options.data is None:
         raise SpeechseqError(
             "name your recordings with --data MANIFEST; 'speechseq record --prompts' makes one"
@@ -94,7 +94,11 @@ def run(job: Job, options: Options) -> list[str]:
 
 
 def _train(
-    job: Job, options: Options, start: Checkpoint, lessons: Sequence[Example], validation_seconds: float
+    job: Job,
+    options: FinetuneOptions,
+    start: Checkpoint,
+    lessons: Sequence[Example],
+    validation_seconds: float,
 ) -> None:
     began, method = time.monotonic(), options.method
     if method == "auto":

@@ -1,20 +1,19 @@
 """The daemon's settings, and the TOML file that holds them."""
 
-import difflib
-import os
-import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from speechseq.defaults import DEFAULT_SENSITIVITY, Trigger
 from speechseq.errors import SpeechseqError
+from speechseq.toml_files import Schema, Switch, one_of, read_toml
 from speechseq.wake.daemon.actions import checked_headers, checked_url
 from speechseq.wake.phrases import typed_phrase
 
 FORMAT_VERSION = 1
-_LARGEST_FILE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -73,134 +72,67 @@ def _overlaid(general: dict[str, Any], particular: dict[str, Any]) -> dict[str, 
 
 
 def _read(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            if len(text := file.read(_LARGEST_FILE + 1)) > _LARGEST_FILE:
-                raise SpeechseqError("it is larger than 1 MB")
-        content = tomllib.loads(text)
-        if type(version := content.pop("version", FORMAT_VERSION)) not in (int, float):
-            raise SpeechseqError("'version' must be a number, without quotes")
-        if version != FORMAT_VERSION:
-            raise SpeechseqError(f"'version' is {version!r}, and this speechseq reads {FORMAT_VERSION}")
-        top = _checked(content, _TOP_KEYS, "", path.parent)
-        return top, [
-            _phrase(table, number, path.parent) for number, table in enumerate(top.pop("phrase", []), 1)
-        ]
-    except UnicodeError as error:
-        raise SpeechseqError(f"{path} is not UTF-8; save it with that encoding") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SpeechseqError(f"{path} is not valid TOML: {error}{_quoted_line(text, str(error))}") from error
-    except SpeechseqError as error:
-        raise SpeechseqError(f"{path}: {error}") from error
+    keys = read_toml(path, FORMAT_VERSION, largest_megabytes=1)
+    top = _TOP.validate(keys, path.parent, lambda key: f"{path}: {key!r}")
+    return top, [_read_phrase(table, number, path) for number, table in enumerate(top.pop("phrase", []), 1)]
 
 
-def _quoted_line(text: str, message: str) -> str:
-    """The key of the line that tomllib names. Its value may be a secret."""
-    number = message.rpartition("(at line ")[2].partition(",")[0]
-    key, equals, _ = text.split("\n")[int(number) - 1 if number.isdigit() else -1].partition("=")
-    return f", at {key.strip()[:40]!r}" if equals else ""
+def _read_phrase(table: dict[str, Any], number: int, path: Path) -> dict[str, Any]:
+    phrase = _PHRASE.validate(table, path.parent, lambda key: f"{path}: {key!r} of phrase {number}")
+    if ("text" in phrase) == ("detector" in phrase):
+        raise SpeechseqError(f"{path}: phrase {number} needs either 'text' or 'detector'")
+    return phrase
 
 
-def _phrase(table: dict[str, Any], number: int, folder: Path) -> dict[str, Any]:
-    checked = _checked(table, _PHRASE_KEYS, f" of phrase {number}", folder)
-    if ("text" in checked) == ("detector" in checked):
-        raise SpeechseqError(f"phrase {number} needs either 'text' or 'detector'")
-    return checked
+def _check_texts(table: dict[str, Any]) -> dict[str, str]:
+    """msgspec would not say which entry is wrong."""
+    for name, text in table.items():
+        if not isinstance(text, str):
+            raise SpeechseqError(f"must be a table of texts in quotes, and {name!r} is not one")
+    return table
 
 
-def _checked(
-    table: dict[str, Any], checks: Mapping[str, Callable[[Any], Any]], where: str, folder: Path
-) -> dict[str, Any]:
-    checked = {}
-    for key, value in table.items():
-        try:
-            if key not in checks:
-                raise SpeechseqError(_why_unknown(key, checks))
-            result = checks[key](value)
-        except SpeechseqError as error:
-            raise SpeechseqError(f"{key!r}{where} {error}") from error
-        checked[key] = folder / result if isinstance(result, Path) else result
-    return checked
-
-
-def _why_unknown(key: str, known: Mapping[str, object]) -> str:
-    if key in ("version", *_TOP_KEYS) and key != "phrase":
-        return "belongs at the top of the file, before the first [[phrase]]"
-    if key in _PHRASE_KEYS:
-        return "belongs under a [[phrase]]"
-    if alike := difflib.get_close_matches(key.lower(), known, 1):
-        return f"is unknown; did you mean {alike[0]!r}?"
-    return f"is unknown; the keys are {', '.join(known)}"
-
-
-def _must(holds: bool, expected: str) -> None:
-    if not holds:
-        raise SpeechseqError(f"must be {expected}")
-
-
-def _text(value: Any) -> str:
-    _must(isinstance(value, str) and bool(value.strip()) and "\0" not in value, "text in quotes")
-    return str(value)
-
-
-def _pronunciations(value: Any) -> dict[str, str]:
-    for word, how in _texts(value).items():
+def _check_pronunciations(pronunciations: dict[str, str]) -> dict[str, str]:
+    for word, how in pronunciations.items():
         try:
             typed_phrase(word, {word: how})
         except SpeechseqError as error:
             raise SpeechseqError(f"cannot be used: {error}") from error
-    return dict(value)
+    return pronunciations
 
 
-def _switch(value: Any) -> bool:
-    _must(isinstance(value, bool), "true or false, without quotes")
-    return bool(value)
-
-
-def _share(value: Any) -> float:
-    _must(type(value) in (int, float) and 0 <= value <= 1, "a number from 0 to 1, without quotes")
-    return float(value)
-
-
-def _trigger(value: Any) -> str:
-    _must(value in get_args(Trigger), '"wake", "final" or "both"')
-    return str(value)
-
-
-def _texts(value: Any) -> dict[str, str]:
-    _must(isinstance(value, dict), 'a table, such as { name = "value" }')
-    for name, text in value.items():
-        _must(isinstance(text, str), f"a table of texts in quotes, and {name!r} is not one")
-    return dict(value)
-
-
-def _tables(value: Any) -> list[dict[str, Any]]:
-    _must(
-        isinstance(value, list) and all(isinstance(v, dict) for v in value),
-        "written as [[phrase]], on a line of its own",
-    )
-    return list(value)
-
-
-def _path(value: Any) -> Path:
-    return Path(os.path.expanduser(_text(value)))  # noqa: PTH111 (Path's own raises for an unknown user)
-
-
-_ACTION_KEYS: dict[str, Callable[[Any], Any]] = {
-    "sensitivity": _share,
-    "run": _text,
-    "webhook": lambda value: checked_url(_text(value)),
-    "headers": lambda value: checked_headers(_texts(value)),
-    "on": _trigger,
+_NOT_BLANK = r"\A(?=\s*\S)[^\x00]*\Z"
+_Text = Annotated[str, Meta(pattern=_NOT_BLANK, description="text in quotes")]
+_Texts = Annotated[dict[str, Any], Meta(description='a table, such as { name = "value" }'), _check_texts]
+_ACTION_KEYS: dict[str, Any] = {
+    "sensitivity": Annotated[float, Meta(ge=0, le=1, description="a number from 0 to 1, without quotes")],
+    "run": _Text,
+    "webhook": Annotated[_Text, checked_url],
+    "headers": Annotated[_Texts, checked_headers],
+    "on": one_of(Trigger),
 }
-_PHRASE_KEYS = {"text": _text, "detector": _path, **_ACTION_KEYS}
-_TOP_KEYS: dict[str, Callable[[Any], Any]] = {
-    "phrase": _tables,
-    "pronunciations": _pronunciations,
-    "mic": lambda value: str(value) if type(value) is int else _text(value),
-    "light": _switch,
-    "then_transcribe": _switch,
-    "deaf_during_action": _switch,
-    "save_audio": _path,
+_PHRASE_KEYS: dict[str, Any] = {"text": _Text, "detector": Annotated[_Text, Path], **_ACTION_KEYS}
+_TOP_KEYS: dict[str, Any] = {
+    "phrase": Annotated[
+        list[dict[str, Any]], Meta(description="written as [[phrase]], on a line of its own")
+    ],
+    "pronunciations": Annotated[_Texts, _check_pronunciations],
+    "mic": Annotated[
+        int | Annotated[str, Meta(pattern=_NOT_BLANK)], Meta(description="a number, or a name in quotes"), str
+    ],
+    "light": Switch,
+    "then_transcribe": Switch,
+    "deaf_during_action": Switch,
+    "save_audio": Annotated[_Text, Path],
     **_ACTION_KEYS,
 }
+_TOP = Schema(
+    _TOP_KEYS, misplaced=dict.fromkeys(_PHRASE_KEYS, "belongs under a [[phrase]]"), may_hold_secrets=True
+)
+_PHRASE = Schema(
+    _PHRASE_KEYS,
+    misplaced=dict.fromkeys(
+        {"version", *_TOP_KEYS} - {"phrase"}, "belongs at the top of the file, before the first [[phrase]]"
+    ),
+    may_hold_secrets=True,
+)

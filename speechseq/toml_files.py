@@ -1,0 +1,110 @@
+"""Reads the TOML files that users write, and validates their keys with msgspec."""
+
+import difflib
+import os
+import re
+import sys
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import msgspec
+from msgspec import Meta
+
+from speechseq.errors import SpeechseqError, cause_of
+from speechseq.files import STDIN
+from speechseq.versions import check_version
+
+Switch = Annotated[bool, Meta(description="true or false, without quotes")]
+_Version = Annotated[float, Meta(ge=1, description="a number such as 1, without quotes")]
+
+
+def one_of(choices: Any) -> Any:
+    """The type of a key that takes one of a `Literal`'s values."""
+    return Annotated[choices, Meta(description=f"one of {', '.join(get_args(choices))}, in quotes")]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The keys of one table.
+
+    Each type is `Annotated` with a `Meta` whose description completes "must be ...". Functions after
+    it are applied to the valid value in turn, and may refuse it with a `SpeechseqError`.
+    """
+
+    types: Mapping[str, Any]
+    unknown: str = "is unknown"
+    misplaced: Mapping[str, str] = field(default_factory=dict)  # what to say of another table's keys
+    may_hold_secrets: bool = False  # which no message may repeat
+
+    def validate(
+        self, table: Mapping[str, Any], folder: Path, name_of: Callable[[str], str]
+    ) -> dict[str, Any]:
+        """Paths are relative to `folder`. A message starts with `name_of(key)`."""
+        values = {}
+        for key, given in table.items():
+            try:
+                value = self._convert(key, given)
+            except SpeechseqError as error:
+                raise SpeechseqError(f"{name_of(key)} {error}") from error
+            # Path's own expanduser raises for an unknown user.
+            values[key] = folder / os.path.expanduser(value) if isinstance(value, Path) else value  # noqa: PTH111
+        return values
+
+    def _convert(self, key: str, given: Any) -> Any:
+        if key not in self.types:
+            raise SpeechseqError(self._explain_unknown(key))
+        _, meta, *steps = get_args(self.types[key])
+        try:
+            value = msgspec.convert(given, self.types[key])
+        except msgspec.ValidationError as error:
+            instead = "" if self.may_hold_secrets else f", not {given!r}"
+            raise SpeechseqError(f"must be {meta.description}{instead}") from error
+        for step in steps:
+            value = step(value)
+        return value
+
+    def _explain_unknown(self, key: str) -> str:
+        if key in self.misplaced:
+            return self.misplaced[key]
+        if alike := difflib.get_close_matches(key.lower(), self.types, 1):
+            return f"{self.unknown}; did you mean {alike[0]!r}?"
+        return f"{self.unknown}; the keys are {', '.join(self.types)}"
+
+
+def read_toml(path: Path, newest_version: int, largest_megabytes: int | None = None) -> dict[str, Any]:
+    """The file's keys, without `version`, which is checked and may be left out."""
+    text = _read_text(path, largest_megabytes)
+    try:
+        keys = tomllib.loads(text + "\n")  # or a mistake in the last line would get no line number
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SpeechseqError(f"{path} is not valid TOML: {error}{_quote_key(text, str(error))}") from error
+    version = keys.pop("version", newest_version)
+    Schema({"version": _Version}).validate({"version": version}, path.parent, lambda key: f"{path}: {key!r}")
+    check_version(version, newest_version, path)
+    return keys
+
+
+def _read_text(path: Path, largest_megabytes: int | None) -> str:
+    limit = largest_megabytes * 1_000_000 if largest_megabytes else None
+    try:
+        source = sys.stdin.fileno() if path == STDIN else path
+        with open(source, encoding="utf-8-sig", errors="surrogateescape", closefd=path != STDIN) as file:
+            text = file.read(limit and limit + 1)
+    except OSError as error:
+        raise SpeechseqError(f"{path}: {cause_of(error)}") from error
+    if limit and len(text) > limit:
+        raise SpeechseqError(f"{path}: it is larger than {largest_megabytes} MB")
+    if undecodable := re.search("[\0\udc80-\udcff]", text):
+        line = text.count("\n", 0, undecodable.start()) + 1
+        raise SpeechseqError(f"{path}, line {line}: it is not UTF-8 text; save the file as UTF-8")
+    return text.replace("\ufeff", "")  # files that were joined keep each one's byte order mark
+
+
+def _quote_key(text: str, message: str) -> str:
+    """The key of the line that tomllib names. Its value may be a secret."""
+    number = message.rpartition("(at line ")[2].partition(",")[0]
+    key, equals, _ = text.split("\n")[int(number) - 1 if number.isdigit() else -1].partition("=")
+    return f", at {key.strip()[:40]!r}" if equals else ""
