@@ -1,8 +1,6 @@
 """Recordings with their references, from the layouts that speech data comes in."""
 
-import json
 import logging
-import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -18,17 +16,11 @@ from speechseq.audio.sources import AudioArray, Recording
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.batch.naming import MEDIA_SUFFIXES, media_in
 from speechseq.errors import AudioError, SpeechseqError
+from speechseq.evaluation.manifests import read_manifest, read_span
 from speechseq.evaluation.scores.normalising import composed
-from speechseq.evaluation.text_files import problem, read_lines, read_table
+from speechseq.evaluation.text_files import problem, read_lines
 
-_FIELDS = {
-    "audio": ("audio", "audio_filepath", "path", "file", "file_name", "filename"),
-    "text": ("text", "sentence", "transcript", "transcription"),
-    "translation": ("translation",),
-    "speaker": ("speaker", "speaker_id", "client_id"),
-    "offset": ("offset",),
-    "duration": ("duration",),
-}
+_CUT_WITHIN_SECONDS = 0.1
 _log = logging.getLogger(__name__)
 
 
@@ -53,9 +45,15 @@ class _Excerpt:
         self._utterance, self._offset, self.duration = utterance, offset, utterance.duration
 
     def __iter__(self) -> Iterator[Floats]:
-        samples = _decoded(self._utterance.audio)[round(self._offset * SAMPLE_RATE) :]
+        samples = _decoded(self._utterance.audio)
+        length = len(samples) / SAMPLE_RATE
+        # A clip that was cut out already keeps the times that it had in its source.
+        if not (self.duration and abs(length - self.duration) < _CUT_WITHIN_SECONDS):
+            samples = samples[round(self._offset * SAMPLE_RATE) :]
         if not len(samples):
-            raise AudioError(f"{self._utterance.name}: the offset is past the end")
+            raise AudioError(
+                f"{self._utterance.name}: the offset is past the end, at {length:.1f} s; is it in seconds?"
+            )
         yield from AudioArray(
             samples[: round(self.duration * SAMPLE_RATE) if self.duration else None], SAMPLE_RATE
         )
@@ -78,9 +76,8 @@ def read_dataset(
     elif path.suffix.lower() in MEDIA_SUFFIXES:
         raise SpeechseqError(f"{path} is audio; put its reference in {path.stem}.txt and name their folder")
     else:
-        entries = _table(path) if path.suffix.lower() in (".tsv", ".csv") else manifest_entries(path)
         found = []
-        for line, entry in entries:
+        for line, entry in read_manifest(path):
             try:
                 found.append(_utterance(path, line, entry, translations))
             except SpeechseqError as error:
@@ -92,43 +89,7 @@ def read_dataset(
     return found
 
 
-def json_objects(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
-    """Each with its line's number. Keys are in lower case, and those of nulls are left out."""
-    for number, line in enumerate(read_lines(path), 1):
-        if not line.strip():
-            continue
-        try:
-            entry = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            cause = f"{error.msg}, at column {error.colno}" if isinstance(error, json.JSONDecodeError) else ""
-            raise problem(
-                path, number, f"each line must be one JSON object ({cause or 'too large'})"
-            ) from error
-        if not isinstance(entry, dict):
-            raise problem(path, number, "each line must be one JSON object")
-        yield number, {key.strip().casefold(): value for key, value in entry.items() if value is not None}
-
-
-def manifest_entries(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
-    for number, given in json_objects(path):
-        yield number, {field: given[n] for field, names in _FIELDS.items() for n in names[::-1] if n in given}
-
-
-def _table(path: Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
-    return iter(read_table(path, _FIELDS, ("audio",), "it needs columns named path and sentence"))
-
-
 def _utterance(path: Path, line: int, entry: Mapping[str, Any], translations: bool) -> Utterance:
-    def seconds(field: str) -> float | None:
-        if (value := entry.get(field, "")) == "":
-            return None
-        try:
-            if math.isfinite(number := float(str(value).replace(",", "."))) and 0 <= number < 1e9:
-                return number
-        except ValueError:
-            pass
-        raise problem(path, line, f"{field} must be a number of seconds, not {value!r}")
-
     name, text = entry.get("audio"), entry.get("translation" if translations else "text", entry.get("text"))
     if not isinstance(name, str) or not name.strip():
         raise problem(path, line, "no audio file is named, under audio, audio_filepath or path")
@@ -138,8 +99,7 @@ def _utterance(path: Path, line: int, entry: Mapping[str, Any], translations: bo
         raise problem(path, line, "the reference is empty")
     if not (audio := _located(name, path.parent)):
         raise problem(path, line, f"the audio file {path.parent / name} is missing")
-    offset = seconds("offset")
-    duration = None if offset is None else seconds("duration")
+    offset, duration = read_span(path, line, entry)
     return Utterance(audio, reference, composed(str(entry.get("speaker", ""))), offset, duration)
 
 

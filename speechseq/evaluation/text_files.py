@@ -1,18 +1,21 @@
-"""Lines and tables, as editors and spreadsheets save them."""
+"""Lines, tables and JSON objects, as editors and spreadsheets save them."""
 
 import csv
+import json
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from speechseq.errors import SpeechseqError, cause_of
 from speechseq.files import STDIN
+from speechseq.text.markup import strip_markup
 
 # Common Voice leaves quotation marks bare, even unpaired, and a spreadsheet quotes whole cells. One that
 # would hold both a tab and a line break is two stray marks in different rows.
 _TABBED_CELL = re.compile(r'(?: *"((?:[^"\t]|"")*|(?:[^"\n]|"")*)" *|([^\t\n]*))([\t\n])')
+_JSON_ITEM = re.compile(r"[^\s,]")
 _HEADER_WITHIN = 20  # lines, which leaves room for a title
 
 
@@ -38,6 +41,10 @@ def read_lines(path: Path) -> list[str]:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise problem(path, line, "it is not UTF-8 text; save the file as UTF-8") from error
+    try:
+        text = strip_markup(text)
+    except SpeechseqError as error:
+        raise SpeechseqError(f"{name_of(path)}: {error}") from error
     if "\0" in text:
         raise problem(path, text.count("\n", 0, text.index("\0")) + 1, "it is not UTF-8 text: it holds a NUL")
     # Files that were joined keep each one's byte order mark.
@@ -55,45 +62,94 @@ def lines_beside(path: Path, others: Sequence[str], other_path: Path) -> list[st
     return (lines + [""] * len(others))[: len(others)]
 
 
-def read_table(path: Path, names: Mapping[str, Sequence[str]], needed: Sequence[str], hint: str) -> list[Row]:
+def fold_heading(name: str) -> str:
+    """The same for `Start time`, `start_time` and `startTime`."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def parse_json_objects(path: Path, lines: list[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Those of JSON Lines or of an array, each with its line. Keys are folded, and nulls are left out."""
+    is_array = "".join(lines).lstrip().startswith("[")
+    for number, entry in (_array_items if is_array else _json_lines)(path, lines):
+        if not isinstance(entry, dict):
+            raise problem(path, number, f"each {'item' if is_array else 'line'} must be one JSON object")
+        yield number, {fold_heading(key): value for key, value in entry.items() if value is not None}
+
+
+def _json_lines(path: Path, lines: list[str]) -> Iterator[tuple[int, object]]:
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                yield number, json.loads(line)
+        except (ValueError, RecursionError) as error:
+            cause = f"each line must be one JSON object, or the file one array ({_json_flaw(error)})"
+            raise problem(path, number, cause) from error
+
+
+def _array_items(path: Path, lines: list[str]) -> Iterator[tuple[int, object]]:
+    text, decoder = "\n".join(lines), json.JSONDecoder()
+    try:
+        count = len(json.loads(text))
+    except (ValueError, RecursionError) as error:
+        cause = f"it is not one JSON array ({_json_flaw(error)})"
+        raise problem(path, getattr(error, "lineno", 1), cause) from error
+    # Once more, to learn where each item starts.
+    number, start, end = 1, 0, text.index("[") + 1
+    for _ in range(count):
+        found = _JSON_ITEM.search(text, end)
+        assert found
+        number, start = number + text.count("\n", start, found.start()), found.start()
+        item, end = decoder.raw_decode(text, start)
+        yield number, item
+
+
+def _json_flaw(error: Exception) -> str:
+    return f"{error.msg}, at column {error.colno}" if isinstance(error, json.JSONDecodeError) else "too large"
+
+
+def parse_table(
+    path: Path, lines: list[str], names: Mapping[str, Sequence[str]], needed: Sequence[str], hint: str
+) -> list[Row]:
     """The rows under the first line that has one of the `needed` columns.
 
     A heading that `names` lists, in any case, is replaced by its key there; the first listed wins.
     """
-    lines = read_lines(path)
     for top, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in "\t,;|":
-            header = _renamed(next(_rows(path, [line], top, delimiter, strict=False))[1], names)
+            typed = next(parse_rows(path, [line], top, delimiter, strict=False))[1]
+            header = _renamed(typed, names)
             if sum(map(bool, header)) > 1 and set(needed) & set(header):
                 if twice := [name for name in header if name and header.count(name) > 1]:
                     raise problem(path, top + 1, f"two columns are named {twice[0]!r}")
-                return list(_body(path, header, _rows(path, lines[top + 1 :], top + 1, delimiter), names))
+                rows = parse_rows(path, lines[top + 1 :], top + 1, delimiter)
+                return list(_body(path, header, rows, list(map(fold_heading, typed))))
     raise SpeechseqError(f"{name_of(path)}: no header was found; {hint}")
 
 
 def _body(
-    path: Path, header: list[str], rows: Iterator[tuple[int, list[str]]], names: Mapping[str, Sequence[str]]
+    path: Path, header: list[str], rows: Iterator[tuple[int, list[str]]], typed: list[str]
 ) -> Iterator[Row]:
+    """Tables that were joined repeat the header, which is `typed` once folded."""
     for line, cells in rows:
         if any(cells[len(header) :]):
             raise problem(
                 path, line, f"it has {len(cells)} cells under {len(header)} headings; is a quote missing?"
             )
-        if any(cells) and _renamed(cells, names) != header:
+        if any(cells) and list(map(fold_heading, cells)) != typed:
             padded = cells + [""] * len(header)
             yield Row(line, {name: cell for name, cell in zip(header, padded, strict=False) if name})
 
 
 def _renamed(header: list[str], names: Mapping[str, Sequence[str]]) -> list[str]:
-    result, folded = list(header), [re.sub(r"[\s_-]+", "_", name.casefold()) for name in header]
+    result, folded = list(header), list(map(fold_heading, header))
     for key, spellings in names.items():
-        if found := [folded.index(spelling) for spelling in spellings if spelling in folded]:
+        if found := [folded.index(name) for name in map(fold_heading, spellings) if name in folded]:
             result = [f"{name}_" if name == key else name for name in result]
             result[found[0]] = key
     return result
 
 
-def _rows(
+def parse_rows(
     path: Path, lines: list[str], before: int, delimiter: str, strict: bool = True
 ) -> Iterator[tuple[int, list[str]]]:
     if delimiter == "\t":

@@ -83,3 +83,75 @@ def test_a_bad_entry_is_named(write, line, message):
     write("a.wav")
     with pytest.raises(SpeechseqError, match=f"m.jsonl, line 2: {message}"):
         read_dataset(write("m.jsonl", '{"audio": "a.wav", "text": "x"}', line))
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("m.csv", ["path,start,end,sentence", "a.wav,61.5,63,one"]),
+        ("m.csv", ["File;Start time (s);End time (s);Text", "a.wav;61,5;63 s;one"]),
+        ("m.csv", ["path,begin,stop,duration,text", "a.wav,1:01.5,00:01:03,900,one"]),
+        ("m.csv", ["path,start_ms,end_ms,text", 'a.wav,"61,500",63000,one']),
+        ("m.txt", ["audio\tstart\tduration\ttext", "a.wav\t00:01:01,500\t1.5\tone"]),
+        ("m.jsonl", ['{"audio": "a.wav", "startTime": 61.5, "endTime": 63, "text": "one"}']),
+        ("m.json", ['[{"audio": "a.wav", "offset": 61.5, "start": 61.5, "end": 63, "text": "one"}]']),
+    ],
+)
+def test_start_and_end_name_a_part(write, name, lines):
+    audio = write("a.wav")
+    assert read_dataset(write(name, *lines)) == [Utterance(audio, "one", "", 61.5, 1.5)]
+
+
+def test_a_clip_that_was_cut_already_is_read_whole():
+    whole = decode(HELLO)
+    for offset in (1, 600):
+        part = Utterance(HELLO, "", offset=offset, duration=round(len(whole) / RATE, 2))
+        assert np.array_equal(np.concatenate(list(part.recording())), whole)
+
+
+def test_times_in_another_unit_are_not_passed_over_in_silence(write, caplog):
+    write("a.wav")
+    read_dataset(write("m.csv", "path,start_sample,text", "a.wav,0,one", "a.wav,8000,two"))
+    assert caplog.text.count("startsample is not read") == 1
+
+
+ENTRIES = [{"audio": "a.wav", "text": "one, two"}, {"audio": "a.wav", "text": "three"}]
+
+
+@pytest.mark.parametrize("name", ["m.txt", "m", "m.tsv"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(ENTRIES),
+        json.dumps(ENTRIES, indent=2),
+        "\n".join(map(json.dumps, ENTRIES)),
+        "path\tsentence\na.wav\tone, two\na.wav\tthree",
+        "\na.wav\tone, two\n\na.wav\tthree\t",
+        "a.wav|one, two\na.wav|three",
+        'a.wav,"one, two"\na.wav,three',
+        r"{\rtf1\ansi a.wav\tab one, two\par a.wav\tab three\par}",
+    ],
+)
+def test_the_content_tells_the_kind_of_manifest(write, name, content):
+    audio = write("a.wav")
+    assert read_dataset(write(name, content)) == [Utterance(audio, "one, two"), Utterance(audio, "three")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (json.dumps([*ENTRIES, {"audio": "a.wav"}], indent=1), "line 10: there is no reference"),
+        ('[{"audio": "a.wav", "text": "x"},\n 3]', "line 2: each item must be one JSON object"),
+        ('[{"audio": "a.wav", "text": "x"},\n]', "line 2: it is not one JSON array"),
+        ("a.wav\t1\t2\tone", "line 1: it has more cells than audio and text; add a header"),
+        ("path,start,end,text\na.wav,2,2,x", "line 2: the end, 2 s, must come after the start, 2 s"),
+        ("path,onset,offset,text\na.wav,1,2,x", "line 2: offset and start differ"),
+        ("path,start,text\na.wav,1:75,x", "line 2: start must be a number of seconds"),
+        ("just a sentence", "no header was found"),
+        ("<!DOCTYPE html><p>a.wav", "it is an HTML, XML or PDF document"),
+    ],
+)
+def test_a_manifest_that_cannot_be_understood_says_why(write, content, message):
+    write("a.wav")
+    with pytest.raises(SpeechseqError, match=message):
+        read_dataset(write("m.txt", content))

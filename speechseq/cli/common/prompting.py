@@ -21,7 +21,7 @@ from speechseq.audio.wav import wav_writer
 from speechseq.cli.common import console
 from speechseq.cli.common.live_input import choose_source, closing_on_interrupt
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.datasets import manifest_entries
+from speechseq.evaluation.manifests import read_manifest
 from speechseq.evaluation.scores.normalising import composed
 from speechseq.evaluation.text_files import name_of, read_lines
 from speechseq.files import write_atomically
@@ -38,7 +38,9 @@ def collect(file: Path, folder: Path, mic: str | None) -> None:
     if not (prompts := [text for line in read_lines(file) if (text := composed(line))]):
         raise SpeechseqError(f"{name_of(file)} is empty; write a sentence on each line")
     manifest = folder / "manifest.jsonl"
-    entries = [entry for _, entry in manifest_entries(manifest)] if manifest.exists() else []
+    entries = [entry for _, entry in read_manifest(manifest)] if manifest.exists() else []
+    if manifest.exists() and "".join(read_lines(manifest)).lstrip().startswith("["):
+        raise SpeechseqError(f"{manifest} is a JSON array, and readings are added as lines; give -o another")
     listed = [(folder / str(entry.get("audio")), composed(str(entry.get("text")))) for entry in entries]
     left = list((Counter(prompts) - Counter(text for path, text in listed if path.is_file())).elements())
     # A name stays taken once its file is deleted, because its line still gives the old text.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from speechseq.errors import SpeechseqError
 from speechseq.evaluation.scores.normalising import composed
-from speechseq.evaluation.text_files import Row, problem, read_table
+from speechseq.evaluation.text_files import Row, parse_table, problem, read_lines
 
 _KEYS = {
     "line": ("line", "segment", "segment_id", "item", "item_id", "sentence_id", "id"),
@@ -32,7 +32,9 @@ Ratings = dict[str, dict[Item, float]]
 def read_ratings(path: Path, systems: Sequence[Path], lines: int) -> dict[str, Ratings]:
     """By scale. The table has a `rater` column and one for each scale, or else one for each rater."""
     hint = "it needs a column named line or system, and columns of ratings"
-    rows = read_table(path, _KEYS | {scale: (scale,) for scale in _SCALES}, ("line", "system"), hint)
+    rows = parse_table(
+        path, read_lines(path), _KEYS | {scale: (scale,) for scale in _SCALES}, ("line", "system"), hint
+    )
     others = [name for name in (rows[0].cells if rows else ()) if name not in _KEYS]
     named = [name for name in others if name in _SCALES]
     columns = named or [name for name in others if any(_NUMBER.fullmatch(row.cells[name]) for row in rows)]

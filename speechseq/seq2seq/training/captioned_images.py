@@ -3,14 +3,13 @@
 from pathlib import Path
 
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.datasets import json_objects
-from speechseq.evaluation.text_files import problem
+from speechseq.evaluation.text_files import parse_json_objects, problem, read_lines
 
 
 def read_captioned(path: Path) -> list[tuple[Path, str]]:
     """An image with several captions has a line for each."""
     found = []
-    for line, entry in json_objects(path):
+    for line, entry in parse_json_objects(path, read_lines(path)):
         name, text = entry.get("image"), entry.get("text", entry.get("caption"))
         if not isinstance(name, str) or not name.strip():
             raise problem(path, line, "no file is named, under image")

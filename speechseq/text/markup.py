@@ -1,0 +1,23 @@
+"""The words of a file that an editor saved with markup."""
+
+import re
+
+from speechseq.errors import SpeechseqError
+
+_DOCUMENT = re.compile(r"\s*(?:<!doctype\s|<\?xml\s|<html[\s>]|%PDF-)", re.IGNORECASE)
+
+
+def strip_markup(text: str) -> str:
+    """RTF, which TextEdit and WordPad save by default, gives its words. HTML, XML and PDF are refused."""
+    if _DOCUMENT.match(text):
+        raise SpeechseqError("it is an HTML, XML or PDF document; save it as plain text")
+    if not text.lstrip().startswith("{\\rtf"):
+        return text
+    from striprtf.striprtf import rtf_to_text
+
+    try:
+        words: str = rtf_to_text(text)  # type: ignore[no-untyped-call]
+        # RTF writes a character beyond 16 bits as two halves.
+        return words.encode("utf-16", "surrogatepass").decode("utf-16")
+    except (ValueError, LookupError, TypeError) as error:
+        raise SpeechseqError("its RTF cannot be read; save it as plain text") from error
