@@ -1,5 +1,7 @@
 """`speechseq serve`."""
 
+import logging
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -14,12 +16,15 @@ from speechseq.errors import SpeechseqError
 from speechseq.extras import require
 from speechseq.servers.limits import Limits
 
+_log = logging.getLogger(__name__)
+
 
 @with_recognition
 def serve(
     recognition: Recognition,
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="For HTTP and WebSocket.")] = 8000,
+    open_page: Annotated[bool, Option("--open", help="Open the page in a browser.")] = False,
     api_key: Annotated[
         str | None, Option(metavar="KEY", envvar="SPEECHSEQ_API_KEY", help="Guards HTTP and WebSocket.")
     ] = None,
@@ -93,7 +98,21 @@ def serve(
         )
         models.warm_up()
         limits = Limits(max_upload, max_audio, max_idle, max_streams, max_files)
-        Server(models, limits, access, http, for_wyoming).serve_until_stopped()
+        server = Server(models, limits, access, http, for_wyoming)
+        server.on_listening = lambda url: _announce_page(url, open_page)
+        server.serve_until_stopped()
+
+
+def _announce_page(url: str, open_page: bool) -> None:
+    def open_browser() -> None:
+        import webbrowser
+
+        if not webbrowser.open(url):
+            _log.warning("No browser could be started; open %s in one", url)
+
+    _log.info("The page is at %s", url)
+    if open_page:  # on a thread, since a browser in a terminal returns only when it is closed
+        threading.Thread(target=open_browser, daemon=True).start()
 
 
 def _origin(url: str) -> str:

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import socket
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -58,6 +59,7 @@ class Server(uvicorn.Server):
         self._models, self._access, self._http, self._wyoming = models, access, http, wyoming
         self._connections: set[asyncio.Task[None]] = set()
         self._until_stopped = AsyncExitStack()
+        self.on_listening: Callable[[str], object] = lambda page_url: None
         http_protocol: Any = partial(_ImpatientHttp, limits.idle_seconds)
         config = uvicorn.Config(
             build_app(models, self.scheduler, access),
@@ -92,6 +94,7 @@ class Server(uvicorn.Server):
             await self._start_wyoming(self._wyoming)
         await super().startup(sockets)
         _log.info("Serving %s at http://%s", self._models.name, _address(self._http))
+        self.on_listening(_page_url(self._http))
         if _is_exposed(self._http) and self._access.api_key is None:
             _log.warning("Anyone who can reach %s can use it; --api-key guards it", _address(self._http))
 
@@ -155,6 +158,13 @@ class _ImpatientHttp(H11Protocol):
 def _address(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _page_url(listener: socket.socket) -> str:
+    """No browser can go to the address that stands for all of them."""
+    host, port = listener.getsockname()[:2]
+    reachable = {"0.0.0.0": f"127.0.0.1:{port}", "::": f"[::1]:{port}"}.get(host, _address(listener))
+    return f"http://{reachable}/"
 
 
 def _is_exposed(listener: socket.socket) -> bool:
