@@ -19,9 +19,10 @@ from speechseq.recognizer import Recognizer
 from speechseq.servers.limits import LONGEST_PHRASE, MOST_HOTWORDS, MOST_TYPED_PHRASES, Refusal
 from speechseq.servers.scheduler import THREADS
 from speechseq.settings import Changes
+from speechseq.wake.calibration import weakness
 from speechseq.wake.daemon.config import DaemonSettings, Rule
 from speechseq.wake.daemon.daemon import Daemon
-from speechseq.wake.detector import WakeDetector
+from speechseq.wake.detector import WakeDetector, gather_phrases
 
 _log = logging.getLogger(__name__)
 
@@ -85,6 +86,12 @@ class Models:
         if not (typed := _checked(typed, MOST_TYPED_PHRASES, "wake phrases")):
             return self.detector
         return WakeDetector(typed, recognizer=self.second_stage, light=self.second_stage is None)
+
+    def check_phrases(self, typed: Sequence[str]) -> list[str]:
+        """The warnings that `detector_for` would log, and its errors."""
+        typed = _checked(typed, MOST_TYPED_PHRASES, "wake phrases")
+        weak = {phrase.text: weakness(phrase) for phrase in gather_phrases(typed, (), {})} if typed else {}
+        return [f"{text!r} is {why}, so it will fire by accident" for text, why in weak.items() if why]
 
     def warm_up(self) -> None:
         """The first call to a network is slow, and no client should be the one to make it."""

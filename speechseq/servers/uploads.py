@@ -94,6 +94,10 @@ class UploadEndpoint(ABC):
     @abstractmethod
     async def answer(self, form: FormData, upload: Upload, scope: Scope, send: Send) -> None: ...
 
+    def inspect(self, upload: Upload) -> None:
+        """On a thread, before the answer."""
+        upload.open()
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, self._within_limits(receive))
         self.scheduler.limits.check_upload(int(request.headers.get("content-length", 0)))
@@ -127,7 +131,7 @@ class UploadEndpoint(ABC):
         await write("", more=False)
 
     async def _open_and_answer(self, form: FormData, upload: Upload, scope: Scope, send: Send) -> None:
-        await on_thread(None, upload.open)
+        await on_thread(None, lambda: self.inspect(upload))
         await self.answer(form, upload, scope, send)
 
     def _within_limits(self, receive: Receive) -> Receive:

@@ -19,11 +19,7 @@ _PARAMETERS = ("sample_rate", "language", "hotword", "wake", "plain", "captions"
 
 class EventsEndpoint(SocketEndpoint):
     async def converse(self, socket: WebSocket) -> None:
-        async def deliver(events: list[Event]) -> None:
-            for event in events:
-                await socket.send_json(event.to_dict())
-
-        query = socket.query_params
+        query, deliver = socket.query_params, partial(self.deliver, socket)
         if unknown := query.keys() - _PARAMETERS:
             raise Refusal(f"there is no parameter {min(unknown)!r:.40}; there are {', '.join(_PARAMETERS)}")
         rate = checked_rate(query.get("sample_rate", SAMPLE_RATE))
@@ -38,6 +34,11 @@ class EventsEndpoint(SocketEndpoint):
                 await race(session.finish(), until_gone(socket))  # what was said before it
                 raise
             await race(session.finish(), until_gone(socket))
+
+    async def deliver(self, socket: WebSocket, events: list[Event]) -> None:
+        """After each turn, also one without events."""
+        for event in events:
+            await socket.send_json(event.to_dict())
 
     async def explain(self, socket: WebSocket, refusal: Refusal) -> None:
         await socket.send_text(json.dumps({"type": "error", "code": refusal.code, "message": str(refusal)}))
