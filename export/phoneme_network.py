@@ -22,7 +22,7 @@ from speechseq.models.phonemes.features import HOPS_PER_TICK, WAKE_BANDS
 from speechseq.models.phonemes.model import PHONEMES_FILE
 from speechseq.models.phonemes.network import PhonemeNet
 from speechseq.runtime.small_export import small_graph
-from speechseq.training.loop import Budget, Report, train
+from speechseq.training.loop import Budget, Report, half_precision_on, train
 from speechseq.training.muon import muon_and_adam
 from speechseq.training.wake.augmentation import Augmenter, power_of
 from speechseq.wake.dictionary import PHONEMES, Sounds, guessed, looked_up
@@ -84,7 +84,7 @@ def batches(utterances: list[Utterance], augmenter: Augmenter) -> Iterator[Batch
 
 
 def ctc_loss(network: PhonemeNet, batch: Batch) -> Tensor:
-    with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
+    with torch.autocast("cpu", torch.bfloat16, enabled=half_precision_on(torch.device("cpu")) is not None):
         log_probs = network(batch.features, *network.initial_state(len(batch.sounds)))[0]
     log_probs = log_probs[:, network.LOOKAHEAD :].transpose(0, 1)
     targets = torch.tensor([sound for sounds in batch.sounds for sound in sounds])

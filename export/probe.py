@@ -25,7 +25,7 @@ from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.models.phonemes.network import ToPhonemes
 from speechseq.runtime.small_export import small_graph
-from speechseq.training.loop import Budget, Report, train
+from speechseq.training.loop import Budget, Report, half_precision_on, train
 from speechseq.wake.dictionary import DATA, PHONEMES, Sounds
 from speechseq.wake.probe import LAYERS, SIZES_KEY
 
@@ -72,7 +72,7 @@ def read(utterances: list[Clip], seed: int) -> list[Batch]:
 
 
 def ctc_loss(network: nn.Module, batch: Batch) -> Tensor:
-    with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
+    with torch.autocast("cpu", torch.bfloat16, enabled=half_precision_on(torch.device("cpu")) is not None):
         log_probs = network(torch.from_numpy(batch.values).float()).transpose(0, 1)
     targets = torch.tensor([sound for sounds in batch.sounds for sound in sounds])
     lengths = torch.full([len(batch.sounds)], len(log_probs)), torch.tensor(list(map(len, batch.sounds)))

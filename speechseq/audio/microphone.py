@@ -136,7 +136,10 @@ def portaudio() -> Any:
 
 
 def _restart_portaudio() -> None:
-    """It lists devices only as it starts, and sounddevice has no public way to do that again."""
+    """It lists devices only as it starts, and sounddevice has no public way to do that again.
+
+    For these two private calls, pyproject.toml bounds its version.
+    """
     sounddevice = portaudio()
     with suppress(sounddevice.PortAudioError):  # the last start may have failed
         sounddevice._terminate()

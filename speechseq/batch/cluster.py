@@ -127,17 +127,18 @@ def _connected(address: str) -> Iterator[Any]:
     # Under `uv run`, Ray would copy the current folder, recordings and all, to its workers.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     if address == LOCAL:
-        # Read as Ray is imported. The second keeps it on loopback; a node address of 127.0.0.1 is replaced.
+        # Read as Ray is imported. The second keeps it on loopback, on every system.
         os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     import ray
 
     quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
         if address == LOCAL:
-            # Even with the dashboard and usage statistics off, this process asks cloud metadata addresses
-            # where it runs, and Ray has no setting to leave it out.
+            # Ray asks cloud metadata addresses in two places. One is its API server, even with the dashboard
+            # and usage statistics off. No setting leaves that out, so pyproject.toml bounds Ray's version.
+            # The other is on finding a device file that might be a TPU, which `resources` rules out.
             with mock.patch("ray._private.node.Node.start_api_server"):
-                ray.init(LOCAL, include_dashboard=False, _node_ip_address="127.0.0.1", **quiet)
+                ray.init(LOCAL, include_dashboard=False, resources={"TPU": 0}, **quiet)
         else:
             ray.init(address, **quiet)
     except Exception as error:  # a start that times out raises the base class itself

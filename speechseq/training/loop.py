@@ -35,7 +35,7 @@ def half_precision_on(device: torch.device) -> torch.dtype | None:
     """The 16-bit type that is faster there than float32, if there is one."""
     if device.type == "cuda":
         return half_precision()
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
 
 
 def train(

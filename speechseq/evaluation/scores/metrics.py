@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from importlib import metadata
 from types import SimpleNamespace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from numpy.typing import NDArray
 from speechseq.errors import SpeechseqError
 from speechseq.evaluation.scores.edits import Edits, character_edits, word_edits
 from speechseq.evaluation.scores.normalising import Normalizer, composed, normalised
+
+if TYPE_CHECKING:
+    from sacrebleu.metrics.bleu import BLEUScore
 
 Counts = NDArray[np.float64]
 # For each line, all its references.
@@ -106,35 +109,40 @@ class WordOverlap(_Normalising):
         return dict(zip(("shared_words", "output_words", "reference_words"), map(int, totals), strict=True))
 
 
-class _FromSacrebleu(Metric):
-    """Its public calls resample only with a seed from the environment, so we take its counts."""
+class Bleu(Metric):
+    """A line's counts are the two lengths, then the matches and the n-grams of each order."""
 
-    scorer: Any
-
-    def count(self, outputs: Sequence[str], references: References) -> Counts:
-        streams = [list(map(composed, stream)) for stream in zip(*references, strict=True)]
-        return np.array(self.scorer._extract_corpus_statistics(list(map(composed, outputs)), streams), float)
-
-    def score(self, totals: Counts) -> float:
-        return float(self.scorer._compute_score_from_stats(totals.tolist()).score)
-
-    def settings(self, references: int) -> str:
-        return str(self.scorer.get_signature())
-
-
-class Bleu(_FromSacrebleu):
     def __init__(self, conventions: Conventions) -> None:
         from sacrebleu.metrics.bleu import BLEU
 
         super().__init__(conventions)
         self.scorer = BLEU(lowercase=conventions.lowercase, tokenize=conventions.tokenizer, force=True)
-        self._for_lines = BLEU(effective_order=True)  # or a line of three words could only score 0
+
+    def count(self, outputs: Sequence[str], references: References) -> Counts:
+        lines = (
+            self.scorer.corpus_score([composed(output)], [[composed(text)] for text in choices])
+            for output, choices in zip(outputs, references, strict=True)
+        )
+        return np.array([(line.sys_len, line.ref_len, *line.counts, *line.totals) for line in lines], float)
+
+    def score(self, totals: Counts) -> float:
+        return self._compute(totals).score
 
     def score_of_line(self, counts: Counts) -> float:
-        return self._for_lines._compute_score_from_stats(counts.tolist()).score
+        return self._compute(counts, effective_order=True).score  # or three words could only score 0
+
+    def settings(self, references: int) -> str:
+        return str(self.scorer.get_signature())
+
+    def _compute(self, totals: Counts, effective_order: bool = False) -> "BLEUScore":
+        output_length, reference_length, *rest = totals.astype(int).tolist()
+        orders, smoothing = self.scorer.max_ngram_order, self.scorer.smooth_method
+        return self.scorer.compute_bleu(
+            rest[:orders], rest[orders:], output_length, reference_length, smoothing, None, effective_order
+        )
 
     def parts(self, totals: Counts) -> dict[str, Any]:
-        found = self.scorer._compute_score_from_stats(totals.astype(int).tolist())
+        found = self._compute(totals)
         return {
             # Not `found.precisions`, which are smoothed.
             "precisions": [100 * m / max(n, 1) for m, n in zip(found.counts, found.totals, strict=True)],
@@ -146,12 +154,24 @@ class Bleu(_FromSacrebleu):
         }
 
 
-class Chrf(_FromSacrebleu):
+class Chrf(Metric):
+    """No public call of sacrebleu gives chrF's counts, so pyproject.toml bounds its version."""
+
     def __init__(self, conventions: Conventions) -> None:
         from sacrebleu.metrics.chrf import CHRF
 
         super().__init__(conventions)
         self.scorer = CHRF(lowercase=conventions.lowercase)
+
+    def count(self, outputs: Sequence[str], references: References) -> Counts:
+        streams = [list(map(composed, stream)) for stream in zip(*references, strict=True)]
+        return np.array(self.scorer._extract_corpus_statistics(list(map(composed, outputs)), streams), float)
+
+    def score(self, totals: Counts) -> float:
+        return float(self.scorer._compute_score_from_stats(totals.tolist()).score)
+
+    def settings(self, references: int) -> str:
+        return str(self.scorer.get_signature())
 
 
 class Meteor(Metric):
