@@ -1,7 +1,10 @@
 """`speechseq wake`."""
 
 import logging
-from collections.abc import Callable, Iterable
+import math
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -41,8 +44,18 @@ def wake(
     on: Annotated[
         Trigger | None, Option(help="When to act.  [default: final with --then-transcribe, else wake]")
     ] = None,
+    timeout: Annotated[
+        float | None,
+        Option(
+            min=0.001,
+            max=86_400,
+            metavar="SECONDS",
+            help="End an action after this long.  [default: 10 for a webhook, never for a command]",
+        ),
+    ] = None,
     deaf_during_action: Annotated[
-        bool, Option("--deaf-during-action", help="Hear nothing while an action runs.")
+        bool,
+        Option("--deaf-during-action", help="Hear nothing while an action runs, up to --timeout or 30 s."),
     ] = False,
     config: Annotated[
         Path | None, Option(metavar="FILE", help="TOML, with a sensitivity and an action for each phrase.")
@@ -68,18 +81,22 @@ def wake(
     ] = None,
 ) -> None:
     """Print a line, or act, each time a typed phrase is spoken."""
+    from speechseq.cli.common.background_output import printing_in_background
     from speechseq.cli.common.live_input import FileInput, choose_source, closing_on_interrupt
     from speechseq.wake.daemon.actions import checked_headers, checked_url
     from speechseq.wake.daemon.config import settings_of
     from speechseq.wake.daemon.daemon import Daemon
     from speechseq.wake.spotter import explanations
 
+    if timeout is not None and math.isnan(timeout):
+        raise SpeechseqError("--timeout must be a number of seconds")
     flags = {
         "sensitivity": sensitivity,
         "run": run,
         "webhook": webhook and _checked("--webhook", checked_url, webhook),
         "headers": header and _checked("--header", checked_headers, options.pairs("--header", header, ":")),
         "on": on,
+        "timeout": timeout,
         "pronunciations": options.pairs("--pronounce", pronounce, "="),
         "light": light or None,
         "then_transcribe": then_transcribe or None,
@@ -99,11 +116,41 @@ def wake(
     # A check on one thread takes a quarter less processor time. Only a command is worth more.
     threads = threads or (None if settings.then_transcribe else 1)
     daemon = Daemon(settings, lambda: options.load_recognizer(model, device, backend, threads, beam), as_json)
-    with closing_on_interrupt(source, f"Listening for {' or '.join(map(repr, daemon.rules))}") as interrupted:
+
+    def stop() -> None:
+        interrupted.set()
+        source.close()
+
+    with (
+        _before_fatal_signals(daemon.kill_actions),
+        closing_on_interrupt(source, f"Listening for {' or '.join(map(repr, daemon.rules))}") as interrupted,
+        printing_in_background(interrupted.is_set, stop=stop),
+    ):
         try:
             (print_as_json if as_json else _print_plainly)(daemon.events(source, interrupted.is_set))
         finally:
             daemon.wait_for_actions(interrupted.is_set)
+
+
+@contextmanager
+def _before_fatal_signals(clean_up: Callable[[], None]) -> Iterator[None]:
+    """A second Ctrl-C or SIGTERM ends us at once. Actions have sessions of their own, and would live on."""
+
+    def die(number: int, _: object) -> None:
+        clean_up()
+        if number == signal.SIGINT:
+            raise KeyboardInterrupt
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    previous = {n: signal.signal(n, die) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def _checked(flag: str, check: Callable[[Value], object], value: Value) -> object:

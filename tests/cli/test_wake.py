@@ -1,24 +1,19 @@
 import json
+import os
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from benchmarks.corpus import write_wav
-from tests.support import WAKE, WEATHER, json_lines, run, sound, started
+from tests.support import COMMAND, WAKE, WEATHER, has_ended, json_lines, run, sound, started, wait_for
 
 LIGHT = ["wake", "hey computer", "--light", "--json"]
 posix = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_events_have_their_fields_and_nothing_is_stored(recognizer, tmp_path):
@@ -92,14 +87,51 @@ def test_a_slow_action_delays_nothing_and_ends_with_the_daemon(tmp_path):
         process.send_signal(signal.SIGTERM)
         assert "ended before it had finished" in process.communicate()[1]
     assert process.returncode == 0
+    wait_for(lambda: all(has_ended(action.pid) for action in actions))
 
-    def is_gone(action):
+
+@posix
+@pytest.mark.parametrize("signals", [1, 2])
+def test_an_action_that_ignores_sigterm_ends_with_the_daemon(tmp_path, signals):
+    line = "(trap '' TERM; touch ready; exec sleep 500) & echo $! > new; mv new pid; wait"
+    with started(*LIGHT, "--input", WAKE, "--run", line, cwd=tmp_path) as process:
+        wait_for(lambda: (tmp_path / "ready").exists() and (tmp_path / "pid").exists())
+        for _ in range(signals):
+            process.send_signal(signal.SIGTERM)
+            time.sleep(0.5)
+        process.wait()
+    wait_for(lambda: has_ended(int((tmp_path / "pid").read_text())))
+
+
+@posix
+def test_unread_output_stops_neither_actions_nor_sigterm(tmp_path):
+    unread, full = os.pipe()
+    os.set_blocking(full, False)
+    with suppress(BlockingIOError):
+        while True:
+            os.write(full, b"x")
+    os.set_blocking(full, True)
+    path = write_wav(tmp_path / "a.wav", [sound(WAKE, WAKE)])
+    command = [*COMMAND, *LIGHT, "--explain", "--input", path, "--run", "echo >> acted; exit 3"]
+    with subprocess.Popen(command, stdout=full, stderr=full, cwd=tmp_path) as process:
         try:
-            return action.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
+            wait_for(lambda: (acted := tmp_path / "acted").exists() and acted.stat().st_size == 2)
+            assert process.poll() is None  # its lines are kept for a reader that may yet come
+            process.terminate()
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+            os.close(unread)
+            os.close(full)
 
-    wait_for(lambda: all(map(is_gone, actions)))
+
+@posix
+def test_it_ends_when_its_reader_has_gone():
+    with started(*LIGHT, "--input", "-", stdin=subprocess.PIPE) as process:
+        process.stdout.close()
+        with suppress(BrokenPipeError):
+            process.stdin.buffer.raw.write(WAKE.read_bytes()[:-100])
+        assert (process.wait(), "Traceback" in process.stderr.read()) == (1, False)
 
 
 @posix
@@ -149,6 +181,7 @@ def test_it_can_be_deaf_to_its_own_reply(microphone, tmp_path):
         (["a phrase", "--webhook", "localhost"], "--webhook must be an address"),
         (["a phrase", "--header", "A: b"], "no 'webhook'"),
         (["a phrase", "--pronounce", "phrase"], "--pronounce"),
+        (["a phrase", "--timeout", "nan"], "--timeout must be"),
         (["--config", "missing.toml"], "missing.toml"),
         (["--detector", WAKE], "not a detector"),
     ],

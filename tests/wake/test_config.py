@@ -36,6 +36,11 @@ def test_flags_replace_the_top_and_not_a_phrase_of_its_own(tmp_path):
     assert [rule.sensitivity for rule in read(tmp_path, GOOD, sensitivity=0.2).rules] == [0.2, 0]
 
 
+def test_a_timeout_is_inherited_and_there_is_none_by_default(tmp_path):
+    assert [rule.timeout for rule in read(tmp_path, GOOD + "timeout = 2.5").rules] == [None, 2.5]
+    assert [rule.timeout for rule in read(tmp_path, "timeout = 9" + GOOD + "timeout = 2").rules] == [9, 2]
+
+
 def test_the_files_headers_do_not_follow_a_webhook_flag(tmp_path):
     assert read(tmp_path, GOOD, webhook="http://localhost/c").rules[0].headers == {}
 
@@ -53,6 +58,10 @@ def test_the_files_headers_do_not_follow_a_webhook_flag(tmp_path):
         ("sensitivity = '0.5'", "'sensitivity' must be a number"),
         ("sensitivity = nan", "'sensitivity' must be a number"),
         ("sensitivity = 0,5", "not valid TOML.*at 'sensitivity'"),
+        *[
+            (f"timeout = {bad}", "'timeout' must be a number of seconds")
+            for bad in ("0", "'5s'", "nan", "true")
+        ],
         ("webhook = 'file:///a'", "'webhook' must be an address"),
         ('headers = { A = "b\\nC: d" }', "'headers' has 'A'"),
         ("on = 'final'\n[[phrase]]\ntext = 'a'", "never comes without then_transcribe"),

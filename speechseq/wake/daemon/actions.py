@@ -1,40 +1,43 @@
-"""What the daemon does on an event: run a command or post to a webhook, never in listening's way."""
+"""What the daemon does on an event: run a command or post to a webhook, each within its timeout."""
 
 import json
-import logging
 import os
-import queue
 import re
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import time
 import urllib.request
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
-from http.client import HTTPException
+from http.client import HTTPConnection, HTTPResponse
 from typing import Any
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote, urlsplit
 
-from speechseq.errors import SpeechseqError, cause_of
+from speechseq.errors import SpeechseqError
 
 Payload = Mapping[str, Any]
+Process = subprocess.Popen[bytes]
 
-MOST_AT_ONCE, MOST_WAITING = 8, 200
-_WEBHOOK_SECONDS = 10
+WEBHOOK_TIMEOUT_SECONDS = 10.0
+_KILL_AFTER_SECONDS = 1.0
+_POLL_SECONDS = 0.02
 _VARIABLES = ("type", "phrase", "text", "start", "end", "score")
-_log = logging.getLogger(__name__)
 
 
 class Command:
     """The line goes to the shell as the user wrote it. What was heard never becomes part of it."""
 
-    def __init__(self, line: str, quiet_output: bool) -> None:
-        self._line = line
+    def __init__(self, line: str, quiet_output: bool, timeout: float | None = None) -> None:
+        self._line, self._timeout = line, timeout
         self._output = sys.stderr if quiet_output else None
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._running: set[Process] = set()
+        self._is_closed = False
+        self._lock = threading.RLock()  # a signal handler may take it as well
 
     def __str__(self) -> str:
         return f"the command {self._line!r}"
@@ -42,50 +45,118 @@ class Command:
     def perform(self, payload: Payload) -> None:
         text = json.dumps(payload)
         variables = {f"SPEECHSEQ_{name.upper()}": str(payload.get(name, "")) for name in _VARIABLES}
-        with subprocess.Popen(
-            self._line,
-            shell=True,
-            env={**os.environ, **variables, "SPEECHSEQ_EVENT": text},
-            stdin=subprocess.PIPE,
-            stdout=self._output,
-            start_new_session=True,  # so that it can be ended with its children
-        ) as process:
+        with self._lock:
+            if self._is_closed:
+                return
+            process = subprocess.Popen(
+                self._line,
+                shell=True,
+                env={**os.environ, **variables, "SPEECHSEQ_EVENT": text},
+                stdin=subprocess.PIPE,
+                stdout=self._output,
+                start_new_session=True,  # so that it can be ended with its children
+            )
             self._running.add(process)
-            process.communicate(f"{text}\n".encode())
-            self._running.discard(process)
+        with process:
+            try:
+                process.communicate(f"{text}\n".encode(), self._timeout)
+            except subprocess.TimeoutExpired as error:
+                end_processes([process])
+                raise OSError(f"it was ended after its timeout of {self._timeout:g} s") from error
+            finally:
+                with self._lock:
+                    if not self._is_closed:  # or children that outlived the shell would be forgotten
+                        self._running.discard(process)
         if process.returncode:
             raise OSError(f"exit status {process.returncode}")
 
-    def stop(self) -> None:
-        for process in list(self._running):
-            with suppress(OSError):
-                if sys.platform == "win32":
-                    process.terminate()
-                else:
-                    os.killpg(process.pid, signal.SIGTERM)
+    def close(self) -> list[Process]:
+        """Starts no more, and gives those that are left to be ended."""
+        with self._lock:
+            self._is_closed = True
+            return list(self._running)
+
+
+def end_processes(processes: Sequence[Process], grace_seconds: float = _KILL_AFTER_SECONDS) -> None:
+    """With their children: SIGTERM, and SIGKILL for whatever is left after the grace."""
+    if sys.platform == "win32":
+        for process in processes:
+            process.kill()
+    else:
+        deadline, left = time.monotonic() + grace_seconds, _signal_groups(processes, signal.SIGTERM)
+        while left and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+            left = _signal_groups(left, 0)
+        _signal_groups(left, signal.SIGKILL)
+
+
+def _signal_groups(processes: Sequence[Process], number: int) -> list[Process]:
+    """Gives those whose group still exists."""
+    reached = []
+    for process in processes:
+        process.poll()  # a zombie would count as a member
+        with suppress(OSError):
+            os.killpg(process.pid, number)
+            reached.append(process)
+    return reached
 
 
 class Webhook:
-    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+    def __init__(self, url: str, headers: Mapping[str, str], timeout: float | None = None) -> None:
         self._url = quote(url, safe="%/:?#[]@!$&'()*+,;=")
         self._headers = {"Content-Type": "application/json", **headers}
-        self._opener = urllib.request.build_opener(_NoRedirects)
+        self._timeout = timeout or WEBHOOK_TIMEOUT_SECONDS
+        self._opener = urllib.request.build_opener(_NoRedirects, _KeepsConnection)
 
     def __str__(self) -> str:
         return f"the webhook at {urlsplit(self._url).hostname}"  # its path may be a secret
 
     def perform(self, payload: Payload) -> None:
-        request = urllib.request.Request(self._url, json.dumps(payload).encode(), self._headers)
+        """A socket's timeout starts anew with each byte, and leaves out the name lookup."""
+        request, outcome = _Post(self._url, json.dumps(payload).encode(), self._headers), Future[None]()
+        threading.Thread(target=self._post, args=(request, outcome), daemon=True).start()
         try:
-            self._opener.open(request, timeout=_WEBHOOK_SECONDS).close()
+            outcome.result(self._timeout)
+        except TimeoutError as error:
+            request.hang_up()
+            raise OSError(f"no answer within {self._timeout:g} s") from error
         except HTTPError as error:
             error.close()
             raise OSError(f"status {error.code}") from error
         except URLError as error:
             raise OSError(str(error.reason)) from error
 
-    def stop(self) -> None:
-        """A request ends with the process."""
+    def close(self) -> list[Process]:
+        """A request ends with the daemon."""
+        return []
+
+    def _post(self, request: "_Post", outcome: Future[None]) -> None:
+        try:
+            self._opener.open(request, timeout=self._timeout).close()
+        except Exception as error:
+            outcome.set_exception(error)
+        else:
+            outcome.set_result(None)
+
+
+class _Post(urllib.request.Request):
+    connection: HTTPConnection | None = None
+
+    def hang_up(self) -> None:
+        if self.connection and (connected := self.connection.sock):
+            with suppress(OSError):
+                connected.shutdown(socket.SHUT_RDWR)
+
+
+class _KeepsConnection(urllib.request.HTTPHandler, urllib.request.HTTPSHandler):
+    """Leaves the connection on the request, so that another thread can hang up."""
+
+    def do_open(self, http_class: Any, req: Any, **options: Any) -> HTTPResponse:
+        def connect(*arguments: Any, **keywords: Any) -> Any:
+            req.connection = http_class(*arguments, **keywords)
+            return req.connection
+
+        return super().do_open(connect, req, **options)
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -111,47 +182,3 @@ def checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
         if not (re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and re.fullmatch("[ -~]*", value)):
             raise SpeechseqError(f"has {name[:20]!r}, which is not a header name with one line of ASCII")
     return trimmed
-
-
-class Worker:
-    """Performs one action on threads of its own, so that a slow one holds up no other."""
-
-    def __init__(self, action: Command | Webhook) -> None:
-        self._action = action
-        self._waiting = queue.Queue[tuple[Payload, Callable[[], None]]](MOST_WAITING)
-        self._threads = 0
-
-    @property
-    def is_busy(self) -> bool:
-        return self._waiting.unfinished_tasks > 0
-
-    def submit(self, payload: Payload, when_done: Callable[[], None]) -> None:
-        try:
-            self._waiting.put_nowait((payload, when_done))
-        except queue.Full:
-            _log.warning("%s misses an event: %d are waiting for it", self._action, MOST_WAITING)
-            when_done()
-        if self._threads < min(self._waiting.unfinished_tasks, MOST_AT_ONCE):
-            self._threads += 1
-            threading.Thread(target=self._work, daemon=True).start()
-
-    def wait(self, gives_up: Callable[[], bool]) -> None:
-        while self.is_busy and not gives_up():
-            time.sleep(0.02)
-        if self.is_busy:
-            _log.warning("%s was ended before it had finished", self._action)
-            with suppress(queue.Empty):
-                while True:
-                    self._waiting.get_nowait()
-            self._action.stop()
-
-    def _work(self) -> None:
-        while True:
-            payload, when_done = self._waiting.get()
-            try:
-                self._action.perform(payload)
-            except (OSError, ValueError, HTTPException) as error:
-                _log.warning("%s failed: %s", self._action, cause_of(error))
-            finally:
-                when_done()
-                self._waiting.task_done()

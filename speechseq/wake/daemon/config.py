@@ -27,6 +27,7 @@ class Rule:
     webhook: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
     on: Trigger | None = None
+    timeout: float | None = None  # seconds
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,10 @@ _ACTION_KEYS: dict[str, Any] = {
     "webhook": Annotated[_Text, checked_url],
     "headers": Annotated[_Texts, checked_headers],
     "on": one_of(Trigger),
+    "timeout": Annotated[
+        float,
+        Meta(gt=0, le=86_400, description="a number of seconds above 0 and up to 86400, without quotes"),
+    ],
 }
 _PHRASE_KEYS: dict[str, Any] = {"text": _Text, "detector": Annotated[_Text, Path], **_ACTION_KEYS}
 _TOP_KEYS: dict[str, Any] = {

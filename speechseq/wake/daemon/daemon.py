@@ -1,23 +1,25 @@
 """Joins a detector to its actions."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.errors import SpeechseqError
 from speechseq.live.events import Event, Wake
 from speechseq.live.listening import Listening, Source
 from speechseq.recognizer import Recognizer
-from speechseq.wake.daemon.actions import Command, Webhook, Worker
+from speechseq.wake.daemon.actions import Command, Payload, Process, Webhook, end_processes
 from speechseq.wake.daemon.clips import ClipSaver
 from speechseq.wake.daemon.config import DaemonSettings, Rule
+from speechseq.wake.daemon.workers import Deafness, Worker
 from speechseq.wake.detector import WakeDetector, gather_phrases, needs_recognizer
 from speechseq.wake.phrases import letters_of
 from speechseq.wake.stored import read_detector
 
 _GRACE_SECONDS = 2.0
+_POLL_SECONDS = 0.02
 _log = logging.getLogger(__name__)
 
 
@@ -45,7 +47,7 @@ class Daemon:
             detectors=files,
             pronunciations=settings.pronunciations,
         )
-        self._running, self._lock = 0, threading.Lock()
+        self._deafness = Deafness(self._detector.pause, self._detector.resume)
         for text, rule in self.rules.items():
             if settings.deaf_during_action and settings.then_transcribe and rule.on == "both":
                 _log.warning("A command after %r is heard only once the action on its wake has ended", text)
@@ -64,32 +66,32 @@ class Daemon:
                 continue
             usual = "final" if self._settings.then_transcribe else "wake"
             if (self.rules[phrase].on or usual) in (event.type, "both"):
-                for worker in self._workers[phrase]:
-                    self._count_action(+1)
-                    worker.submit({**event.to_dict(), "phrase": phrase}, lambda: self._count_action(-1))
+                self._act(phrase, {**event.to_dict(), "phrase": phrase})
 
     def wait_for_actions(self, is_stopped: Callable[[], bool]) -> None:
         """However long they take; but once we are told to stop, they get a moment and are then ended."""
-        deadline = float("inf")
-
-        def gives_up() -> bool:
-            nonlocal deadline
+        workers, deadline = list(chain(*self._workers.values())), float("inf")
+        while (busy := [worker for worker in workers if worker.is_busy]) and time.monotonic() < deadline:
             if is_stopped():
                 deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
-            return time.monotonic() >= deadline
+            time.sleep(_POLL_SECONDS)
+        for worker in busy:
+            _log.warning("%s was ended before it had finished", worker.action)
+        end_processes(self._close_workers())
 
-        for workers in self._workers.values():
-            for worker in workers:
-                worker.wait(gives_up)
+    def kill_actions(self) -> None:
+        """At once. A signal handler may call it."""
+        end_processes(self._close_workers(), grace_seconds=0)
 
-    def _count_action(self, change: int) -> None:
-        if self._settings.deaf_during_action:
-            with self._lock:
-                self._running += change
-                if self._running:
-                    self._detector.pause()
-                else:
-                    self._detector.resume()
+    def _close_workers(self) -> list[Process]:
+        return [process for worker in chain(*self._workers.values()) for process in worker.close()]
+
+    def _act(self, phrase: str, payload: Payload) -> None:
+        for worker in self._workers[phrase]:
+            if self._settings.deaf_during_action:
+                worker.submit(payload, self._deafness.hold(worker.action, self.rules[phrase].timeout))
+            else:
+                worker.submit(payload, lambda: None)
 
 
 def _by_letters(rules: tuple[Rule, ...]) -> dict[str, Rule]:
@@ -103,5 +105,5 @@ def _by_letters(rules: tuple[Rule, ...]) -> dict[str, Rule]:
 
 
 def _workers_of(rule: Rule, quiet_commands: bool) -> list[Worker]:
-    command = [Worker(Command(rule.run, quiet_commands))] if rule.run else []
-    return command + ([Worker(Webhook(rule.webhook, rule.headers))] if rule.webhook else [])
+    command = [Worker(Command(rule.run, quiet_commands, rule.timeout))] if rule.run else []
+    return command + ([Worker(Webhook(rule.webhook, rule.headers, rule.timeout))] if rule.webhook else [])
