@@ -20,6 +20,18 @@ _LISTED = """
     jw:javanese su:sundanese yue:cantonese
 """
 NAMES = {code: name.replace("_", " ") for code, name in (entry.split(":") for entry in _LISTED.split())}
+# Media files tag their tracks by ISO 639-2, which has two codes for some languages.
+_TAGS = """
+    en:eng zh:zho,chi,cmn de:deu,ger es:spa ru:rus ko:kor fr:fra,fre ja:jpn pt:por tr:tur pl:pol ca:cat
+    nl:nld,dut ar:ara sv:swe it:ita id:ind hi:hin fi:fin vi:vie he:heb uk:ukr el:ell,gre ms:msa,may cs:ces,cze
+    ro:ron,rum da:dan hu:hun ta:tam no:nor,nob th:tha ur:urd hr:hrv bg:bul lt:lit la:lat mi:mri,mao ml:mal
+    cy:cym,wel sk:slk,slo te:tel fa:fas,per lv:lav bn:ben sr:srp az:aze sl:slv kn:kan et:est mk:mkd,mac br:bre
+    eu:eus,baq is:isl,ice hy:hye,arm ne:nep mn:mon bs:bos kk:kaz sq:sqi,alb sw:swa gl:glg mr:mar pa:pan si:sin
+    km:khm sn:sna yo:yor so:som af:afr oc:oci ka:kat,geo be:bel tg:tgk sd:snd gu:guj am:amh yi:yid lo:lao
+    uz:uzb fo:fao ht:hat ps:pus tk:tuk nn:nno mt:mlt sa:san lb:ltz my:mya,bur bo:bod,tib tl:tgl mg:mlg as:asm
+    tt:tat ln:lin ha:hau ba:bak jw:jav su:sun
+"""
+_TAG_CODES = {tag: entry[:2] for entry in _TAGS.split() for tag in entry[3:].split(",")}
 # Where a model does not say which language it heard.
 UNDETERMINED = "und"
 WITHOUT_SPACES = frozenset({"bo", "ja", "km", "lo", "my", "th", "yue", "zh"})
@@ -44,6 +56,12 @@ def code_of(language: str | None) -> str | None:
     if (code := _CODES.get(code, code)) not in NAMES:
         raise SpeechseqError(f"there is no language {language!r}; give a code or a name, as fr or French")
     return code
+
+
+def code_of_tag(tag: str) -> str:
+    """From a track's tag, such as ger, deu or de-AT. An unknown one is left as it is."""
+    code = re.split("[-_]", tag.strip().casefold())[0]
+    return _TAG_CODES.get(code) or _CODES.get(code, code)
 
 
 def spaced(words: Iterable[str]) -> str:

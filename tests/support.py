@@ -85,6 +85,19 @@ def encode(path, samples, codec, rate=RATE, layout="mono", start=0.0, with_video
     return path
 
 
+def encode_tracks(path, tracks):
+    """Write pairs of samples and tags as the audio tracks of one file."""
+    with av.open(str(path), "w") as container:
+        streams = [container.add_stream("flac", rate=RATE, layout="mono") for _ in tracks]
+        for stream, (_, tags) in zip(streams, tracks, strict=True):
+            stream.metadata.update(tags)
+        for stream, (samples, _) in zip(streams, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
+            frame.sample_rate, frame.pts = RATE, 0
+            container.mux(stream.encode(frame) + stream.encode())
+    return path
+
+
 def modern(text):
     """The model learnt from old books, and writes this word either way."""
     return text.replace("to morrow", "tomorrow")

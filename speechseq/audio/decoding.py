@@ -7,41 +7,55 @@ import tempfile
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 import av
 import numpy as np
 
 from speechseq.arrays import Floats
+from speechseq.audio.containers.frames import DAMAGE, RawBlock, Sound, TrackReader
+from speechseq.audio.containers.parts import Part, Pipe, PipePart, split_into_parts
+from speechseq.audio.containers.tracks import check_track, choose_track, describe_choice
+from speechseq.audio.inspection import Inspection
 from speechseq.audio.samples import Converter, check_channel_count
-from speechseq.audio.tracks import decoded
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.errors import AudioError, cause_of
 
 File = str | os.PathLike[str] | IO[bytes]
 
 _HEAD_BYTES = 12
-
-
-class _Sound(NamedTuple):
-    samples: np.ndarray  # [samples, channels]
-    form: tuple[int, int, str]  # the rate, the channels and the sample format
-
-
-# As the file holds it; a number is that many seconds of silence.
-RawBlock = _Sound | float
+_MOST_UNREADABLE_PARTS = 20
 
 
 class AudioFile:
-    """Iterate once for the samples; the file is opened only then. Errors name it and the cause."""
+    """Iterate once for the samples; the file is opened only then. Errors name it and the cause.
 
-    def __init__(self, file: File, block_seconds: float = 2.0) -> None:
-        self._file = file
+    `track` counts from 1. Without it, a track tagged with the code `language` is read, or the default one.
+    """
+
+    def __init__(
+        self, file: File, block_seconds: float = 2.0, *, track: int | None = None, language: str | None = None
+    ) -> None:
+        check_track(track)
+        self._file, self._track, self._language = file, track, language
         self._block_seconds = block_seconds
         name = file if isinstance(file, str | os.PathLike) else getattr(file, "name", None)
-        self.name = os.fspath(name) if isinstance(name, str | os.PathLike) else "the input"
-        # As the header states it: known once iteration has begun, and never for some pipes.
+        self._inspection = Inspection(os.fspath(name) if isinstance(name, str | os.PathLike) else "the input")
+        # As the headers read so far state it: known once iteration has begun, and never for some pipes.
         self.duration: float | None = None
+
+    @property
+    def name(self) -> str:
+        return self._inspection.name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._inspection.name = name
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Complete once iteration has ended."""
+        return self._inspection.warnings
 
     def __iter__(self) -> Iterator[Floats]:
         with closing(self.raw_blocks()) as blocks:
@@ -57,13 +71,16 @@ class AudioFile:
         with self._naming_errors():
             for block in blocks:
                 if isinstance(block, float):
+                    yield converter.finish()  # or the sound that it holds would come after the silence
+                    converter, form = Converter(SAMPLE_RATE), (0, 0, "")
                     yield from _silence(block)
                     continue
                 if block.form != form:
                     yield converter.finish()
-                    converter, form = Converter(block.form[0]), block.form
-                yield converter.feed(block.samples)
+                    converter, form = Converter(block.form[0], self._inspection), block.form
+                yield converter.feed_rows(block.samples.T)
             yield converter.finish()
+            self._inspection.finish()
 
     @contextmanager
     def channels(self) -> Iterator[list["_Channel"]]:
@@ -73,27 +90,47 @@ class AudioFile:
                 file, head = self._open(resources, must_seek=True)
                 # A broadcast can gain channels midway, so all of it is looked at.
                 frames = self._frames(file, head)
-                count = max(frame.layout.nb_channels for frame in frames if not isinstance(frame, float))
+                count = max((frame.form[1] for frame in frames if isinstance(frame, Sound)), default=1)
                 check_channel_count(count)
 
             def blocks(channel: int) -> Iterator[Floats]:
-                with closing(self._frames(file, head, warn=False)) as frames:
+                with closing(self._frames(file, head)) as frames:
                     yield from self.converted(self._joined(frames, channel))
 
             yield [_Channel(blocks(channel), self.duration) for channel in range(count)]
 
-    def _frames(
-        self, file: "IO[bytes] | _Pipe", head: bytes, warn: bool = True
-    ) -> Generator[av.AudioFrame | float, None, None]:
+    def _frames(self, file: IO[bytes] | Pipe, head: bytes) -> Generator[RawBlock, None, None]:
+        warn, seconds, has_samples = self._inspection.warn, 0.0, False
+        failures: list[Exception] = []
+        for part in split_into_parts(file, head, warn):
+            try:
+                for frame in self._read_part(part, head, seconds):
+                    seconds += frame if isinstance(frame, float) else frame.seconds
+                    yield frame
+                has_samples = True
+            except (av.FFmpegError, AudioError) as error:
+                failures.append(error)
+                if len(failures) == _MOST_UNREADABLE_PARTS:
+                    break
+        if failures and not has_samples:
+            raise failures[0]
+        if failures:
+            warn(DAMAGE)
+
+    def _read_part(self, part: Part, head: bytes, start_seconds: float) -> Iterator[RawBlock]:
         # A playlist must not make us read other files or the network.
         options = {"protocol_whitelist": "none"}
-        if isinstance(file, _Pipe):
+        if isinstance(part, Pipe | PipePart):
             options |= {"probesize": "4096", "analyzeduration": "100000"}  # or live audio waits
-        else:
-            file.seek(0)
-        with av.open(file, "r", container_options=options, metadata_errors="replace") as container:
-            self.duration = container.duration / av.time_base if container.duration else None
-            yield from decoded(container, self.name, big_endian=head.startswith(b"RIFX"), warn=warn)
+        with av.open(part, "r", container_options=options, metadata_errors="replace") as container:
+            tracks = container.streams.audio
+            track = choose_track(tracks, self._track, self._language)
+            if len(tracks) > 1 and self._track is None:
+                self._inspection.warn(describe_choice(tracks, track))
+            reader = TrackReader(container, track, head.startswith(b"RIFX"), self._inspection.warn)
+            stated = reader.duration
+            self.duration = start_seconds + stated if stated and not isinstance(part, PipePart) else None
+            yield from reader
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:
@@ -104,7 +141,7 @@ class AudioFile:
         except (av.FFmpegError, OSError, AudioError) as error:
             raise AudioError(f"{self.name}: {cause_of(error)}") from error
 
-    def _open(self, resources: ExitStack, must_seek: bool = False) -> tuple["IO[bytes] | _Pipe", bytes]:
+    def _open(self, resources: ExitStack, must_seek: bool = False) -> tuple[IO[bytes] | Pipe, bytes]:
         file = self._file
         if isinstance(file, str | os.PathLike):
             # Opened by us, because FFmpeg takes a name with a colon for a URL.
@@ -119,25 +156,23 @@ class AudioFile:
         if file.seekable() and file.tell() == len(head):
             return file, head
         if head[4:8] != b"ftyp" and not must_seek:
-            return _Pipe(head, file), head
+            return Pipe(head, file), head
         # MP4 usually keeps its index at the end, which cannot be reached in a pipe.
         copy = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         copy.write(head)
         shutil.copyfileobj(file, copy)
         return copy, head
 
-    def _joined(
-        self, frames: Iterator[av.AudioFrame | float], channel: int | None = None
-    ) -> Iterator[RawBlock]:
+    def _joined(self, frames: Iterator[RawBlock], channel: int | None = None) -> Iterator[RawBlock]:
         """Joins the small frames of a codec, since each conversion has a fixed cost."""
         form = (0, 0, "")
         held: list[np.ndarray] = []
         held_samples = 0
 
-        def release() -> Iterator[_Sound]:
+        def release() -> Iterator[Sound]:
             nonlocal held_samples
             if held:
-                yield _Sound(np.concatenate(held, axis=1).T, form)
+                yield Sound(np.concatenate(held, axis=1), form)
             held.clear()
             held_samples = 0
 
@@ -146,12 +181,11 @@ class AudioFile:
                 yield from release()
                 yield frame
                 continue
-            # Joined MP3 files and broadcasts change these midway.
-            if (new_form := (frame.sample_rate, frame.layout.nb_channels, frame.format.name)) != form:
+            if frame.form != form:  # joined files and broadcasts change it midway
                 yield from release()
-                form = new_form
-            held.append(_channels_of(frame) if channel is None else _one_channel(frame, channel))
-            held_samples += frame.samples
+                form = frame.form
+            held.append(frame.samples if channel is None else _one_channel(frame.samples, channel))
+            held_samples += frame.samples.shape[1]
             if held_samples >= self._block_seconds * form[0]:
                 yield from release()
         yield from release()
@@ -165,34 +199,10 @@ class _Channel:
         return self._blocks
 
 
-class _Pipe:
-    """A file that cannot seek, with the bytes already taken from it put back."""
-
-    def __init__(self, head: bytes, file: IO[bytes]) -> None:
-        self._head = head
-        # `read` on a buffered pipe waits until all that was asked for has come.
-        self._read = getattr(file, "read1", file.read)
-
-    def read(self, size: int) -> bytes:
-        taken, self._head = self._head[:size], self._head[size:]
-        return taken or self._read(size)
-
-
-def _channels_of(frame: av.AudioFrame) -> np.ndarray:
-    """[channels, samples]."""
-    channels = frame.layout.nb_channels
-    values: np.ndarray
-    if frame.format.name == "s64":  # the one that PyAV has no array for
-        values = np.frombuffer(bytes(frame.planes[0]), np.int64, frame.samples * channels) / 2.0**63
-    else:
-        values = frame.to_ndarray()
-    return values if frame.format.is_planar else values.reshape(-1, channels).T
-
-
-def _one_channel(frame: av.AudioFrame, channel: int) -> np.ndarray:
-    if channel >= frame.layout.nb_channels:
-        return np.zeros((1, frame.samples), np.float32)
-    return _channels_of(frame)[channel : channel + 1]
+def _one_channel(samples: np.ndarray, channel: int) -> np.ndarray:
+    if channel >= len(samples):
+        return np.zeros((1, samples.shape[1]), np.float32)
+    return samples[channel : channel + 1]
 
 
 def _silence(duration: float) -> Iterator[Floats]:

@@ -7,6 +7,8 @@ import soxr
 from numpy.typing import ArrayLike, NDArray
 
 from speechseq.arrays import Floats
+from speechseq.audio.containers.signatures import HEAD_BYTES, identify_format, is_plain_wav
+from speechseq.audio.inspection import FEWEST_NANS_REFUSED, NOT_NUMBERS, Inspection
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.errors import AudioError
 
@@ -15,6 +17,8 @@ RATES = range(1_000, 768_001)
 # Room for floats that hold the values of 32-bit integers; their power still fits a float.
 _LARGEST_SAMPLE = 2.0**32
 _MIX_BLOCK_SECONDS = 0.08
+# A first block with this many times more columns than rows has its channels first, as in [1, 64].
+_CHANNELS_FIRST_RATIO = 8
 _WRONG_SHAPE = "samples must be numbers, shaped [samples] or [samples, channels]"
 
 Samples = ArrayLike | bytes
@@ -26,8 +30,28 @@ def is_bytes(samples: object) -> TypeGuard[bytes]:
     )
 
 
+def check_raw(samples: Samples, rate: int | None) -> None:
+    """Refuses the bytes of a file, which as samples are noise."""
+    if not is_bytes(samples):
+        return
+    head = bytes(samples[:HEAD_BYTES])
+    if (name := identify_format(head)) and not (rate and is_plain_wav(head, rate)):
+        raise AudioError(
+            f"these bytes are {name} file, not raw 16-bit samples; "
+            "give it as a file, in Python as io.BytesIO(data) or its path"
+        )
+
+
 def as_rows(samples: Samples) -> NDArray[Any]:
     """[samples, channels]. Bytes are 16-bit little-endian mono PCM."""
+    array = _as_matrix(samples)
+    if array.shape[1] > MAX_CHANNELS:
+        array = array.T  # as librosa and torchaudio give them
+    check_channel_count(array.shape[1])
+    return array
+
+
+def _as_matrix(samples: Samples) -> NDArray[Any]:
     if is_bytes(samples):
         if len(samples) % 2:
             raise AudioError("16-bit PCM needs an even number of bytes")
@@ -38,12 +62,7 @@ def as_rows(samples: Samples) -> NDArray[Any]:
         raise AudioError(_WRONG_SHAPE) from error
     if array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
         raise AudioError(_WRONG_SHAPE)
-    if array.ndim == 1:
-        array = array[:, None]
-    elif array.shape[1] > MAX_CHANNELS:
-        array = array.T  # as librosa and torchaudio give them
-    check_channel_count(array.shape[1])
-    return array
+    return array[:, None] if array.ndim == 1 else array
 
 
 def check_channel_count(count: int) -> None:
@@ -70,7 +89,8 @@ def as_pcm(samples: Floats) -> bytes:
 class Downmixer:
     """Averages channels, turning over any that is the inverse of the loudest and would cancel it."""
 
-    def __init__(self, channels: int, rate: int) -> None:
+    def __init__(self, channels: int, rate: int, inspection: Inspection | None = None) -> None:
+        self._inspection = inspection
         self._block = round(rate * _MIX_BLOCK_SECONDS)
         self._pending = np.zeros((0, channels), np.float32)
         self._covariance = np.zeros((channels, channels))
@@ -88,7 +108,10 @@ class Downmixer:
 
     def _mix(self, block: Floats) -> Floats:
         centred = block - block.mean(axis=0)
-        self._covariance = 0.98 * self._covariance + centred.T @ centred
+        products = centred.T @ centred
+        if self._inspection:
+            self._inspection.compare_channels(products.diagonal() / np.float32(len(block)))
+        self._covariance = 0.98 * self._covariance + products
         energy = self._covariance.diagonal()
         loudest = energy.argmax()
         agreement = self._covariance[loudest] * self._signs * self._signs[loudest]
@@ -97,38 +120,75 @@ class Downmixer:
 
 
 class Converter:
-    """Converts one continuous signal that arrives in pieces."""
+    """Converts one continuous signal that arrives in pieces.
 
-    def __init__(self, rate: int) -> None:
+    With an `inspection`, that judges the signal as a whole. A live one is refused if it begins with a second
+    of nothing but NaN.
+    """
+
+    def __init__(self, rate: int, inspection: Inspection | None = None) -> None:
         if rate not in RATES:
             raise AudioError(
                 f"a sample rate must be a whole number from {RATES[0]} to {RATES[-1]}, not {rate}"
             )
-        self._rate = rate
-        self._channels = 0
+        self._rate, self._inspection = rate, inspection
+        self._channels, self._has_channels_first = 0, False
+        self._leading_nans: int | None = 0  # None once there has been a number
         self._spare_byte = b""
         self._downmixer = Downmixer(1, rate)
         self._resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1) if rate != SAMPLE_RATE else None
 
     def feed(self, samples: Samples) -> Floats:
-        if is_bytes(samples):  # a socket may cut a sample in two
-            whole = self._spare_byte + samples
+        if is_bytes(samples):
+            if not self._channels:
+                check_raw(samples, self._rate)
+            whole = self._spare_byte + samples  # a socket may cut a sample in two
             samples, self._spare_byte = whole[: len(whole) // 2 * 2], whole[len(whole) // 2 * 2 :]
-        floats = as_floats(samples)
-        if not len(floats):
-            return floats[:, 0]
-        if floats.shape[1] != self._channels == len(floats) > 1:
-            floats = floats.T  # channels first, in a block too short to show it
+        if not (block := _as_matrix(samples)).size:
+            return np.zeros(0, np.float32)
+        rows, columns = block.shape
         if not self._channels:
-            self._channels = floats.shape[1]
-            self._downmixer = Downmixer(self._channels, self._rate)
-        if floats.shape[1] != self._channels:
-            raise AudioError(f"the audio changed from {self._channels} to {floats.shape[1]} channels")
-        return self._resample(self._downmixer.feed(floats), last=False)
+            is_wide = columns > _CHANNELS_FIRST_RATIO and columns >= _CHANNELS_FIRST_RATIO * rows
+            self._has_channels_first = is_turned = is_wide or columns > MAX_CHANNELS
+        elif rows == self._channels:
+            is_turned = self._has_channels_first or (
+                columns != rows and (rows > 1 or columns > _CHANNELS_FIRST_RATIO)
+            )
+        else:
+            is_turned = columns > MAX_CHANNELS
+        return self.feed_rows(block.T if is_turned else block)
+
+    def feed_rows(self, rows: NDArray[Any]) -> Floats:
+        """For a block that is known to be [samples, channels]."""
+        check_channel_count(rows.shape[1])
+        if not self._channels:
+            self._channels = rows.shape[1]
+            self._downmixer = Downmixer(self._channels, self._rate, self._inspection)
+        if rows.shape[1] != self._channels:
+            raise AudioError(f"the audio changed from {self._channels} to {rows.shape[1]} channels")
+        self._check_numbers(rows)
+        return self._resample(self._downmixer.feed(as_floats(rows)), last=False)
 
     def finish(self) -> Floats:
+        if (self._leading_nans or 0) >= FEWEST_NANS_REFUSED:
+            self._refuse_nans()
         nothing = np.zeros((0, self._channels or 1), np.float32)
         return self._resample(self._downmixer.feed(nothing, last=True), last=True)
+
+    def _check_numbers(self, rows: NDArray[Any]) -> None:
+        if self._inspection:
+            self._inspection.count_values(rows.size, rows.size - int(np.count_nonzero(np.isfinite(rows))))
+        elif self._leading_nans is not None:
+            if np.isfinite(rows[: int(self._rate) - self._leading_nans]).any():
+                self._leading_nans = None
+                return
+            self._leading_nans += len(rows)
+            if self._leading_nans >= self._rate:
+                self._refuse_nans()
+
+    def _refuse_nans(self) -> None:
+        self._leading_nans = None
+        raise AudioError(NOT_NUMBERS)
 
     def _resample(self, mono: Floats, last: bool) -> Floats:
         if self._resampler is None:

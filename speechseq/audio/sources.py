@@ -7,8 +7,9 @@ from typing import Protocol, TypeGuard
 
 from speechseq.arrays import Floats
 from speechseq.audio.decoding import AudioFile, File
-from speechseq.audio.samples import Converter, Samples, as_rows
-from speechseq.errors import AudioError
+from speechseq.audio.inspection import Inspection
+from speechseq.audio.samples import Converter, Samples, as_rows, check_raw
+from speechseq.errors import AudioError, SpeechseqError
 
 Audio = File | Samples
 
@@ -22,19 +23,28 @@ class Recording(Protocol):
 
 
 class AudioArray:
-    def __init__(self, samples: Samples, rate: int) -> None:
-        self._rate, self._converter = rate, Converter(rate)
+    def __init__(self, samples: Samples, rate: int | None, inspection: Inspection | None = None) -> None:
+        check_raw(samples, rate)
+        self._inspection = inspection or Inspection("the input")
+        self._rate = rate = stated(rate)
+        self._converter = Converter(rate, self._inspection)
         self._rows, self._block = as_rows(samples), 2 * int(rate)
         self.duration: float | None = len(self._rows) / rate
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Complete once iteration has ended."""
+        return self._inspection.warnings
+
     def __iter__(self) -> Iterator[Floats]:
         for start in range(0, len(self._rows), self._block):
-            yield self._converter.feed(self._rows[start : start + self._block])
+            yield self._converter.feed_rows(self._rows[start : start + self._block])
         yield self._converter.finish()
+        self._inspection.finish()
 
     @contextmanager
     def channels(self) -> Iterator[list["AudioArray"]]:
-        yield [AudioArray(column, self._rate) for column in self._rows.T]
+        yield [AudioArray(column, self._rate, self._inspection) for column in self._rows.T]
 
 
 def is_file(audio: object) -> TypeGuard[File]:
@@ -47,5 +57,15 @@ def stated(sample_rate: int | None) -> int:
     return sample_rate
 
 
-def recording_of(audio: Audio, sample_rate: int | None) -> AudioFile | AudioArray:
-    return AudioFile(audio) if is_file(audio) else AudioArray(audio, stated(sample_rate))  # type: ignore[arg-type]
+def check_no_track(track: int | None) -> None:
+    if track not in (None, 1):
+        raise SpeechseqError(f"only a file has tracks, so there is no track {track!r}")
+
+
+def recording_of(
+    audio: Audio, sample_rate: int | None, track: int | None = None, language: str | None = None
+) -> AudioFile | AudioArray:
+    if is_file(audio):
+        return AudioFile(audio, track=track, language=language)
+    check_no_track(track)
+    return AudioArray(audio, sample_rate)  # type: ignore[arg-type]

@@ -1,5 +1,6 @@
 """Which files a folder holds, and where their transcripts go."""
 
+import logging
 import os
 import unicodedata
 from collections import Counter
@@ -12,6 +13,7 @@ MEDIA_SUFFIXES = """
     .flv .gsm .m2ts .m4a .m4b .m4r .m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg .mpga .mts .mxf .oga
     .ogg .ogv .opus .ra .rm .sph .spx .ts .tta .vob .voc .w64 .wav .wave .weba .webm .wma .wmv .wv
 """.split()  # noqa: SIM905
+_log = logging.getLogger(__name__)
 
 
 def media_in(folder: Path) -> list[Path]:
@@ -29,8 +31,15 @@ def media_in(folder: Path) -> list[Path]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         paths = (Path(parent, name) for name in files if not name.startswith("."))
-        found += (path for path in paths if path.suffix.lower() in MEDIA_SUFFIXES)
+        found += (path for path in paths if path.suffix.lower() in MEDIA_SUFFIXES and not _skip_special(path))
     return sorted(found + [Path(error.filename) for error in failures])
+
+
+def _skip_special(path: Path) -> bool:
+    """Opening a pipe or a device may wait for ever. A broken link is kept, to be reported."""
+    if is_special := os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113
+        _log.warning("%s is a pipe, socket or device, and was skipped", path)
+    return is_special
 
 
 def output_names(inputs: Sequence[Path]) -> list[str]:

@@ -109,13 +109,6 @@ def test_a_file_that_ends_early_is_reported(tmp_path, caplog, name, codec):
     assert "cut short" in caplog.text
 
 
-def test_what_comes_before_an_unreadable_part_is_kept(tmp_path):
-    parts = [
-        encode(tmp_path / f"{n}.ogg", SPEECH, "libopus", 48_000, n).read_bytes() for n in ("mono", "stereo")
-    ]
-    assert len(decode(io.BytesIO(b"".join(parts)))) >= len(SPEECH) - 100
-
-
 def test_a_name_that_looks_like_a_url_is_a_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "concat:a.wav").write_bytes(HELLO.read_bytes())

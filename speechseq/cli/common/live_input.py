@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from speechseq.arrays import Floats
-from speechseq.audio.decoding import AudioFile, RawBlock
+from speechseq.audio.containers.frames import RawBlock
+from speechseq.audio.decoding import AudioFile
 from speechseq.audio.microphone import Microphone, find_input
 from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
 from speechseq.cli.common import console

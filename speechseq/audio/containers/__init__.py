@@ -1,0 +1,1 @@
+"""What lies between the bytes of a media file and its samples."""

@@ -1,0 +1,161 @@
+"""An audio track, decoded, with silence where a part is missing and nothing twice where parts overlap."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, cast
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from speechseq.audio.containers.clock import TrackClock, is_credible_lead_in
+from speechseq.errors import AudioError
+
+DAMAGE = "has gaps or damage; the parts that can be read were used"
+
+# Timestamps waver in most formats, but FLAC's count samples.
+_SHORTEST_GAP_SECONDS, _SHORTEST_FLAC_GAP_SECONDS = 0.25, 0.01
+# What AMR sends in a pause, and FFmpeg does not decode: comfort noise, and no data.
+_AMR_PAUSE_TYPES = {"amrnb": (8, 15), "amrwb": (9, 15)}
+_AMR_FRAME_SECONDS = 0.02
+# Where MP3 files were joined, and at their end. FFmpeg hands these to the decoder.
+_TAG_OR_PADDING = re.compile(rb"ID3[\x02-\x04]\x00|TAG|APETAGEX|\x00+\Z")
+
+
+class Sound(NamedTuple):
+    samples: np.ndarray  # [channels, samples]
+    form: tuple[int, int, str]  # the rate, the channels and the sample format
+
+    @property
+    def seconds(self) -> float:
+        return int(self.samples.shape[1]) / self.form[0]
+
+
+# As the file holds it; a number is that many seconds of silence.
+RawBlock = Sound | float
+
+
+class TrackReader:
+    """Iterate once. `warn` gets the rest of a sentence whose subject is the recording."""
+
+    def __init__(
+        self, container: InputContainer, track: av.AudioStream, big_endian: bool, warn: Callable[[str], None]
+    ) -> None:
+        self._container, self._track, self._warn = container, track, warn
+        self._decoder = _swap_byte_order(track.codec_context) if big_endian else track.codec_context
+        if is_flac := self._decoder.name == "flac":  # or a broken frame comes out as noise at full scale
+            self._decoder.options = {"err_detect": "crccheck+explode"}
+        self._clock = TrackClock(_SHORTEST_FLAC_GAP_SECONDS if is_flac else _SHORTEST_GAP_SECONDS)
+        self._tick = float(track.time_base or 0)
+        self._is_damaged = self._has_samples = False
+        self._first_byte: int | None = None
+        self._lead_in = 0.0
+        if track.start_time and container.start_time is not None:
+            self._lead_in = max(track.start_time * self._tick - container.start_time / av.time_base, 0.0)
+        self.duration = container.duration / av.time_base if container.duration else None
+        if not is_credible_lead_in(self._lead_in):
+            warn(f"has no sound until {self._lead_in:.0f} s; times are counted from there")
+            self.duration = max((self.duration or 0) - self._lead_in, 0) or None
+            self._lead_in = 0.0
+
+    def __iter__(self) -> Iterator[RawBlock]:
+        if self._lead_in:
+            yield self._lead_in
+        yield from self._place(self._decode())
+        if not self._has_samples:
+            raise AudioError(
+                "its audio is too damaged to read" if self._is_damaged else "it holds no samples"
+            )
+        if self._clock.has_jumps:
+            self._warn("has timestamps that jump too far to be right; its times leave the jumps out")
+        if self._is_damaged or self._clock.has_gaps:
+            self._warn(DAMAGE)
+        elif (
+            not self._clock.has_jumps
+            and self._clock.seconds < 0.95 * (stated := self._stated_seconds()) - 0.5
+        ):
+            self._warn(f"seems cut short: it has {self._clock.seconds:.1f} s of audio, not {stated:.1f}")
+
+    def _decode(self) -> Iterator[av.AudioFrame | float]:
+        """Frames, and the seconds of each packet that gives none."""
+        pause_types = _AMR_PAUSE_TYPES.get(self._decoder.name, ())
+        try:
+            for packet in self._container.demux(self._track):
+                if self._first_byte is None:
+                    self._first_byte = packet.pos or 0
+                if pause_types and packet.size and bytes(packet)[0] >> 3 & 15 in pause_types:
+                    self._has_samples = True
+                    yield (packet.duration or 0) * self._tick or _AMR_FRAME_SECONDS
+                    continue
+                try:
+                    frames = self._decoder.decode(packet)
+                except av.FFmpegError:
+                    if self._decoder.name.startswith("mp3") and _TAG_OR_PADDING.match(bytes(packet)):
+                        continue
+                    self._is_damaged = True
+                    yield (packet.duration or 0) * self._tick
+                else:
+                    yield from frames
+        except (av.FFmpegError, IndexError):  # PyAV raises the second when a track appears midway
+            self._is_damaged = True
+
+    def _place(self, frames: Iterator[av.AudioFrame | float]) -> Iterator[RawBlock]:
+        # Only the next frame's time shows that one ends in padding. PCM has none, and may be live.
+        holds = not self._decoder.name.startswith("pcm_")
+        held: Sound | None = None
+        for frame in frames:
+            correction = 0.0
+            if isinstance(frame, float):
+                correction = self._clock.fill(frame)
+            elif frame.pts is not None:  # FFmpeg skips most damage without a word
+                correction = self._clock.correct(frame.pts * self._tick, held.seconds if held else 0.0)
+            if held and (kept := round((held.seconds + min(correction, 0)) * held.form[0])) > 0:
+                yield Sound(held.samples[:, :kept], held.form)
+            held = None
+            if correction > 0:
+                yield correction
+            if isinstance(frame, float):
+                continue
+            sound = Sound(
+                _split_channels(frame), (frame.sample_rate, frame.layout.nb_channels, frame.format.name)
+            )
+            self._has_samples = True
+            self._clock.seconds += sound.seconds
+            if holds:
+                held = sound
+            else:
+                yield sound
+        if held:
+            yield held
+
+    def _stated_seconds(self) -> float:
+        """0 if unknown. A pipe's header comes before its length is known, and a video can outlast sound."""
+        container, track = self._container, self._track
+        if (size := container.size or 0) <= 0:
+            return 0.0
+        if not track.duration:
+            return (self.duration or 0) if len(container.streams) == 1 else 0.0
+        seconds = track.duration * self._tick
+        # Where no header states it, FFmpeg divides the size by the bit rate of the first frames.
+        implied_bytes = seconds * (track.bit_rate or 0) / 8
+        return 0.0 if abs(implied_bytes - (size - (self._first_byte or 0))) < 0.02 * size else seconds
+
+
+def _split_channels(frame: av.AudioFrame) -> np.ndarray:
+    """[channels, samples]."""
+    channels = frame.layout.nb_channels
+    values: np.ndarray
+    if frame.format.name == "s64":  # the one that PyAV has no array for
+        values = np.frombuffer(bytes(frame.planes[0]), np.int64, frame.samples * channels) / 2.0**63
+    else:
+        values = frame.to_ndarray()
+    return values if frame.format.is_planar else values.reshape(-1, channels).T
+
+
+def _swap_byte_order(decoder: av.AudioCodecContext) -> av.AudioCodecContext:
+    """FFmpeg reads the header of a RIFX file rightly, but then picks a little-endian decoder."""
+    if not decoder.name.endswith("le"):
+        return decoder
+    swapped = cast(av.AudioCodecContext, av.CodecContext.create(decoder.name[:-2] + "be", "r"))
+    swapped.sample_rate, swapped.layout = decoder.sample_rate, decoder.layout
+    return swapped
