@@ -6,14 +6,11 @@ import pytest
 
 from speechseq.results import Word
 from speechseq.text.numbers import with_digits
-
-
-def spoken(text):
-    return [Word(word, index * 0.4, index * 0.4 + 0.3, 0.9) for index, word in enumerate(text.split())]
+from tests.text.words import Tagged, spoken, text_of
 
 
 def written(text, keep=()):
-    return " ".join(word.word for word in with_digits(spoken(text), keep))
+    return text_of(with_digits(spoken(text), keep))
 
 
 WRITTEN = {
@@ -27,7 +24,7 @@ WRITTEN = {
     "a hundred and twenty days": "120 days",
     "a hundred percent": "100%",
     "between one hundred and two hundred": "between 100 and 200",
-    "ten, twenty, thirty": "ten, 20, 30",
+    "ten, twenty, thirty": "10, 20, 30",
     "She was twenty. Five came.": "She was 20. Five came.",
     "three point one four": "3.14",
     "zero point oh five percent": "0.05%",
@@ -47,6 +44,74 @@ WRITTEN = {
     "six oh five p m or nine am": "6:05 p m or 9 am",
     "call five five five oh one nine nine": "call 5550199",
     "Oh twenty five!": "Oh 25!",
+    "The shop is open from thirteen thirty until sixteen forty five.": (
+        "The shop is open from 13:30 until 16:45."
+    ),
+    "from nineteen thirty nine to nineteen forty five": "from 1939 to 1945",
+    "The war lasted from nineteen fourteen until nineteen eighteen.": (
+        "The war lasted from 1914 until 1918."
+    ),
+    "We won the game in twenty eighteen.": "We won the game in 2018.",
+    "We won the twenty eighteen final.": "We won the 2018 final.",
+    "We lost twenty one to nineteen.": "We lost 21 to 19.",
+    "We won eleven nil.": "We won 11 nil.",
+    "We won twenty five to seven.": "We won 25 to 7.",
+    "twenty five to eleven": "25 to 11",
+    "nine thirty to ten thirty": "9:30 to 10:30",
+    "from nine thirty to ten thirty a m": "from 9:30 to 10:30 a m",
+    "nine thirty to 10:30": "9:30 to 10:30",
+    "from nine am to five thirty": "from 9 am to 5:30",
+    "from nine to five thirty p m": "from 9 to 5:30 p m",
+    "twelve and a half percent": "12.5%",
+    "12 and a half percent": "12.5%",
+    "twenty um five percent": "25%",
+    "twenty, um, five percent": "25%",
+    "Twenty, uh, um, five, uh, percent.": "25%.",
+    "in um nineteen, uh, eighty four": "in um 1984",
+    "Twenty-five percent of the twenty-first century": "25% of the 21st century",
+    "two-thirds of forty-two": "two-thirds of 42",
+    '"Twenty-five," he said.': '"25," he said.',
+    "5 to ten percent": "5 to 10%",
+    "five to 10%": "5 to 10%",
+    "twelve pounds and fifty pence": "12 pounds and 50 pence",
+    "from five dollars to fifteen dollars": "from $5 to $15",
+    "three out of twenty five": "3 out of 25",
+    "from the first to the fifteenth of May": "from the 1st to the 15th of May",
+    "the fifth of May, nineteen eighty": "the 5th of May, 1980",
+    "July fourth, seventeen seventy six": "July 4th, 1776",
+    "July 4th, nineteen ninety nine": "July 4th, 1999",
+    "March fifteen, twenty twenty": "March 15, 2020",
+    "the zip code is seven zero zero two, three.": "the zip code is 70023.",
+    "the zip code is seven, zero, zero, two, three.": "the zip code is 70023.",
+    "seven one five, one three nine, zero seven eight seven": "715, 139, 0787",
+    "five five five, one two three four": "555, 1234",
+    "Nineteen eighty four was a good year.": "1984 was a good year.",
+    "since twenty fifteen": "since 2015",
+    "by twenty fifty": "by 2050",
+    "the train leaves at sixteen forty five": "the train leaves at 16:45",
+    "the train leaves at three fifty": "the train leaves at 3:50",
+    "half the twenty men": "half the 20 men",
+    "eight, nine, ten, eleven and twelve": "8, 9, 10, 11 and 12",
+    "Oh, twenty.": "Oh, 20.",
+    "one hundred and thirty five dollars": "$135",
+    "twenty dollars, thirty dollars": "$20, $30",
+    "in twenty nineteen, twenty twenty and twenty twenty one": "in 2019, 2020 and 2021",
+    "from a hundred to two hundred": "from 100 to 200",
+    "Write to sales at example. Dot com or visit example. Dot org slash help.": (
+        "Write to sales@example.com or visit example.org/help."
+    ),
+    "john dot smith at gmail dot com": "john.smith@gmail.com",
+    "My email is j s m i t h twenty three at harper valley dot co dot u k.": (
+        "My email is jsmith23@harpervalley.co.uk."
+    ),
+    "Find us at example dot com.": "Find us at example.com.",
+    "I work at amazon dot com": "I work at amazon.com",
+    "go to w w w dot harper valley dot com slash sign dash up": "go to www.harpervalley.com/sign-up",
+    "h t t p s colon slash slash docs dot python dot org slash three": "https://docs.python.org/3",
+    "Write to sales at example.com or visit example.org slash help.": (
+        "Write to sales@example.com or visit example.org/help."
+    ),
+    "email me at jane underscore doe at example dot net": "email me at jane_doe@example.net",
 }
 UNCHANGED = [
     "one of us",
@@ -82,6 +147,53 @@ UNCHANGED = [
     "which one am I",
     "one million thousand",
     "ten or twelve",
+    "The shirt costs nineteen ninety nine.",
+    "It's nineteen ninety nine.",
+    "That'll be nineteen ninety five, please.",
+    "only nineteen ninety nine a month",
+    "from thirteen thirty until sixteen forty five",
+    "from eighteen thirty to twenty fifteen",
+    "we won the game twenty eighteen",
+    "They beat us twenty one nineteen.",
+    "We won three to one.",
+    "It's twenty past seven.",
+    "It's twenty five minutes past eleven.",
+    "at half past eleven",
+    "a quarter to twelve",
+    "nine fifty to ten twenty",
+    "twelve and a half years",
+    "twenty two and three quarters",
+    "eleven and two thirds",
+    "twenty um. Five percent",
+    "in nineteen, eighty four",
+    "twenty um thirty percent",
+    "a twenty-five-year-old man",
+    "a hundred twenty-year-old",
+    "20 euros",
+    "2 million and twenty",
+    "five foot eleven",
+    "five feet eleven inches",
+    "two hours and thirty minutes",
+    "twelve pounds fifty",
+    "between twenty and thirty dollars",
+    "one in twenty",
+    "It's seven zero zero two. Three.",
+    "the code is four five six, one more thing",
+    "by twenty thirty",
+    "priced at twelve thirty",
+    "the sixteen forty five train",
+    "the nineteen thirty train",
+    "oh nine hundred hours",
+    "a twentieth of the cost",
+    "three. Point five",
+    "gave twenty five to one of them",
+    "March, ten thirty",
+    "the dot com bubble",
+    "we use dot net",
+    "a polka dot in the corner",
+    "put a red dot at the top",
+    "she wore a dot in her hair",
+    "go to red dot in the corner",
     "",
 ]
 
@@ -105,6 +217,33 @@ def test_a_number_spans_its_words_and_the_rest_are_untouched():
 def test_a_hotword_stays_with_the_number_it_is_part_of():
     assert written("Forever Twenty One has forty shops", keep={0, 1, 2}) == "Forever Twenty One has 40 shops"
     assert written("twenty One", keep={1}) == "twenty One"
+
+
+def test_a_number_keeps_the_other_fields_of_its_words():
+    words = [Tagged("twenty", 0, 1, 1, "A", tag=7), Tagged("five", 1, 2, 1, "A", overlap=True)]
+    assert with_digits(words) == (Tagged("25", 0, 2, 1, "A", overlap=True, tag=7),)
+
+
+def test_two_speakers_never_share_a_number_or_an_address():
+    assert written("twenty | five percent") == "20 5%"
+    assert written("twenty | um | five percent") == "20 um 5%"
+    assert written("example | dot com") == "example dot com"
+
+
+@pytest.mark.parametrize("filler", ["um", "uh", ", um,", ", uh, um,"])
+def test_a_filler_anywhere_in_a_number_changes_nothing(filler):
+    for text in (
+        "two hundred and twenty five percent",
+        "five dollars and five cents",
+        "three point one four",
+    ):
+        for at in (at for at, character in enumerate(text) if character == " "):
+            assert written(f"{text[:at]} {filler}{text[at:]}".replace(" ,", ",")) == written(text)
+
+
+def test_digits_that_are_read_out_slowly_are_one_code():
+    words = [*spoken("seven zero zero two"), Word("three", 3.5, 3.8, 1)]
+    assert text_of(with_digits(words)) == "70023"
 
 
 def test_a_hesitation_does_not_make_two_numbers_of_one():
@@ -137,8 +276,8 @@ def test_every_cardinal_keeps_its_value():
 def test_any_jumble_keeps_its_times_in_order():
     rng = random.Random(0)
     pool = " ".join([*WRITTEN, *UNCHANGED]).split()
-    for _ in range(1000):
-        words = spoken(" ".join(rng.choices(pool, k=6)))
+    for _ in range(2000):
+        words = spoken(" ".join(rng.choices(pool, k=8)))
         times = [time for word in with_digits(words) for time in (word.start, word.end)]
         assert times == sorted(times)
         assert (times[0], times[-1]) == (words[0].start, words[-1].end)

@@ -22,6 +22,14 @@ ORDINALS = frozenset(
     + [f"{word[:-1]}ieth" for word in _TENS]
 )
 DECADES = {f"{word[:-1]}ies": word for word in _TENS} | {"hundreds": "hundred"}
+FRACTIONS = frozenset({"half", "halves", "quarter", "quarters"})
+
+
+def is_number_word(word: str) -> bool:
+    """Also "fives", "thirds" and "one's", which change what the words before them mean."""
+    stems = {word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("'s")}
+    is_stem = any(stem in CARDINALS or stem in ORDINALS for stem in stems)
+    return word in DECADES or (is_stem and word not in ("seconds", "os"))
 
 
 def cardinal(said: Said) -> int | None:
