@@ -52,6 +52,7 @@ def prepare(folder: Path) -> None:
 def main(folder: Path) -> None:
     from sacrebleu.metrics.bleu import BLEU
 
+    from speechseq.batch.outputs import OutputFile
     from speechseq.evaluation.report.attention_map import drawing
     from speechseq.evaluation.text_files import read_lines
 
@@ -66,7 +67,7 @@ def main(folder: Path) -> None:
         groups[sum(len(line.split()) > longest for longest in LONGEST)].append(index)
     spans = [f"{a + 1}-{b}" for a, b in zip((0, *LONGEST), LONGEST, strict=False)] + [f"{LONGEST[-1] + 1}+"]
     labels = [f"{span}\n({len(group)})" for span, group in zip(spans, groups, strict=True)]
-    with drawing(folder / "bleu-by-length.png", 6, 3.4) as figure:
+    with drawing(OutputFile(folder / "bleu-by-length.png", force=True), 6, 3.4) as figure:
         axes = figure.subplots()
         for system, names in SYSTEMS.items():
             models = [f"--model={folder / name}" for name in names]

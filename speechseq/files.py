@@ -1,38 +1,142 @@
-"""Atomic writes: whenever the process dies, a path holds the old content or the new."""
+"""Safe writes: whenever the process dies, a path holds the old content or the new."""
 
+import itertools
+import logging
 import os
+import re
+import secrets
 import shutil
+import sys
+import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from speechseq.errors import SpeechseqError, cause_of
+
+if sys.platform != "win32":
+    import fcntl
 
 STDIN = Path("-")
 
+# Release 0.1 named a scratch file after its process, and did not lock it.
+_SCRATCH = re.compile(r"\.(?:speechseq-[0-9a-f]{16}|(?P<process>[1-9]\d{0,8}))\.partial")
+_STALE_AFTER_SECONDS = 3600  # on Windows, which has no such locks
+_LONGEST_NAME_BYTES = 255
+_log = logging.getLogger(__name__)
+
 
 @contextmanager
-def replacing(target: Path, sole_writer: bool = False) -> Iterator[Path]:
-    """A scratch path, for a file or a folder, that becomes `target` once the block has ended well.
+def replacing(target: Path, sole_writer: bool = False, backup: bool = False) -> Iterator[Path]:
+    """A scratch file that becomes `target` once the block has ended well.
 
-    A sole writer always uses the same scratch name, and so clears what a killed run left behind.
+    A sole writer gets a bare path, for a file or a folder. It is always the same one, which clears what a
+    killed run left behind.
     """
-    scratch = target.with_name(f".{target.name if sole_writer else os.getpid()}.partial")
-    _remove(scratch)
-    try:
+    with _named_scratch(target) if sole_writer else _locked_scratch(target.parent) as scratch:
         yield scratch
         for path in scratch.iterdir() if scratch.is_dir() else [scratch]:
             with path.open("rb+") as file:
                 os.fsync(file.fileno())  # or a power cut could leave an empty file under the final name
         if scratch.is_dir() and target.exists():
             target.rmdir()  # Windows renames no folder onto another, even an empty one
+        if backup:
+            move_to_backup(target)
         scratch.replace(target)
+
+
+def write_atomically(path: Path, content: str | bytes, backup: bool = False) -> None:
+    with replacing(path, backup=backup) as scratch:
+        scratch.write_bytes(as_bytes(content))
+
+
+def as_bytes(content: str | bytes) -> bytes:
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
+
+
+def move_to_backup(path: Path) -> None:
+    """Renames what is at `path`, if anything, to the first free name of NAME.1.bak, NAME.2.bak and so on."""
+    if not os.path.lexists(path):
+        return
+    for number in itertools.count(1):
+        name, ending = path.name, f".{number}.bak"
+        while len(os.fsencode(name + ending)) > _LONGEST_NAME_BYTES:
+            name = name[:-1]
+        with suppress(FileExistsError):
+            (backup := path.with_name(name + ending)).touch(exist_ok=False)  # so no other run takes it
+            break
+    try:
+        path.replace(backup)
+    except OSError:
+        backup.unlink()
+        raise
+    _log.warning("%s exists already, and is kept as %s", path, backup.name)
+
+
+def check_writable(folder: Path) -> None:
+    """By trying, since permissions say nothing of root or a full disk. The folder need not exist yet."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if nearest.is_file():
+        raise SpeechseqError(f"{nearest} is a file, and the output needs a folder")
+    try:
+        with tempfile.TemporaryFile(dir=nearest, buffering=0) as file:
+            file.write(b"\0")
+    except OSError as error:
+        raise SpeechseqError(f"the folder {folder} cannot be written to: {cause_of(error)}") from error
+
+
+def prepare_folder(folder: Path) -> None:
+    """Makes it if it can be written to, and removes the scratch files of runs that were killed."""
+    check_writable(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in folder.glob(".*.partial"):
+        with suppress(OSError):  # its writer holds the lock, or it is not ours to remove
+            if (found := _SCRATCH.fullmatch(path.name)) and path.is_file():
+                _remove_if_stale(path, int(found["process"] or 0))
+
+
+def _remove_if_stale(scratch: Path, process: int) -> None:
+    if sys.platform == "win32":
+        if time.time() - scratch.stat().st_mtime > _STALE_AFTER_SECONDS:
+            scratch.unlink()
+    elif process:
+        try:
+            os.kill(process, 0)  # sends nothing, and only asks whether it exists
+        except ProcessLookupError:
+            scratch.unlink()
+    else:
+        with scratch.open("rb+") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            scratch.unlink()
+
+
+@contextmanager
+def _named_scratch(target: Path) -> Iterator[Path]:
+    _remove(scratch := target.with_name(f".{target.name}.partial"))
+    try:
+        yield scratch
     finally:
         _remove(scratch)
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
-    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    with replacing(path) as scratch:
-        scratch.write_bytes(data)
+@contextmanager
+def _locked_scratch(folder: Path) -> Iterator[Path]:
+    """The lock ends with its process, and unlike a process id it is also seen from another container."""
+    while True:
+        scratch = folder / f".speechseq-{secrets.token_hex(8)}.partial"
+        try:
+            with scratch.open("xb") as file:
+                if sys.platform == "win32":
+                    file.close()  # Windows renames no open file
+                else:
+                    with suppress(OSError):  # a file system without locks, where nobody else gets one
+                        fcntl.flock(file, fcntl.LOCK_EX)
+                if scratch.exists():  # or another run took it for stale before it was locked
+                    yield scratch
+                    return
+        finally:
+            _remove(scratch)
 
 
 def _remove(path: Path) -> None:

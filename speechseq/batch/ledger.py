@@ -1,4 +1,4 @@
-"""The record, kept in an output folder, of which files there were finished, from what and how.
+"""The record, kept in an output folder, of which files we wrote there, from what and how.
 
 It has a line of JSON for each change and is only appended to, so a run can be killed at any moment.
 """
@@ -8,9 +8,11 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from speechseq.files import STDIN
 from speechseq.settings import Settings
 from speechseq.versions import check_version
 
@@ -27,57 +29,94 @@ def recipe_of(models: Sequence[str], settings: Settings, options: Mapping[str, o
         if (value := getattr(settings, field.name)) != getattr(Settings(), field.name)
     }
     if settings.lm:
-        chosen["lm"] = _digest(Path(settings.lm).expanduser())
+        chosen["lm"] = digest_file(Path(settings.lm).expanduser())
     described = [[_model_identity(model) for model in models], chosen, options]
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
 
+class Origin:
+    """The files that a result is made from. Make it before they are read, so that a change is noticed."""
+
+    def __init__(self, sources: Sequence[Path]) -> None:
+        self._sources = list(dict.fromkeys(sources))
+        self.stamp = self._take_stamp()
+
+    def digest(self) -> str | None:
+        """None for a pipe or a microphone, and for a file that has changed or gone since."""
+        try:
+            return self._digest if self.stamp and self._digest and self.stamp == self._take_stamp() else None
+        except OSError:
+            return None
+
+    @cached_property
+    def _digest(self) -> str | None:
+        if self.stamp != self._take_stamp():
+            return None
+        first, *others = map(digest_file, self._sources)
+        return hashlib.sha256("".join([first, *others]).encode()).hexdigest() if others else first
+
+    def _take_stamp(self) -> list[object]:
+        """Quick to take, and different if the content may be."""
+        with suppress(OSError):
+            if all(path != STDIN and path.is_file() for path in self._sources):
+                stats = ((str(path.absolute()), path.stat()) for path in self._sources)
+                return [fact for name, s in stats for fact in (name, s.st_size, s.st_mtime_ns, s.st_ctime_ns)]
+        return []
+
+
 class Ledger:
-    def __init__(self, folder: Path, recipe: str) -> None:
+    """With a `recipe`, what is written counts as finished, so that another run can skip it."""
+
+    def __init__(self, folder: Path, recipe: str | None) -> None:
         self._folder, self._path, self._recipe = folder, folder / LEDGER, recipe
         self._entries: dict[str, dict[str, Any]] = {}
-        self._stamps: dict[Path, list[object]] = {}
-        with suppress(FileNotFoundError), self._path.open("rb") as file:
+        self._written: dict[str, tuple[str, str]] = {}  # the digests of each file and of its origin
+        with suppress(FileNotFoundError, PermissionError), self._path.open("rb") as file:
             for line in file:
                 with suppress(ValueError, KeyError, TypeError):  # a torn line; its files are done again
                     self._take(json.loads(line))
 
-    def is_finished(self, source: Path, outputs: Sequence[str]) -> bool:
-        """Ask before `source` is read, so that a change from then on is noticed."""
+    def is_finished(self, origin: Origin, outputs: Sequence[str]) -> bool:
+        entries = [self._entries.get(name, {}) for name in outputs]
+        if not self._recipe or any(entry.get("recipe") != self._recipe for entry in entries):
+            return False
         try:
-            self._stamps[source] = stamp = _stamp(source)
-            entries = [self._entries.get(name, {}) for name in outputs]
-            if not all((self._folder / name).is_file() for name in outputs):
+            if not origin.stamp or not all((self._folder / name).is_file() for name in outputs):
                 return False
-            if any(entry.get("recipe") != self._recipe for entry in entries):
-                return False
-            if all(entry.get("stamp") == stamp for entry in entries):
+            if all(entry.get("stamp") == origin.stamp for entry in entries):
                 return True
             # Copied, moved or touched, and perhaps the same for all that.
-            digest = _digest(source)
-            if is_same := all(entry.get("sha256") == digest for entry in entries):
-                self._append(outputs, recipe=self._recipe, stamp=stamp, sha256=digest)
+            digest = origin.digest()
+            if is_same := bool(digest) and all(entry.get("sha256") == digest for entry in entries):
+                self._append(outputs, recipe=self._recipe, stamp=origin.stamp, sha256=digest)
             return is_same
         except OSError:
             return False
+
+    def is_own(self, output: str, digest: str, origin: Origin) -> bool:
+        """Whether we wrote a file of this digest, from the same input."""
+        return output in self._written and self._written[output] == (digest, origin.digest())
 
     def forget(self, outputs: Sequence[str]) -> None:
         """Before they are replaced."""
         if any(self._entries.get(name, {}).get("recipe") for name in outputs):
             self._append(outputs)
 
-    def finish(self, source: Path, outputs: Sequence[str]) -> None:
-        """Nothing is recorded of a source that changed or went away while it was being read."""
-        try:
-            digest, stamp = _digest(source), _stamp(source)
-        except OSError:
+    def finish(self, origin: Origin, written: Mapping[str, str]) -> None:
+        """`written` has each output's digest."""
+        if not (digest := origin.digest()):
             return
-        if stamp == self._stamps.get(source):
-            self._append(outputs, recipe=self._recipe, stamp=stamp, sha256=digest)
+        if self._recipe:
+            self._append([*written], recipe=self._recipe, stamp=origin.stamp, sha256=digest, written=written)
+        else:
+            with suppress(OSError):  # as when it is another user's; the cost is a backup too many
+                self._append([*written], sha256=digest, written=written)
 
     def _take(self, entry: dict[str, Any]) -> None:
         check_version(entry["format"], FORMAT_VERSION, self._path)
         self._entries |= dict.fromkeys(entry["outputs"], entry)
+        for name, digest in dict(entry.get("written", {})).items():
+            self._written[name] = digest, entry["sha256"]
 
     def _append(self, outputs: Sequence[str], **facts: object) -> None:
         entry = {"format": FORMAT_VERSION, "outputs": list(outputs), **facts}
@@ -88,13 +127,7 @@ class Ledger:
         self._take(entry)
 
 
-def _stamp(path: Path) -> list[object]:
-    """Quick to take, and different if the content may be."""
-    stat = path.stat()
-    return [str(path.absolute()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
-
-
-def _digest(path: Path) -> str:
+def digest_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

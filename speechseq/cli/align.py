@@ -16,6 +16,7 @@ def align(
     text: Annotated[Path, Argument(metavar="TEXT", help="A text file with what is said.")],
     format: output.Format = "srt",
     folder: output.Folder = None,
+    force: options.Force = False,
     max_line_width: output.LineWidth = defaults.DEFAULT_LINE_WIDTH,
     max_line_count: output.LineCount = defaults.DEFAULT_LINE_COUNT,
     max_cue_seconds: output.CueSeconds = defaults.DEFAULT_CUE_SECONDS,
@@ -47,7 +48,7 @@ def align(
         ]
         if not kept:
             raise SpeechseqError(f"the result would replace {text}; give -o another folder")
-        archive = Archive(folder, [audio], kept, layout)
+        archive = Archive(folder, [audio], kept, layout, force=force)
     ctc = options.load_recognizer(model, device, backend, threads, beam=1)._ctc_reader("align")
     with console.bar() as bar:
         transcript = align_recording(ctc, recording, script, bar.update)

@@ -1,21 +1,19 @@
 """`speechseq evaluate`."""
 
 import json
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Exit, Option
 
-from speechseq.cli.common import console
+from speechseq.cli.common import console, options
 from speechseq.cli.common.recognition import Recognition, with_recognition
 from speechseq.cli.score import AsJson, print_tables
 from speechseq.errors import SpeechseqError
 from speechseq.evaluation.report.tables import evaluation_tables
 from speechseq.evaluation.scores.normalising import Normalizer
 from speechseq.extras import require
-from speechseq.files import write_atomically
 
 if TYPE_CHECKING:
     from speechseq.evaluation.running import Outcome
@@ -35,6 +33,7 @@ def evaluate(
         Path | None,
         Option("-o", "--output", metavar="DIR", help="Write outputs.txt and references.txt, for 'score'."),
     ] = None,
+    force: options.Force = False,
     as_json: AsJson = False,
     live: Annotated[bool, Option("--live", help="Stream each recording, and measure the lag.")] = False,
     sweep: Annotated[bool, Option("--sweep", help="Compare beam widths, and for Whisper alphas.")] = False,
@@ -52,6 +51,8 @@ def evaluate(
 ) -> None:
     """Measure a model on your own recordings. Needs the eval extra."""
     require("eval", "evaluate")
+    from speechseq.batch.ledger import Origin
+    from speechseq.batch.outputs import OutputFile, OutputFolder
     from speechseq.evaluation import footprint, running
     from speechseq.evaluation import sweep as sweeping
     from speechseq.evaluation.datasets import read_dataset
@@ -62,7 +63,11 @@ def evaluate(
     if not data:  # as from an unset variable; as a path it would be the whole current folder
         raise SpeechseqError("the name of the data is empty")
     utterances = read_dataset(Path(data), recognition.task == "translate")[:limit]
-    _prepare(report, output)
+    if report:
+        _check_report_name(report)
+    recordings = [utterance.audio for utterance in utterances]
+    page = OutputFile(report, force, recordings) if report else None
+    folder, origin = OutputFolder(output, force) if output else None, Origin(recordings if output else [])
     recognizer = recognition.load()
     loaded, trials = recognizer._reader, []
     with console.bar() as bar:
@@ -82,8 +87,8 @@ def evaluate(
         console.error(f"{error}; it is left out")
     if not run.outcomes:
         raise Exit(1)
-    if output:
-        _write_lines(output, run.outcomes)
+    if folder:
+        folder.write(_as_lines(run.outcomes), origin)
 
     # Only now, so that the peak is the recogniser's.
     from speechseq.evaluation.assessment import Assessment
@@ -102,11 +107,11 @@ def evaluate(
         print(json.dumps(result, ensure_ascii=False))
     else:
         print_tables(evaluation_tables(result))
-    if report:
+    if page:
         from speechseq.evaluation.report.page import html_report
 
         with console.bar() as bar:
-            write_atomically(report, html_report(data, assessment, result, worst, bar.update))
+            page.write(html_report(data, assessment, result, worst, bar.update))
         console.say(f"Wrote {report}")
     if run.unreadable:
         raise Exit(1)
@@ -120,18 +125,13 @@ def _numbers(flag: str, typed: str | None, kind: Callable[[str], Number]) -> lis
         raise SpeechseqError(f"{flag} takes numbers such as {example}, not {typed!r}") from None
 
 
-def _prepare(report: Path | None, output: Path | None) -> None:
-    """Now, rather than after a long run."""
-    if report and (report.is_dir() or report.suffix.lower() not in (".html", ".htm")):
+def _check_report_name(report: Path) -> None:
+    if report.is_dir() or report.suffix.lower() not in (".html", ".htm"):
         raise SpeechseqError(f"--report needs a file name that ends in .html, not {report}")
-    for folder in filter(None, (report and report.parent, output)):
-        if folder.exists() and not folder.is_dir():
-            raise SpeechseqError(f"{folder} is a file, and a folder is needed")
-        folder.mkdir(parents=True, exist_ok=True)
-        if not os.access(folder, os.W_OK):
-            raise SpeechseqError(f"{folder} cannot be written to")
 
 
-def _write_lines(folder: Path, outcomes: Sequence["Outcome"]) -> None:
-    write_atomically(folder / "outputs.txt", "".join(f"{outcome.text}\n" for outcome in outcomes))
-    write_atomically(folder / "references.txt", "".join(f"{o.utterance.reference}\n" for o in outcomes))
+def _as_lines(outcomes: Sequence["Outcome"]) -> dict[str, str]:
+    return {
+        "outputs.txt": "".join(f"{outcome.text}\n" for outcome in outcomes),
+        "references.txt": "".join(f"{outcome.utterance.reference}\n" for outcome in outcomes),
+    }

@@ -10,6 +10,7 @@ from speechseq.cli.common import console, options
 from speechseq.defaults import DEFAULT_MODEL, Precision
 from speechseq.errors import SpeechseqError
 from speechseq.extras import require
+from speechseq.files import check_writable
 
 # Speech for the comparison, where the user gives none. It is synthetic.
 _SAMPLE = Path(__file__).with_name("sample.wav")
@@ -34,6 +35,7 @@ def export(
 
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise SpeechseqError(f"{output} exists already; give a new or empty folder")
+    check_writable(output.resolve().parent)
     require("train", "export, unlike 'speechseq models fetch',", only="torch")
     from speechseq.models.agreement import agreement_with_torch
 

@@ -22,7 +22,7 @@ def record(
         Option(min=0.1, max=_LONGEST_SECONDS, help="Stop after this long.  [default: at Ctrl-C]"),
     ] = None,
     mic: options.Mic = None,
-    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+    force: options.Force = False,
     prompts: Annotated[
         Path | None, Option(metavar="FILE", help="Record a reading of each line, for 'speechseq train'.")
     ] = None,
@@ -49,18 +49,18 @@ def _record_clip(file: Path, seconds: float | None, mic: str | None, force: bool
     from speechseq.audio.samples import as_pcm
     from speechseq.audio.units import SAMPLE_RATE
     from speechseq.audio.wav import wav_writer
+    from speechseq.batch.outputs import OutputFile
     from speechseq.cli.common.live_input import choose_source, closing_on_interrupt
 
     if file.suffix.lower() != ".wav":
         raise SpeechseqError(f"{file}: clips are saved as WAV, so end the name in .wav")
-    if file.exists() and not force:
-        raise SpeechseqError(f"{file} exists; choose another name, or replace it with --force")
+    target = OutputFile(file, force)
     microphone = choose_source(mic, None)
     wanted = round((seconds or _LONGEST_SECONDS) * SAMPLE_RATE)
     with closing_on_interrupt(microphone, "Recording"):
         blocks = iter(microphone)
         first = next(blocks)  # a device that cannot be opened must not cost the old file
-        with file.open("wb") as output, wav_writer(output) as clip:
+        with target.open() as output, wav_writer(output) as clip:
             for block in itertools.chain([first], blocks):
                 clip.writeframes(as_pcm(block[: wanted - clip.tell()]))
                 if clip.tell() == wanted:

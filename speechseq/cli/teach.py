@@ -1,7 +1,6 @@
 """`speechseq wake-enroll` and `speechseq wake-train`."""
 
 import shlex
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +12,7 @@ from speechseq.errors import AudioError, SpeechseqError
 from speechseq.extras import require
 
 if TYPE_CHECKING:
+    from speechseq.batch.outputs import OutputFile
     from speechseq.wake.enrolment import Take
 
 _TAKES, _TAKE_SECONDS = 4, 3
@@ -24,7 +24,6 @@ Recordings = Annotated[
 Output = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="[default: named after the phrase]")
 ]
-Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")]
 
 
 def wake_enroll(
@@ -35,7 +34,7 @@ def wake_enroll(
     ] = None,
     recordings: Recordings = None,
     output: Output = None,
-    force: Force = False,
+    force: options.Force = False,
     mic: options.Mic = None,
     pronounce: options.Pronounce = None,
     light: Annotated[bool, Option("--light", help="For 'wake --light': no download.")] = False,
@@ -46,13 +45,12 @@ def wake_enroll(
 ) -> None:
     """Learn how you say a name or a foreign word, from a few recordings."""
     from speechseq.audio.microphone import find_input
-    from speechseq.files import write_atomically
     from speechseq.wake.dictionary import names_of
     from speechseq.wake.enrolment import FEWEST_RECORDINGS, enrolled
     from speechseq.wake.phrases import typed_phrase
     from speechseq.wake.stored import description_of
 
-    output, pronunciations = (
+    target, pronunciations = (
         _target(output, name, ".json", force),
         options.pairs("--pronounce", pronounce, "="),
     )
@@ -72,10 +70,10 @@ def wake_enroll(
         )
     )
     phrase = enrolled(name, takes or _record_takes(name, mic), ctc, pronunciations)
-    write_atomically(output, description_of(phrase))
+    target.write(description_of(phrase))
     print("Sounds like:", ", ".join(f"/{names_of(sounds)}/" for sounds in phrase.pronunciations))
     print("Spelt like:", ", ".join(phrase.spellings))
-    _say_how_to_use(output, light)
+    _say_how_to_use(target.path, light)
 
 
 def wake_train(
@@ -85,14 +83,12 @@ def wake_train(
         list[Path] | None, Option(metavar="DIR|FILE", help="Speech, noise or music without the phrase.")
     ] = None,
     output: Output = None,
-    force: Force = False,
+    force: options.Force = False,
     pronounce: options.Pronounce = None,
     effort: Annotated[float, Option(min=0.02, max=2, help="Scales the data and the time spent.")] = 1.0,
 ) -> None:
     """Train a detector for one phrase, in a few minutes. Needs the train extra."""
-    from speechseq.files import write_atomically
-
-    output, pronunciations = (
+    target, pronunciations = (
         _target(output, phrase, ".onnx", force),
         options.pairs("--pronounce", pronounce, "="),
     )
@@ -102,24 +98,20 @@ def wake_train(
 
     with console.bar(log_without_terminal=True) as bar:
         trained = train_trigger(phrase, pronunciations, takes, backgrounds, effort, bar.update)
-    write_atomically(output, trained.graph)
+    target.write(trained.graph)
     print("Held out, in rooms and noise:")
     for line in trained.report:
         print(f"  {line}")
-    _say_how_to_use(output, light=True)
+    _say_how_to_use(target.path, light=True)
 
 
-def _target(output: Path | None, phrase: str, suffix: str, force: bool) -> Path:
-    """Checked before the work, so that none is lost."""
+def _target(output: Path | None, phrase: str, suffix: str, force: bool) -> "OutputFile":
+    """Checked before the work, so that none is lost. Teaching takes effort, so an earlier result is kept."""
+    from speechseq.batch.outputs import OutputFile
     from speechseq.wake.phrases import file_name_of
 
     name = file_name_of(phrase) + suffix
-    output = output / name if output and output.is_dir() else output or Path(name)
-    if output.exists() and not force:
-        raise SpeechseqError(f"{output} exists; choose another name with -o, or replace it with --force")
-    output.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=output.parent).close()
-    return output
+    return OutputFile(output / name if output and output.is_dir() else output or Path(name), force)
 
 
 def _audio_files(paths: list[Path]) -> list[Path]:

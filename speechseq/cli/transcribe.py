@@ -34,7 +34,7 @@ def transcribe(
     max_cue_seconds: output.CueSeconds = defaults.DEFAULT_CUE_SECONDS,
     nbest: Annotated[int, Option(min=1, help="In json, list up to this many readings of each segment.")] = 1,
     force: Annotated[
-        bool, Option("--force", help="With -o, also redo the files that were finished.")
+        bool, Option("--force", help="Redo finished files, and replace files without keeping a backup.")
     ] = False,
     ray: Annotated[
         bool, Option("--ray", help="Share the files out on Ray. A cluster's address may follow it.")
@@ -64,17 +64,21 @@ def transcribe(
     paths, all_found = _find(inputs)
     if not paths:
         raise Exit(1)
+    picture = None
     if attention:
+        from speechseq.batch.outputs import OutputFile
         from speechseq.evaluation.report.speech_attention import check_drawing
 
         check_drawing(
             attention, recognition.model, one_file=len(paths) == 1 and paths[0].is_file() and not ray
         )
+        picture = OutputFile(attention, force, paths)
     several = len(inputs) > 1 or Path(inputs[0]).is_dir()
     archive = None
     if folder:
         options = asdict(layout) | {"nbest": nbest, "channels": channels}
-        archive = Archive(folder, paths, formats, layout, _recipe(recognition, options) if several else None)
+        recipe = _recipe(recognition, options) if several else None
+        archive = Archive(folder, paths, formats, layout, recipe, force)
         paths = _unfinished(archive, paths, force)
     results = Results(paths, archive, formats[0], layout, labelled=several)
     if paths and address:
@@ -84,10 +88,10 @@ def transcribe(
         loaded = recognition.load()._reader
         check_nbest(nbest, loaded.beam)
         results.follow(transcribe_channels(loaded, files, nbest, channels))
-        if attention and not results.failed:
+        if picture and not results.failed:
             from speechseq.evaluation.report.speech_attention import draw_first_segment
 
-            draw_first_segment(attention, loaded, AudioFile(paths[0]))
+            draw_first_segment(picture, loaded, AudioFile(paths[0]))
     if results.failed or not all_found:
         raise Exit(1)
 
@@ -112,7 +116,7 @@ def _recipe(recognition: Recognition, options: dict[str, object]) -> str:
 
 
 def _unfinished(archive: "Archive", paths: list[Path], force: bool) -> list[Path]:
-    left = [path for path in paths if not archive.is_finished(path) or force]
+    left = [path for path in paths if force or not archive.is_finished(path)]
     if skipped := len(paths) - len(left):
         console.say(f"Skipping {skipped} of {len(paths)} files, finished before; --force redoes them.")
     return left

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from speechseq.errors import SpeechseqError
-from speechseq.files import write_atomically
+from speechseq.files import check_writable, prepare_folder, write_atomically
 from speechseq.progress import Progress
 from speechseq.training import processes
 from speechseq.training.batching import Batch, batches_from
@@ -100,7 +100,7 @@ class Job:
             _log.info("Going on from %s", self.folder / CHECKPOINT)
         processes.wait_for_all()
         if self.leads:
-            self.folder.mkdir(parents=True, exist_ok=True)
+            prepare_folder(self.folder)
             write_atomically(self.folder / SETTINGS, self.config.as_toml() + stamp)
 
 
@@ -114,6 +114,7 @@ def check_folder(folder: Path, config: Config) -> None:
             )
     elif folder.exists() and (not folder.is_dir() or any(map(_is_of_worth, folder.iterdir()))):
         raise SpeechseqError(f"{folder} exists already; give a new or empty folder")
+    check_writable(folder)
 
 
 def _is_of_worth(path: Path) -> bool:

@@ -94,7 +94,7 @@ def test_a_torn_record_costs_one_file_and_a_newer_one_is_refused(transcribe, tmp
 
 
 def test_a_record_of_format_1_is_still_understood(tmp_path):
-    from speechseq.batch.ledger import Ledger
+    from speechseq.batch.ledger import Ledger, Origin
 
     recipe = recipe_of(["some/model"], Settings(plain=True), {"nbest": 1})
     (tmp_path / "a.wav").write_bytes(b"abc")
@@ -104,7 +104,7 @@ def test_a_record_of_format_1_is_still_understood(tmp_path):
         '"recipe": "9fefab7344c98f2b0f473cc7a68b6b896fdf1be1549dd6db52201add746cb2be", '
         '"sha256": "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"}\n'
     )
-    assert Ledger(tmp_path, recipe).is_finished(tmp_path / "a.wav", ["a.txt"])
+    assert Ledger(tmp_path, recipe).is_finished(Origin([tmp_path / "a.wav"]), ["a.txt"])
 
 
 def test_split_channels_from_standard_input(tiny_exports, tmp_path):

@@ -120,7 +120,7 @@ def test_the_command_writes_every_format_but_never_over_the_text(recognizer, tmp
     (text := tmp_path / "hello.txt").write_text(f"{TYPED}\n\n", encoding="utf-8")
     command = ["align", str(HELLO), str(text), "-o", str(tmp_path), "-f"]
     assert CliRunner().invoke(app, [*command, "all"], catch_exceptions=False).exit_code == 0
-    assert len(list(tmp_path.iterdir())) == 6
+    assert len(list(tmp_path.glob("hello.*"))) == 6
     assert json.loads((tmp_path / "hello.json").read_bytes())["text"] == TYPED
     assert "would replace" in str(CliRunner().invoke(app, [*command, "txt"]).exception)
     assert text.read_text(encoding="utf-8") == f"{TYPED}\n\n"

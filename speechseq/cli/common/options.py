@@ -25,6 +25,7 @@ Mic = Annotated[
 Input = Annotated[
     str | None, Option("--input", metavar="FILE|-", help="Read a file or standard input, not the microphone.")
 ]
+Force = Annotated[bool, Option("--force", help="Replace files without keeping a backup.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON event a line.")]
 Pronounce = Annotated[
     list[str] | None,

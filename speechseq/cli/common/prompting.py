@@ -6,7 +6,6 @@ import json
 import queue
 import shlex
 import sys
-import tempfile
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -24,7 +23,7 @@ from speechseq.errors import SpeechseqError
 from speechseq.evaluation.manifests import read_manifest
 from speechseq.evaluation.scores.normalising import composed
 from speechseq.evaluation.text_files import name_of, read_lines
-from speechseq.files import write_atomically
+from speechseq.files import prepare_folder, write_atomically
 from speechseq.training.utterances import LONGEST_SECONDS
 
 _KEYS = "Read each line aloud, then press Enter. Type r first to read it again, or s to skip it"
@@ -53,8 +52,7 @@ def collect(file: Path, folder: Path, mic: str | None) -> None:
     done = len(prompts) - len(left)
     if left:
         microphone = choose_source(mic, None)
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()  # fails before the user has spoken
+        prepare_folder(folder)  # fails before the user has spoken
         with closing_on_interrupt(microphone, _KEYS):
             for text, samples in _readings(left, done, iter(microphone), _typed_lines()):
                 _save(manifest, next(names), text, samples)

@@ -24,9 +24,11 @@ def caption(
     attention: Annotated[
         Path | None, Option(metavar="FILE.png", help="Draw where each word looked, for one image.")
     ] = None,
+    force: options.Force = False,
     as_json: Annotated[bool, Option("--json", help="Print a JSON object for each image.")] = False,
 ) -> None:
     """Describe images with a model that you trained."""
+    from speechseq.batch.outputs import OutputFile
     from speechseq.decoding.attention import Strategy
     from speechseq.evaluation.report.attention_map import check_picture
     from speechseq.seq2seq.captioner import ImageCaptioner
@@ -38,6 +40,7 @@ def caption(
         check_picture(attention)
         if len(images) > 1 or attention.resolve() == images[0].resolve():
             raise SpeechseqError("--attention takes one image, and the name of another file to draw in")
+    picture = OutputFile(attention, force, images) if attention else None
     captioner, failed = ImageCaptioner.load(model), False
     for path in images:
         try:
@@ -53,8 +56,8 @@ def caption(
             print(json.dumps(found, ensure_ascii=False))
         else:
             print(f"{console.printable(path)}\t{text}" if len(images) > 1 else text)
-        if attention:
+        if picture:
             weights = captioner.attention(pixels, best.tokens)
-            draw_image_attention(attention, pixels, weights, captioner.subwords.pieces(best.tokens))
+            draw_image_attention(picture, pixels, weights, captioner.subwords.pieces(best.tokens))
     if failed:
         raise Exit(1)

@@ -16,6 +16,7 @@ from speechseq.cli.common import console, options
 from speechseq.errors import SpeechseqError
 
 if TYPE_CHECKING:
+    from speechseq.batch.outputs import OutputFile
     from speechseq.seq2seq.translator import Sentence, Translator
 
 _CAUSES = ("correct", "search", "model", "unscorable")
@@ -52,8 +53,10 @@ def translate(
     attention: Annotated[
         Path | None, Option(metavar="FILE.png", help="Draw the first sentence's attention map.")
     ] = None,
+    force: options.Force = False,
 ) -> None:
     """Translate text or a transcript with a model that you have trained."""
+    from speechseq.batch.outputs import OutputFile
     from speechseq.decoding.attention import Strategy
     from speechseq.evaluation.report.attention_map import check_picture
     from speechseq.evaluation.text_files import lines_beside, name_of
@@ -68,6 +71,7 @@ def translate(
     _check_files([source, score, ref], [alignment, attention])
     if attention:
         check_picture(attention)
+    links_file, picture = (OutputFile(p, force, [source]) if p else None for p in (alignment, attention))
     translator = Translator(model)
     if (alignment or attention) and not translator.attends:
         raise SpeechseqError(f"{model[0]} was trained without attention, so it has no alignment or map")
@@ -97,9 +101,9 @@ def translate(
                     result |= attribution(sentence, found, other, alpha)
                 if alignment:
                     links[-1] = pharaoh(sentence.links(found.tokens))
-                if attention:
-                    _draw(attention, sentence, found.tokens)
-                    attention = None
+                if picture:
+                    _draw(picture, sentence, found.tokens)
+                    picture = None
             results.append(result)
             if not subtitles:
                 if sys.stdout.isatty():
@@ -111,9 +115,9 @@ def translate(
     if subtitles:
         parts = (replace(s, text=result["text"]) for s, result in zip(segments or (), results, strict=True))
         print(Transcript(tuple(parts)).to_format(format), end="")
-    if alignment:
-        alignment.write_text("".join(f"{line}\n" for line in links), encoding="utf-8")
-    if attention:
+    if links_file:
+        links_file.write("".join(f"{line}\n" for line in links))
+    if picture:
         console.say(f"warning: there is no sentence to draw in {attention}")
     if ref:
         counts = Counter(result.get("cause") for result in results)
@@ -155,8 +159,8 @@ def _check_sentences(translator: "Translator", texts: list[str], given: list[str
         console.say(f"warning: {where} {strange[0]}{more}: characters that the model has never seen")
 
 
-def _draw(path: Path, sentence: "Sentence", tokens: Sequence[int]) -> None:
+def _draw(picture: "OutputFile", sentence: "Sentence", tokens: Sequence[int]) -> None:
     from speechseq.evaluation.report.attention_map import draw_attention
 
     rows, columns = sentence.targets.pieces(tokens), sentence.sources.pieces(sentence.tokens)
-    draw_attention(path, sentence.attention(tokens), [*rows, "(end)"], [*columns, "(end)"])
+    draw_attention(picture, sentence.attention(tokens), [*rows, "(end)"], [*columns, "(end)"])

@@ -1,5 +1,6 @@
 """Draws where a decoder looked. Needs matplotlib."""
 
+import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from speechseq.arrays import Floats
+from speechseq.batch.outputs import OutputFile
 from speechseq.errors import SpeechseqError
 from speechseq.extras import require
 
@@ -25,7 +27,7 @@ def check_picture(path: Path) -> None:
 
 
 @contextmanager
-def drawing(path: Path, width: float, height: float) -> Iterator["Figure"]:
+def drawing(picture: OutputFile, width: float, height: float) -> Iterator["Figure"]:
     """A figure of that many inches, which is saved at the end."""
     import matplotlib
     from matplotlib.figure import Figure
@@ -34,13 +36,16 @@ def drawing(path: Path, width: float, height: float) -> Iterator["Figure"]:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((min(width, _MOST_INCHES), min(height, _MOST_INCHES)), layout="constrained")
         yield figure
-        figure.savefig(path)
+        figure.savefig(content := io.BytesIO(), format=picture.path.suffix[1:].lower())
+    picture.write(content.getvalue())
 
 
-def draw_attention(path: Path, weights: Floats, tokens: Sequence[str], source: Sequence[str] | float) -> None:
+def draw_attention(
+    picture: OutputFile, weights: Floats, tokens: Sequence[str], source: Sequence[str] | float
+) -> None:
     """`weights` is [tokens, positions]. `source` names each position, or is the seconds that they span."""
     width = 2 + _CELL_INCHES * len(source) if isinstance(source, Sequence) else 10
-    with drawing(path, width, 1.5 + _CELL_INCHES * len(tokens)) as figure:
+    with drawing(picture, width, 1.5 + _CELL_INCHES * len(tokens)) as figure:
         axes = figure.subplots()
         image = axes.imshow(weights, vmin=0, cmap="Blues", aspect="auto", interpolation="nearest")
         axes.set_yticks(range(len(tokens)), tokens)

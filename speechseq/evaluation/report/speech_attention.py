@@ -7,6 +7,7 @@ import numpy as np
 from speechseq.audio.chunking import cut_into_chunks
 from speechseq.audio.sources import Recording
 from speechseq.audio.units import seconds
+from speechseq.batch.outputs import OutputFile
 from speechseq.errors import SpeechseqError
 from speechseq.evaluation.report.attention_map import check_picture, draw_attention
 from speechseq.models.attention.folder import AttentionFolder
@@ -22,7 +23,7 @@ def check_drawing(path: Path, model: str, one_file: bool) -> None:
     AttentionFolder.open(Path(model).expanduser(), TASK)
 
 
-def draw_first_segment(path: Path, reader: AnyModel, recording: Recording) -> None:
+def draw_first_segment(picture: OutputFile, reader: AnyModel, recording: Recording) -> None:
     assert isinstance(reader, AttentionModel)
     for chunk in cut_into_chunks(recording, reader.bands, reader.cuts):
         tokens, weights = reader.attention(chunk)
@@ -31,6 +32,6 @@ def draw_first_segment(path: Path, reader: AnyModel, recording: Recording) -> No
             weights = np.pad(weights, ((0, 0), (max(chunk.first_frame, 0), 0)))[
                 :, max(-chunk.first_frame, 0) :
             ]
-            draw_attention(path, weights, tokens, seconds(weights.shape[1]))
+            draw_attention(picture, weights, tokens, seconds(weights.shape[1]))
             return
-    raise SpeechseqError(f"there is no speech to draw in {path}")
+    raise SpeechseqError(f"there is no speech to draw in {picture.path}")

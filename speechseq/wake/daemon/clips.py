@@ -9,6 +9,7 @@ from speechseq.audio.samples import as_pcm
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.audio.wav import wav_writer
 from speechseq.errors import cause_of
+from speechseq.files import move_to_backup, prepare_folder
 from speechseq.live.events import Wake
 from speechseq.wake.phrases import file_name_of
 
@@ -20,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 class ClipSaver:
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+        prepare_folder(folder)
         self._folder = folder
         self._recent, self._dropped = bytearray(), 0
 
@@ -40,6 +41,7 @@ class ClipSaver:
             / f"{file_name_of(event.phrase)}-{time.strftime('%Y%m%d-%H%M%S')}-{event.start:.2f}.wav"
         )
         try:
+            move_to_backup(path)
             with path.open("wb") as file, wav_writer(file) as clip:
                 clip.writeframes(self._recent[start:end])
         except OSError as error:
