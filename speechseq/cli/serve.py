@@ -1,9 +1,9 @@
 """`speechseq serve`."""
 
 import logging
-import threading
 from contextlib import ExitStack
 from pathlib import Path
+from threading import Thread
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -99,20 +99,16 @@ def serve(
         models.warm_up()
         limits = Limits(max_upload, max_audio, max_idle, max_streams, max_files)
         server = Server(models, limits, access, http, for_wyoming)
-        server.on_listening = lambda url: _announce_page(url, open_page)
+        if open_page:  # on a thread, since a browser in a terminal returns only when it is closed
+            server.on_listening = lambda url: Thread(target=_open_browser, args=[url], daemon=True).start()
         server.serve_until_stopped()
 
 
-def _announce_page(url: str, open_page: bool) -> None:
-    def open_browser() -> None:
-        import webbrowser
+def _open_browser(url: str) -> None:
+    import webbrowser
 
-        if not webbrowser.open(url):
-            _log.warning("No browser could be started; open %s in one", url)
-
-    _log.info("The page is at %s", url)
-    if open_page:  # on a thread, since a browser in a terminal returns only when it is closed
-        threading.Thread(target=open_browser, daemon=True).start()
+    if not webbrowser.open(url):
+        _log.warning("No browser could be started; open %s in one", url)
 
 
 def _origin(url: str) -> str:

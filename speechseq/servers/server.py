@@ -93,8 +93,10 @@ class Server(uvicorn.Server):
         if self._wyoming:
             await self._start_wyoming(self._wyoming)
         await super().startup(sockets)
-        _log.info("Serving %s at http://%s", self._models.name, _address(self._http))
-        self.on_listening(_page_url(self._http))
+        _log.info("Serving %s and its page at http://%s", self._models.name, _address(self._http))
+        if (page := _reachable_address(self._http)) != _address(self._http):
+            _log.info("On this machine, the page is at http://%s", page)
+        self.on_listening(f"http://{page}")
         if _is_exposed(self._http) and self._access.api_key is None:
             _log.warning("Anyone who can reach %s can use it; --api-key guards it", _address(self._http))
 
@@ -160,11 +162,10 @@ def _address(listener: socket.socket) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def _page_url(listener: socket.socket) -> str:
+def _reachable_address(listener: socket.socket) -> str:
     """No browser can go to the address that stands for all of them."""
     host, port = listener.getsockname()[:2]
-    reachable = {"0.0.0.0": f"127.0.0.1:{port}", "::": f"[::1]:{port}"}.get(host, _address(listener))
-    return f"http://{reachable}/"
+    return {"0.0.0.0": f"127.0.0.1:{port}", "::": f"[::1]:{port}"}.get(host, _address(listener))
 
 
 def _is_exposed(listener: socket.socket) -> bool:
