@@ -14,6 +14,14 @@ TINY = {
     "subsampling_conv_channels": 8,
     "initializer_range": 0.2,
 }
+# Much real audio, a device that plays in real time, and Chromium.
+SLOW_FIXTURES = {"corpus", "microphone", "browser"}
+
+
+def pytest_itemcollected(item):
+    """The large models stay out of `-m slow`."""
+    if SLOW_FIXTURES & set(item.fixturenames) and not item.get_closest_marker("large_models"):
+        item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")

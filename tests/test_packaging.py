@@ -25,6 +25,7 @@ def uv(*arguments, cwd):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.slow
 def test_an_installed_copy_transcribes(recognizer, tmp_path, origin):
     if origin == "wheel":
         uv("build", "--wheel", "-o", tmp_path, ROOT, cwd=tmp_path)
@@ -53,6 +54,7 @@ def test_each_platform_has_wheels(tmp_path, platform):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the GPU build is tried on Linux only")
+@pytest.mark.slow
 def test_the_gpu_recipe_leaves_only_the_gpu_build(tmp_path):
     [recipe] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/gpu.md").read_text(encoding="utf-8"), re.DOTALL)
     Path(tmp_path, "pyproject.toml").write_text(recipe.replace("../speechseq", str(ROOT)))

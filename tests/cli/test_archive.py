@@ -127,6 +127,7 @@ def reader_of(path, command):
     pytest.fail(f"no worker opened {path}: {command.stderr.read()}")
 
 
+@pytest.mark.slow
 def test_ray_gives_the_same_files_although_a_worker_is_killed(transcribe, tiny_exports, tmp_path):
     pytest.importorskip("ray")
     long = encode(tmp_path / "in/long.flac", sound(*[WAKE] * 40), "flac")

@@ -82,6 +82,7 @@ def test_the_feature_map_is_the_references():
     torch.testing.assert_close(ResNet(weights, 3)(pixels), expected)
 
 
+@pytest.mark.slow
 def test_it_learns_what_lies_where(caplog):
     train("model")
     assert "gone.png: No such file" in caplog.text

@@ -39,6 +39,7 @@ def test_a_killed_batch_goes_on_where_it_was(model, tmp_path):
     assert (tmp_path / "out/00.txt").stat().st_ino == first.st_ino
 
 
+@pytest.mark.slow
 def test_a_killed_wake_train_leaves_the_detector_that_was_there(tmp_path):
     (old := tmp_path / "hey-computer.onnx").write_bytes(b"the old one")
     with started("wake-train", "hey computer", "--force", "--effort", 0.05, cwd=tmp_path) as victim:
@@ -53,6 +54,7 @@ def test_a_full_disk_spoils_no_earlier_transcript(model, tmp_path):
     assert (list(tmp_path.iterdir()), old.read_text()) == ([old], "the old one")
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_no_half_of_a_model(recognizer, tmp_path):
     result = run("models", "fetch", env={"SPEECHSEQ_CACHE": str(tmp_path)}, **room_for(2**20))
     assert result.returncode == 1 and result.stderr.endswith(f"{tmp_path}: File too large\n")

@@ -54,6 +54,7 @@ def test_too_few_or_silent_recordings_are_refused(tmp_path):
     assert not list(tmp_path.glob("*.json"))
 
 
+@pytest.mark.slow
 def test_a_trained_detector_is_one_file_that_wake_loads(tmp_path):
     (recordings := tmp_path / "mine").mkdir()
     synthetic(recordings, "hey computer", range(120, 180, 10))

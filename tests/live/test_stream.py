@@ -64,6 +64,7 @@ def test_the_network_rests_in_a_quiet_room_and_wakes_for_the_first_syllable(reco
     assert committed_text(events_of(stream, speech + hiss(len(speech) / RATE))) == HELLO_TEXT
 
 
+@pytest.mark.slow
 def test_speech_that_never_pauses_is_finalised_in_bounded_memory(recognizer):
     stream = recognizer.stream(step=0.96)
     events = stream.feed(sound(*[HELLO, WEATHER] * 5))

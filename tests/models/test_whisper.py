@@ -93,6 +93,7 @@ def test_sampling_is_seeded(whisper):
     assert first == again != other
 
 
+@pytest.mark.slow
 def test_an_ensemble_scores_between_its_members(whisper):
     both = speechseq.load(NAME, ensemble="openai/whisper-base", device="cpu", language="en")
     base = speechseq.load("openai/whisper-base", device="cpu", language="en")

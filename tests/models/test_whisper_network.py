@@ -45,6 +45,7 @@ def test_the_torch_definition(checkpoint, reference):
     np.testing.assert_allclose(ours, theirs, atol=2e-3)
 
 
+@pytest.mark.slow
 def test_greedy_tokens_in_float32(checkpoint, reference, tmp_path):
     folder = store.write_converted(checkpoint, NAME, tmp_path / "model", "float32", no_progress)
     reader = speechseq.load(folder.path, device="cpu", beam=1)._reader

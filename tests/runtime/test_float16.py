@@ -36,6 +36,7 @@ def loud(tiny, tmp_path):
     return Checkpoint(folder)
 
 
+@pytest.mark.slow
 def test_the_real_model_transcribes(tmp_path):
     checkpoint = store.checkpoint_of(DEFAULT_MODEL, no_progress)
     convert(checkpoint, tmp_path, "float16", DEFAULT_MODEL)

@@ -55,6 +55,7 @@ def hub(tiny, tmp_path, hub_is_quick):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_download_survives_a_kill_states_its_progress_and_happens_once(hub, hub_is_quick, tmp_path):
     environment, requests = hub
     hub_is_quick.clear()

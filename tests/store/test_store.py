@@ -39,6 +39,7 @@ def checkpoint(tiny, tiny_exports, tmp_path, monkeypatch):
     return shutil.copytree(tiny, tmp_path / "checkpoint")
 
 
+@pytest.mark.slow
 def test_first_runs_survive_a_kill_and_each_other_without_torch(recognizer, cache):
     command = [sys.executable, "-c", ISOLATED, "transcribe", "--plain", "--device", "cpu", str(HELLO)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as victim:

@@ -51,6 +51,7 @@ def test_the_joint_loss_adds_ctc_over_every_path():
 
 
 @pytest.mark.parametrize(("steps", "context"), [(0, "general"), (150, "additive")])
+@pytest.mark.slow
 def test_it_looks_where_ctc_points_from_the_start_or_learns_to(steps, context):
     random = np.random.default_rng(1)
     unseen = [example(random) for _ in range(50)]
@@ -64,6 +65,7 @@ def test_it_looks_where_ctc_points_from_the_start_or_learns_to(steps, context):
     assert np.mean(on_target) > 0.9
 
 
+@pytest.mark.slow
 def test_a_run_skips_what_it_cannot_use_and_gives_a_model(tiny_exports, tmp_path, caplog):
     (tmp_path / "broken.wav").write_text("no sound")
     texts = [

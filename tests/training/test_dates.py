@@ -14,6 +14,8 @@ from speechseq.seq2seq.training.sentence_pairs import Example
 from speechseq.seq2seq.training.translation import fit, teacher_forced
 from speechseq.training import job
 
+pytestmark = pytest.mark.slow
+
 EXACT, AIM, COVERAGE = "exact dates", "attention on the right word", "coverage loss"
 
 

@@ -14,7 +14,6 @@ from speechseq.models.parakeet.torch_runner import TorchRunner, load_network
 from speechseq.progress import no_progress
 from speechseq.store import conversion
 from speechseq.store.checkpoint import Checkpoint
-from speechseq.store.tracing import trace
 from speechseq.training import loop
 from speechseq.training.finetune import adapters, perturbing
 from speechseq.training.finetune.merging import write_merged
@@ -24,18 +23,11 @@ from tests.support import HELLO, RATE, ROOT, WEATHER, silence, sound
 WITHOUT = "import sys; sys.modules['torch'] = None; from speechseq.cli.main import main; main()"
 
 
-@pytest.fixture(scope="module")
-def graph(tiny, tmp_path_factory):
-    (path := tmp_path_factory.mktemp("graph") / "a.onnx").write_bytes(
-        trace(Checkpoint(tiny).sizes).SerializeToString()
-    )
-    return path
-
-
 @pytest.fixture
-def tune(tiny, graph, tmp_path, monkeypatch):
+def tune(tiny, tiny_exports, tmp_path, monkeypatch):
     """Trains the tiny model on one clip, under two texts, so that validation shows what it has learnt."""
     monkeypatch.setenv("SPEECHSEQ_CACHE", str(tmp_path / "cache"))
+    graph = tiny_exports["int8"].path.with_name("graph.onnx")
     monkeypatch.setattr(conversion, "shipped_graph_path", lambda sizes, name: graph)
     write_wav(tmp_path / "a.wav", [sound(HELLO)[:RATE]])
     threads = torch.get_num_threads()
@@ -77,6 +69,7 @@ def test_the_saved_model_is_the_trained_one(tiny, tmp_path, method):
     assert np.array_equal(*lowest) == (method != "all")
 
 
+@pytest.mark.slow
 def test_it_learns_and_the_result_runs_without_torch(tune, tmp_path):
     # Too long to be read between stretches of quiet, which a random network has never met.
     write_wav(tmp_path / "a.wav", [sound(HELLO, WEATHER, HELLO)[: 9 * RATE]])
@@ -98,6 +91,7 @@ def test_it_learns_and_the_result_runs_without_torch(tune, tmp_path):
         tune()
 
 
+@pytest.mark.slow
 def test_what_cannot_be_used_is_reported_and_skipped(tune, tmp_path, caplog):
     (tmp_path / "broken.wav").write_text("not audio")
     write_wav(tmp_path / "silent.wav", [silence(1)])
@@ -117,6 +111,7 @@ def test_what_cannot_be_used_is_reported_and_skipped(tune, tmp_path, caplog):
     assert all(part in message for part, message in zip(bad.values(), skipped, strict=True))
 
 
+@pytest.mark.slow
 def test_a_stopped_run_goes_on_to_the_same_model(tune, tmp_path, monkeypatch):
     train, steps = loop.train, []
     monkeypatch.setattr("speechseq.training.job.train", lambda *a, **k: train(*a, **k, report_seconds=0))

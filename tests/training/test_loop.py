@@ -61,6 +61,7 @@ def test_time_ends_a_run(monkeypatch):
     assert len(train(network, [optimizer], [7] * 99, loss_of, Budget(60), report=print)) == 9
 
 
+@pytest.mark.slow
 def test_two_processes_learn_what_one_does_from_both_their_batches(tmp_path):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     local = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]

@@ -39,6 +39,7 @@ def translated(folders, text):
     return sentence, sentence.translate(Strategy(beam=3))
 
 
+@pytest.mark.slow
 def test_both_directions_learn_their_pairs_and_links_and_form_an_ensemble():
     train("both", alignment="links", guided_alignment=1, symmetry=0.1)
     sentence, found = translated(["both"], FRENCH[0])

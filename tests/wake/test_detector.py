@@ -171,6 +171,7 @@ def test_a_new_phrase_ends_the_command_before_it(assistant, parts):
     assert final_texts(events) == [COMMAND, WEATHER_TEXT]
 
 
+@pytest.mark.slow
 def test_a_command_that_never_pauses_still_ends(assistant, parts):
     [text] = final_texts(assistant.stream().feed(sound(parts[1], *[WEATHER] * 10)))
     assert text.startswith(WEATHER_TEXT)
