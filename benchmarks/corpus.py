@@ -77,7 +77,9 @@ def with_noise(speech: Floats, noise: Floats, decibels: float) -> Floats:
 def wer(references: Sequence[str], outputs: Sequence[str]) -> float:
     """In percent, over the corpus, after Whisper's English normaliser on both sides."""
     from speechseq.evaluation.scores.edits import word_error_rate
+    from speechseq.evaluation.scores.normalising import TYPOGRAPHY
 
     # Whisper's own rules read a curly apostrophe as a space, and the figures are measured by them.
-    meant, heard = ([text.replace("\u2019", " ") for text in texts] for texts in (references, outputs))
-    return word_error_rate(meant, heard)
+    table = TYPOGRAPHY | {0x2019: ord(" ")}
+    meant, heard = ([text.translate(table) for text in texts] for texts in (references, outputs))
+    return word_error_rate(meant, heard, "whisper")

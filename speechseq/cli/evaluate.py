@@ -43,7 +43,7 @@ def evaluate(
     alphas: Annotated[str | None, Option(metavar="A,A...", help="To sweep.  [default: 0,0.7,1]")] = None,
     attribution: Annotated[bool, Option(help="Tell the search's errors from the model's.")] = True,
     normalizer: Annotated[
-        Normalizer | None, Option(help="Whisper's.  [default: english for English, else basic]")
+        Normalizer | None, Option(help="whisper is as published.  [default: english for English, else basic]")
     ] = None,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N utterances.")] = None,
     *,

@@ -24,7 +24,7 @@ def score(
         Option(metavar="NAME", help="wer, cer, precision, recall, f1, bleu, chrf, meteor.  [default: all]"),
     ] = None,
     normalizer: Annotated[
-        Normalizer, Option(help="Whisper's, for error rates, precision, recall and F1.")
+        Normalizer, Option(help="For error rates, precision, recall and F1; whisper is as published.")
     ] = "english",
     tokenizer: Annotated[
         Literal["13a", "intl", "zh", "char", "none"], Option(help="sacrebleu's, for BLEU and METEOR.")

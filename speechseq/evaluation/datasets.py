@@ -19,6 +19,7 @@ from speechseq.errors import AudioError, SpeechseqError
 from speechseq.evaluation.manifests import read_manifest, read_span
 from speechseq.evaluation.scores.normalising import composed
 from speechseq.evaluation.text_files import problem, read_lines
+from speechseq.text.timestamps import strip_timestamps
 
 _CUT_WITHIN_SECONDS = 0.1
 _log = logging.getLogger(__name__)
@@ -130,7 +131,9 @@ def _folder(folder: Path) -> Iterator[Utterance]:
     for audio in recordings:
         if not (text := beside.get(audio) or beside.get(audio.with_suffix(""))):
             raise SpeechseqError(f"{audio}: its reference {audio.with_suffix('.txt').name} is missing")
-        if not (reference := composed(" ".join(read_lines(text)))):
+        if not (
+            reference := composed(" ".join(line for _, line in strip_timestamps(read_lines(text), text)))
+        ):
             raise problem(text, 1, "the reference is empty")
         used.add(text)
         yield Utterance(audio, reference, "/".join(audio.relative_to(folder).parts[:-1]))

@@ -66,7 +66,9 @@ def read_span(path: Path, line: int, entry: Entry) -> tuple[float | None, float 
     offset = start if offset is None else offset
     if end is None:
         return offset, None if offset is None else _seconds(path, line, entry, "duration")
-    if end <= (offset := offset or 0.0):
+    if offset is None:
+        raise problem(path, line, "it has an end but no start")
+    if end <= offset:
         raise problem(path, line, f"the end, {end:g} s, must come after the start, {offset:g} s")
     return offset, round(end - offset, 6)
 
@@ -93,7 +95,7 @@ def _table(path: Path, lines: list[str]) -> Iterator[tuple[int, Entry]]:
     first = next((line for line in lines if line.strip(' \t,;|"')), "")
     for delimiter in "\t|;,":
         cells = [cell.strip(' "') for cell in first.split(delimiter)]
-        if len(cells) > 1 and _names_audio(cells[0]):
+        if len(cells) > 1 and any(map(_names_audio, cells[:2])):
             yield from _headless_table(path, lines, delimiter)
             return
     hint = "a manifest is JSON, or a table with columns named path and sentence"
@@ -110,7 +112,11 @@ def _headless_table(path: Path, lines: list[str], delimiter: str) -> Iterator[tu
             cause = "it has more cells than audio and text; add a header, such as path, start, end, sentence"
             raise problem(path, line, cause)
         if any(cells):
-            yield line, dict(zip(("audio", "text"), cells, strict=False))
+            is_reversed = not _names_audio(cells[0]) and any(map(_names_audio, cells))
+            yield (
+                line,
+                dict(zip(("text", "audio") if is_reversed else ("audio", "text"), cells, strict=False)),
+            )
 
 
 def _names_audio(cell: str) -> bool:

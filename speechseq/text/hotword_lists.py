@@ -1,23 +1,45 @@
 """Hotwords as people write them, in files and on the command line."""
 
+import logging
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
+from math import isclose
 from pathlib import Path
 
 from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import SpeechseqError, cause_of
 from speechseq.settings import MOST_HOTWORDS, check_hotword
+from speechseq.text.hotword_tables import Header, find_header
+from speechseq.text.markup import strip_markup
 
 _LARGEST_FILE = 2_000_000
 _LONGEST_LINE = 1000
 _NUMBER = r"[-+\u2212]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?|nan|NaN|-?inf"
 _TYPED = re.compile(rf"(?P<text>.*?):\s*(?P<weight>{_NUMBER})")
-_LISTED = re.compile(rf"(?P<text>.*?)[:,;\t] *(?P<quote>\"?)(?P<weight>{_NUMBER})(?P=quote)")
+_LISTED = re.compile(rf"(?P<text>.*?)[:,;\t=|^] *(?P<quote>\"?)(?P<weight>{_NUMBER})(?P=quote)")
 # In "John 3:16" and "10,000" the digits belong to the text.
 _ENDS_IN_FIGURE = re.compile(r"(?<![:,;\t.\d])\d+(?::\d\d|(?:,\d{3})+)$")
-_HEADER = re.compile(r"[^,;\t]*[,;\t]\s*\"?(?:weight|boost|score)s?\"?|sep=?", re.IGNORECASE)
-_COMMENT = re.compile(r"^\"?#.*|\s#\s.*")
-_BULLET = re.compile(r"^[-*•]\s+")
+# Quotes shield a "#", and so does a number after it, as in "Symphony #5".
+_COMMENT = re.compile(
+    r'^\s*(?:"?#(?![,;\t][A-Z])|//|sep=.?$).*|(?P<quoted>^"(?:[^"]|"")*")|\s(?P<comment>#[^\d].*|//.*)'
+)
+_BULLET = re.compile(r"(?:[-*+>\u2013\u2014]\s+|[•◦▪‣·●]\s*)?(?:\[[ xX]?\]\s+)?")
+_NUMBERED = re.compile(
+    r"(?:\(?\d{1,5}\)|\d{1,5}[.:]|\d{1,5} [-\u2013](?= ))\s*(?=[^\W\d]|[\"*`“])|\d{1,5}[.)]\s+"
+)
+_COUNTED = re.compile(r"(\d{1,5})[\s,;]+(?=\D)")
+_EMPHASISED = re.compile(r"(\*{1,2}|`|')([^*`]+)\1|[“\u2018«](.+)[”\u2019»]")
+_NO_ENTRY = re.compile(r'[\s",;=_`-]*')  # empty cells, or a rule
+# What may be a hotword, and more likely is one with something after it.
+_DOUBTS = {
+    r"\D\s[x*]?(?:10|\d)(?:\.\d+)?$": "a weight goes after a colon",
+    r"\s[(\[].*[)\]]$|\s[-\u2013\u2014/]\s|[=|]|->": "a weight follows a colon, and a remark ' # '",
+    r":$|^\[.*\]$": "a heading starts with #",
+}
+_log = logging.getLogger(__name__)
+
+_Line = tuple[int, str]  # with its number
 
 
 def read_hotwords(files: list[Path], typed: list[str]) -> dict[str, float]:
@@ -26,10 +48,57 @@ def read_hotwords(files: list[Path], typed: list[str]) -> dict[str, float]:
     return dict(entries + [_checked(*_weighted(text.strip(), _TYPED)) for text in typed])
 
 
-def _entries(path: Path) -> Iterator[tuple[str, float]]:
-    count = 0
+def _entries(path: Path) -> list[tuple[str, float]]:
+    lines = list(_filled_lines(path))
+    header = find_header([line for _, line in lines])
+    entries: list[tuple[str, float]] = []
+    doubts = []
+    for number, line in _without_numbering(_rows(path, lines, header) if header else lines):
+        with _naming(path, number):
+            if len(entries) == MOST_HOTWORDS:
+                raise SpeechseqError(f"there can be at most {MOST_HOTWORDS} hotwords")
+            text, weight = _weighted(line, _LISTED)
+            if header and _unquoted(text) == "Total" and isclose(weight, sum(w for _, w in entries)):
+                continue
+            entries.append(_checked(_unquoted(text), weight))
+        if text == line and not text.startswith('"'):
+            doubts += [(number, text, cure) for form, cure in _DOUBTS.items() if re.search(form, text)][:1]
+    if doubts:
+        more = f" (and {len(doubts) - 1} more like it)" * (len(doubts) > 1)
+        message = "%s, line %d: all of %r is taken for the hotword%s; quote it if that is meant, or else %s"
+        _log.warning(message, path, *doubts[0][:2], more, doubts[0][2])
+    if not entries:
+        _log.warning("%s holds no hotwords", path)
+    return entries
+
+
+def _rows(path: Path, lines: list[_Line], header: Header) -> list[_Line]:
+    top, rows = lines[header.place][0], []
+    if header.place:
+        _log.warning("%s: what stands above the header on line %d is left out", path, top)
+    if header.cells == ["Word"]:
+        _log.warning("%s, line %d: 'Word' is taken for a header; if it is not, write Word:1", path, top)
+    for number, line in lines[header.place + 1 :]:
+        with _naming(path, number):
+            if row := header.rewrite(line):
+                rows.append((number, row))
+    return rows
+
+
+@contextmanager
+def _naming(path: Path, number: int) -> Iterator[None]:
+    try:
+        yield
+    except SpeechseqError as error:
+        raise SpeechseqError(f"{path}, line {number}: {error}") from error
+
+
+def _filled_lines(path: Path) -> Iterator[_Line]:
+    """Each with its number, and without its comment."""
     for number, line in enumerate(_lines(path), 1):
-        try:
+        if not line:
+            continue
+        with _naming(path, number):
             if "\ufffd" in line or "\0" in line:
                 raise SpeechseqError("it is not UTF-8 text; save the file as UTF-8")
             if len(line) > _LONGEST_LINE:
@@ -38,16 +107,22 @@ def _entries(path: Path) -> Iterator[tuple[str, float]]:
                 )
             if re.fullmatch(rf"[,;\t]+(?:{_NUMBER})", line.rstrip()):
                 raise SpeechseqError("it has a weight but no hotword")
-            # A spreadsheet leaves separators for its empty cells.
-            line = _BULLET.sub("", _COMMENT.sub("", line.strip()).strip(" \t,;"))
-            if not line.strip('",;\t') or (not count and _HEADER.fullmatch(line)):
-                continue
-            if (count := count + 1) > MOST_HOTWORDS:
-                raise SpeechseqError(f"there can be at most {MOST_HOTWORDS} hotwords")
-            text, weight = _weighted(line, _LISTED)
-            yield _checked(_unquoted(text), weight)
-        except SpeechseqError as error:
-            raise SpeechseqError(f"{path}, line {number}: {error}") from error
+        for found in _COMMENT.finditer(line := line.strip(" \xa0")):
+            if re.match(r"#\w+ +\w", found["comment"] or ""):  # as in "the #MeToo movement"
+                message = "%s, line %d: %r is taken for a comment; if it is not, quote the hotword"
+                _log.warning(message, path, number, found["comment"])
+        if not _NO_ENTRY.fullmatch(line := _COMMENT.sub(r"\g<quoted>", line)):
+            yield number, line
+
+
+def _without_numbering(lines: list[_Line]) -> list[_Line]:
+    """A bare number, as in "3 Doors Down", is part of the hotword unless all the lines count up."""
+    # A spreadsheet leaves separators for its empty cells.
+    lines = [(number, _BULLET.sub("", line.strip().strip(" \t,;"), count=1)) for number, line in lines]
+    counts = [int(found[1]) if (found := _COUNTED.match(line)) else None for _, line in lines]
+    is_counted = len(lines) > 1 and any(counts == [*range(n, n + len(lines))] for n in (0, 1))
+    form = _COUNTED if is_counted else _NUMBERED
+    return [(number, line[found.end() :] if (found := form.match(line)) else line) for number, line in lines]
 
 
 def _lines(path: Path) -> list[str]:
@@ -58,18 +133,27 @@ def _lines(path: Path) -> list[str]:
         raise SpeechseqError(f"the hotword file {path} cannot be read: {cause_of(error)}") from error
     if len(text) > _LARGEST_FILE:
         raise SpeechseqError(f"the hotword file {path} is larger than 2 MB")
-    return text.split("\n")
+    try:
+        return strip_markup(text).replace("\ufeff", "").split("\n")
+    except SpeechseqError as error:
+        raise SpeechseqError(f"{path}: {error}") from error
 
 
 def _weighted(entry: str, pattern: re.Pattern[str]) -> tuple[str, float]:
     if (match := pattern.fullmatch(entry)) and not _ENDS_IN_FIGURE.search(entry):
-        return match["text"].strip(), float(match["weight"].replace(",", ".").replace("\u2212", "-"))
+        return match["text"].strip(), _as_weight(match["weight"])
     return entry, 1.0
+
+
+def _as_weight(typed: str) -> float:
+    return float(typed.replace(",", ".").replace("\u2212", "-"))
 
 
 def _unquoted(text: str) -> str:
     if quoted := re.fullmatch(r'"((?:[^"]|"")*)"', text):
         return quoted[1].replace('""', '"')
+    if emphasised := _EMPHASISED.fullmatch(text):
+        return emphasised[2] or emphasised[3]
     if text.startswith('"') and text.count('"') == 1:
         raise SpeechseqError(f"{text[:40]!r} has no closing quote")
     if re.search(r"[;\t]|,(?!\d{3})", text):

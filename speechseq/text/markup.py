@@ -4,11 +4,13 @@ import re
 
 from speechseq.errors import SpeechseqError
 
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in what was copied from a terminal
 _DOCUMENT = re.compile(r"\s*(?:<!doctype\s|<\?xml\s|<html[\s>]|%PDF-)", re.IGNORECASE)
 
 
 def strip_markup(text: str) -> str:
     """RTF, which TextEdit and WordPad save by default, gives its words. HTML, XML and PDF are refused."""
+    text = _COLOUR_CODE.sub("", text)
     if _DOCUMENT.match(text):
         raise SpeechseqError("it is an HTML, XML or PDF document; save it as plain text")
     if not text.lstrip().startswith("{\\rtf"):

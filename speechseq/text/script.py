@@ -1,17 +1,25 @@
 """A known transcript, as the words that its writer typed."""
 
+import html
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from speechseq.errors import SpeechseqError, cause_of
+from speechseq.text.markup import strip_markup
 from speechseq.text.prose import ends_sentence
+from speechseq.text.timestamps import strip_timestamps
 
 LONGEST_SCRIPT = 1_000_000  # characters: about 20 hours of speech
 _SIGNS = frozenset("&+@%")
 # Byte-order marks of joined files, a terminal's colours, and other things that an editor does not show.
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\ufeff\u200b\x00-\x08\x0e-\x1b\x7f]")
 _SUBTITLE_TIMES = re.compile(r"^[\d:.,]+ --> [\d:.,]+", re.MULTILINE)
+_BREAKING_TAG = re.compile(r"</?(?:p|div|br|li|ul|ol|h[1-6]|body)(?:\s[^<>]{0,500})?/?>", re.IGNORECASE)
+_INLINE_TAG = re.compile(
+    r"</?(?:i|b|u|a|em|strong|span|font)(?:\s[^<>=]{0,50}=[^<>]{0,500})?>", re.IGNORECASE
+)
+_ENTITY = re.compile(r"&#?\w{2,8};")
 
 
 class ScriptWord(NamedTuple):
@@ -36,11 +44,17 @@ def script_words(text: str) -> list[ScriptWord]:
     """A dash or other mark that stands alone is joined to the word before it, or at a line's start after."""
     if len(text) > LONGEST_SCRIPT:
         raise SpeechseqError(f"the text has more than {LONGEST_SCRIPT:,} characters; align it in parts")
+    try:
+        text = strip_markup(_UNSEEN.sub("", text))
+    except SpeechseqError as error:
+        raise SpeechseqError(f"the text cannot be used: {error}") from error
+    text = _INLINE_TAG.sub("", _BREAKING_TAG.sub(" ", text))
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     if _SUBTITLE_TIMES.search(text):
         raise SpeechseqError("the text is a subtitle file; give its words alone, without numbers and times")
     words: list[ScriptWord] = []
     held: list[str] = []
-    for number, line in enumerate(re.split("\r\n?|\n", _UNSEEN.sub("", text)), 1):
+    for number, line in strip_timestamps(re.split("\r\n?|\n", text)):
         if words and not line.strip():  # a heading or a paragraph ends here, with or without a mark
             words[-1] = words[-1]._replace(ends_sentence=True)
         for typed in line.split():

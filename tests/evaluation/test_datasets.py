@@ -59,11 +59,17 @@ def test_texts_beside_the_audio(write, tmp_path, caplog):
     with pytest.raises(SpeechseqError, match="is audio; put its reference in"):
         read_dataset(first)
     write("a.v2.TXT", "two", "lines")
+    write("c.wav")
+    write("c.txt", "0:00", "copied", "0:02", "words")
     with pytest.raises(SpeechseqError, match=r"b.MP3: its reference b.txt is missing"):
         read_dataset(tmp_path)
     write("kitchen/b.MP3.txt", "more")
     write("notes.txt", "no audio")
-    assert read_dataset(tmp_path) == [Utterance(first, "two lines"), Utterance(second, "more", "kitchen")]
+    assert read_dataset(tmp_path) == [
+        Utterance(first, "two lines"),
+        Utterance(tmp_path / "c.wav", "copied words"),
+        Utterance(second, "more", "kitchen"),
+    ]
     assert "notes.txt is left out" in caplog.text
 
 
@@ -127,6 +133,7 @@ ENTRIES = [{"audio": "a.wav", "text": "one, two"}, {"audio": "a.wav", "text": "t
         "\n".join(map(json.dumps, ENTRIES)),
         "path\tsentence\na.wav\tone, two\na.wav\tthree",
         "\na.wav\tone, two\n\na.wav\tthree\t",
+        "one, two\ta.wav\nthree\ta.wav",
         "a.wav|one, two\na.wav|three",
         'a.wav,"one, two"\na.wav,three',
         r"{\rtf1\ansi a.wav\tab one, two\par a.wav\tab three\par}",
@@ -147,6 +154,7 @@ def test_the_content_tells_the_kind_of_manifest(write, name, content):
         ("path,start,end,text\na.wav,2,2,x", "line 2: the end, 2 s, must come after the start, 2 s"),
         ("path,onset,offset,text\na.wav,1,2,x", "line 2: offset and start differ"),
         ("path,start,text\na.wav,1:75,x", "line 2: start must be a number of seconds"),
+        ("path,start,end,text\na.wav,,2,x", "line 2: it has an end but no start"),
         ("just a sentence", "no header was found"),
         ("<!DOCTYPE html><p>a.wav", "it is an HTML, XML or PDF document"),
     ],

@@ -84,6 +84,15 @@ def test_scores_costs_and_the_report(command, loaded, manifest, write, tmp_path)
     assert {"CTC spikes", "_this"} <= set(texts_in(picture))
 
 
+def test_a_long_speaker_id_is_abridged_in_the_table(command, loaded, manifest, tmp_path):
+    speaker = "0123456789abcdef" * 8
+    options = ["--report", tmp_path / "r.html", "--no-attribution", "--json"]
+    result = command("evaluate", manifest((HELLO, HELLO_TEXT, speaker)), *options)
+    assert result["by_speaker"][0]["speaker"] == speaker
+    assert ("td", "0123456789abcd…6789abcdef") in Page(tmp_path / "r.html").texts
+    assert f'title="{speaker}"' in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
 def test_live(command, loaded, manifest):
     result = command("evaluate", manifest((HELLO, HELLO_TEXT, "")), "--live", "--json")
     assert result["wer"] == result["live"]["wer_as_files"] == 0

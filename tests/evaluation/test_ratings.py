@@ -98,3 +98,46 @@ def test_sheets_as_people_save_them(write, lines):
 def test_a_bad_row_is_named(write, row, message):
     with pytest.raises(SpeechseqError, match=f"r.csv, line 3: {message}"):
         read_ratings(write("r.csv", "line,rater,fluency", "1,A,4", row), [Path("hyp")], 2)
+
+
+WIDE = {"rating": {"A": {Item(0, 0): 4, Item(0, 1): 1}, "Max": {Item(0, 0): 2, Item(0, 1): 3}}}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["line,A,Max,Average", "1,4,2,3", "2,1,3,2", "Average,2.5,2.5,2.5"],
+        ["ID,Line no.,docId,A,Max,Mean score,Std. dev.,Min", "7,1,9,4,2,3,1,2", "8,2,9,1,3,2,1,1"],
+        ["#,Unnamed: 0,line,A,Max,Total", "1,0,1,4,2,6", "2,1,2,1,3,4"],
+        ["line,rater,Rating (1-5)", "1,A,4", "2,A,1", "1,Max,2", "2,Max,3", "1,Mean,3"],
+    ],
+)
+def test_ids_and_averages_are_neither_raters_nor_scales(write, caplog, lines):
+    assert (read_ratings(write("r.csv", *lines), [Path("hyp")], 2), caplog.messages) == (WIDE, [])
+
+
+def test_scales_are_told_apart(write):
+    def read(*lines):
+        return {s: [*raters] for s, raters in read_ratings(write("r.csv", *lines), [Path("hyp")], 2).items()}
+
+    assert read("ID,line,rater,style,Average", "7,1,A,4,4") == {"style": ["A"]}
+    assert read("line,Adequacy A,Fluency A", "1,4,2") == {
+        "adequacy": ["Adequacy A"],
+        "fluency": ["Fluency A"],
+    }
+    assert read("line,Average", "1,4") == {"rating": ["Average"]}
+
+
+@pytest.mark.parametrize(
+    ("lines", "warning"),
+    [
+        (["line,rater,fluency,style", "1,A,4,2"], "'style' is not read"),
+        (["line,A,Time spent", "1,4,20"], "'Time spent' is not read"),
+        (["line,A,B,Moyenne", "1,4,1,2.5", "2,3,3,3"], "'Moyenne' is read as ratings, but sums up"),
+        (["line,A,Zeile", *(f"{n},3,{n}" for n in range(1, 7))], "'Zeile' is read as ratings, but counts"),
+    ],
+)
+def test_a_doubtful_column_is_named(write, caplog, lines, warning):
+    read_ratings(write("r.csv", *lines), [Path("hyp")], 6)
+    [message] = caplog.messages
+    assert warning in message

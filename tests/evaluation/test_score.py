@@ -72,6 +72,20 @@ def test_the_normaliser_can_be_turned_off(score):
     assert score(*texts, options=["--metric=wer", "--normalizer=none"])["wer"] == pytest.approx(500 / 6)
 
 
+@pytest.mark.parametrize("mark", ["...", "\u2026", "..", "?..", " ...", '..."', ". . .", "!", " \u2014"])
+def test_punctuation_does_not_count(mark):
+    for normalizer in ("english", "basic"):
+        marked = normalised(f"Well{mark} I paid $5.50{mark} for it{mark}", normalizer)
+        assert marked == normalised("well i paid $5.50 for it", normalizer)
+    assert normalised("wait...5 or twenty\u2026 $", "english") == "wait 5 or 20"
+
+
+def test_the_published_normaliser_counts_an_ellipsis(score):
+    texts = ["so it goes"], ["So it goes..."]
+    assert score(*texts, options=["--metric=wer"])["wer"] == 0
+    assert score(*texts, options=["--metric=wer", "--normalizer=whisper"])["wer"] == 25
+
+
 def test_each_line_takes_its_nearest_reference(score):
     assert score(["a b", "c d"], ["a b", "x y"], ["x y", "c d"], options=["--metric=wer"])["wer"] == 0
 
@@ -83,8 +97,8 @@ def test_the_normaliser_is_whispers(corpus):
     with open(hf_hub_download("openai/whisper-tiny", "normalizer.json"), "rb") as file:  # noqa: PTH123
         theirs = EnglishTextNormalizer(json.load(file))
     clips = corpus.clips("speech/commonvoice") + corpus.clips("speech/other", "quick.jsonl")
-    texts = [clip.text.replace("\u2019", "'") for clip in clips] + ["I dunno the cause, kinda sorta $5.50"]
-    assert [normalised(text, "english") for text in texts] == [theirs(text).strip() for text in texts]
+    texts = [clip.text for clip in clips] + ["I dunno the cause, kinda sorta $5.50..."]
+    assert [normalised(text, "whisper") for text in texts] == [theirs(text).strip() for text in texts]
 
 
 def test_meteor_without_wordnet_matches_stems_and_says_so(score, monkeypatch, tmp_path):

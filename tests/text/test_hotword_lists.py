@@ -34,8 +34,8 @@ def test_a_line(tmp_path, line, text, weight):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_a_file_as_a_spreadsheet_saves_it(tmp_path, end):
-    lines = ["\ufeffTerm,Weight", "# people", "Zoë,2", ",", "", "iPhone,", ""]
-    assert read(tmp_path, end.join(lines)) == {"Zoë": 2, "iPhone": 1}
+    lines = ["\ufeffTerm,Weight", "# people", "Zoë,2", ",", "", "iPhone,", "Warhammer 40,000", ""]
+    assert read(tmp_path, end.join(lines)) == {"Zoë": 2, "iPhone": 1, "Warhammer 40,000": 1}
 
 
 def test_typed_ones_come_last(tmp_path):
@@ -53,13 +53,16 @@ def test_typed_ones_come_last(tmp_path):
         ("Ann\n東京", "line 2: .* Latin letters"),
         ("Ann,1\n,2", "line 2: .* no hotword"),
         ('"Ann\nLee",2', "line 1: .* no closing quote"),
+        ("Name,Weight\nAnn,high", "line 2: .* what follows is no weight"),
+        ("Name,City\nAnn,Paris,Texas", "line 2: it has more cells"),
+        ("First name,Last name\nAnn,Lee", "line 2: it is not clear which column"),
         (":2", "line 1: .* no letters"),
         ("Ann\nZoë".encode("cp1252"), "line 2: .* UTF-8"),
         ("Ann".encode("utf-16"), "line 1: .* UTF-8"),
         ("a\n" * 10_001, "line 10001: .* at most"),
         ("a" * 2_000_001, "larger than 2 MB"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_the_line_and_the_cause_are_named(tmp_path, content, cause):
     with pytest.raises(SpeechseqError, match=f"names.txt.*{cause}"):
@@ -69,3 +72,63 @@ def test_the_line_and_the_cause_are_named(tmp_path, content, cause):
 def test_a_missing_file(tmp_path):
     with pytest.raises(SpeechseqError, match=r"nowhere\.txt cannot be read: No such file"):
         read_hotwords([tmp_path / "nowhere.txt"], [])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1. Evening\n2. New York",
+        "1) Evening\n(2) New York",
+        "1.Evening\n2 - New York",
+        "1 Evening\n2 New York",
+        "ID,Name\n1,Evening\n2,New York",
+        "Evening #time\nNew York // a city",
+        "Name\nEvening\nNew York",
+        '"Hotwords"\n"Evening" # a time\n"New York"',
+        "Names:\n-----\n- [x] **Evening**\n+ \u201cNew York\u201d",
+        "Weight,Name,Remarks\n1,Evening,a time\n,New York,\n2,Total,",
+        "\tName\tCity\n\tEvening\n\tNew York\tyes",
+        "#,Name\n1,Evening\n2,New York",
+        "sep=;\nTerm;Weight\nEvening;1\nTerm;Weight\nNew York;1",
+        "sep=;\nEvening=1\nNew York | 1",
+        "{\\rtf1\\ansi{\\fonttbl\\f0\\fswiss Helvetica;}\n\\f0\\fs24 Evening\\\nNew York}",
+    ],
+)
+def test_a_list_as_people_type_it(tmp_path, caplog, content):
+    assert (read(tmp_path, content), caplog.messages) == ({"Evening": 1, "New York": 1}, [])
+
+
+def test_what_only_looks_like_numbering_a_comment_or_a_header_stays(tmp_path, caplog):
+    texts = ["3 Doors Down", "Name", "Symphony #5", "2.5D", "AC/DC", "Windows 11", "C #", "'til Tuesday"]
+    quoted = ["1. FC Köln", "the #MeToo movement", "Python 3"]
+    content = "\n".join([*texts, *(f'"{text}"' for text in quoted)])
+    assert (read(tmp_path, content), caplog.messages) == (dict.fromkeys(texts + quoted, 1), [])
+
+
+@pytest.mark.parametrize(
+    ("line", "text", "cause"),
+    [
+        ("Evening 3", "Evening 3", "a weight goes after a colon"),
+        ("Evening 2.5", "Evening 2.5", "a weight goes after a colon"),
+        ("Evening (a time)", "Evening (a time)", "a remark"),
+        ("Evening - a time", "Evening - a time", "a remark"),
+        ("People:", "People:", "a heading starts with #"),
+        ("the #MeToo movement", "the", "is taken for a comment"),
+    ],
+)
+def test_a_doubtful_line_is_named(tmp_path, caplog, line, text, cause):
+    assert read(tmp_path, f"Ann\n{line}") == {"Ann": 1, text: 1}
+    [warning] = caplog.messages
+    assert "names.txt, line 2" in warning and cause in warning
+
+
+@pytest.mark.parametrize(
+    ("content", "found", "warning"),
+    [
+        ("Our list\nName,Weight\nAnn,2", {"Ann": 2}, "above the header on line 2"),
+        ("# none", {}, "no hotwords"),
+    ],
+)
+def test_what_is_left_out_is_named(tmp_path, caplog, content, found, warning):
+    assert read(tmp_path, content) == found
+    assert warning in caplog.text

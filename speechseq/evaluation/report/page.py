@@ -12,6 +12,7 @@ from speechseq.evaluation.report.exhibits import exhibit
 from speechseq.evaluation.report.pictures import sweep_picture
 from speechseq.evaluation.report.tables import (
     CAUSES,
+    abridge,
     breakdown_tables,
     counted,
     evaluation_tables,
@@ -46,6 +47,7 @@ def html_report(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"base64": lambda content: base64.b64encode(content).decode(), "counted": counted}
+    environment.filters["abridge"] = abridge
     template = environment.from_string((resources.files(__package__) / "report.html").read_text("utf-8"))
     return template.render(
         name=name,

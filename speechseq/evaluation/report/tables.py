@@ -1,5 +1,6 @@
 """Results as tables of text, for the terminal and the report alike."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -40,6 +41,11 @@ def counted(count: int, thing: str) -> str:
     return f"{count} {thing}{'s' * (count != 1)}"
 
 
+def abridge(text: str) -> str:
+    """Cuts the middle out of a word too long for a table, such as Common Voice's id of a speaker."""
+    return re.sub(r"(\S{14})\S{9,}(\S{10})", r"\1…\2", text)
+
+
 def score_tables(result: Mapping[str, Any], unit: str = "line") -> list[Table]:
     details, bootstrap = result["details"], result["bootstrap"]
     rows = [
@@ -75,7 +81,7 @@ def comparison_table(name: str, scores: Mapping[str, Any]) -> Table:
 def rating_tables(scale: str, found: Mapping[str, Any]) -> list[Table]:
     raters = [
         (
-            name,
+            abridge(name),
             str(rater["items"]),
             *(number(rater[key]) for key in ("mean", "standard_deviation", "agreement")),
             "disagrees with the rest" * rater["flagged"],
@@ -83,7 +89,12 @@ def rating_tables(scale: str, found: Mapping[str, Any]) -> list[Table]:
         for name, rater in found["raters"].items()
     ]
     pairs = [
-        (" and ".join(p["raters"]), str(p["items"]), number(p["kappa"]), number(p["weighted_kappa"]))
+        (
+            " and ".join(map(abridge, p["raters"])),
+            str(p["items"]),
+            number(p["kappa"]),
+            number(p["weighted_kappa"]),
+        )
         for p in found["pairs"]
     ]
     metrics = [

@@ -1,5 +1,6 @@
 """Removes the differences of writing that are not errors of hearing."""
 
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable
@@ -8,10 +9,13 @@ from typing import Literal
 
 from speechseq.errors import SpeechseqError
 
-Normalizer = Literal["english", "basic", "none"]
+# "whisper" is the published one for English, and "english" is that with its slips over punctuation mended.
+Normalizer = Literal["english", "whisper", "basic", "none"]
 
 # Whisper's rules know only the typewriter's apostrophe, and word processors type another.
-_TYPOGRAPHY = str.maketrans("\u2019\u02bc", "''", "\u00ad\u200b\u200e\u200f\u2060")
+TYPOGRAPHY = str.maketrans("\u2019\u02bc", "''", "\u00ad\u200b\u200e\u200f\u2060")
+# Those rules take full stops out one by one, and leave a word "." where several stood together.
+_ELLIPSIS = re.compile(r"[.\u2024\ufe52\uff0e]{2,}|[\u2024\u2025\u2026\ufe52]|\uff0e(?!\d)")
 # The package's additions to Whisper's rules. The first would make "the cause" into "the because".
 _NOT_WHISPERS = ("cause", "dunno", "kinda", "sorta")
 
@@ -24,8 +28,12 @@ def composed(text: str) -> str:
 def normalised(text: str, normalizer: Normalizer) -> str:
     if normalizer == "none":
         return composed(text)
+    plain = composed(text) if normalizer == "whisper" else composed(text).translate(TYPOGRAPHY)
     try:
-        return composed(_rules(normalizer)(composed(text).translate(_TYPOGRAPHY)))
+        if normalizer != "english":
+            return composed(_rules(normalizer)(plain))
+        words = composed(_rules("whisper")(_ELLIPSIS.sub(" ", plain))).split()
+        return " ".join(word for word in words if any(map(str.isalnum, word)))
     except (AssertionError, ValueError) as error:  # more digits than Python converts
         raise SpeechseqError(f"a number in {text[:30]!r}... is too long; try --normalizer basic") from error
 
