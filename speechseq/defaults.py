@@ -15,12 +15,14 @@ DEFAULT_SENSITIVITY = 0.5
 DEFAULT_LINE_WIDTH = 42
 DEFAULT_LINE_COUNT = 2
 DEFAULT_CUE_SECONDS = 7.0
+DEFAULT_CPS = 20.0
+DEFAULT_RECORDING_ID = "audio"
 
 Device = Literal["auto", "cpu", "cuda"]
 Backend = Literal["auto", "onnx", "torch"]
 Precision = Literal["int8", "float16", "float32"]
 Task = Literal["transcribe", "translate"]
 Trigger = Literal["wake", "final", "both"]
-OutputFormat = Literal["txt", "md", "json", "srt", "vtt", "tsv"]
+OutputFormat = Literal["txt", "md", "json", "srt", "vtt", "tsv", "rttm"]
 FormatChoice = Literal[OutputFormat, "all"]
 Channels = Literal["mix", "split"]

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from speechseq.defaults import DEFAULT_CUE_SECONDS, DEFAULT_LINE_COUNT, DEFAULT_LINE_WIDTH, OutputFormat
+from speechseq import defaults
+from speechseq.defaults import OutputFormat
 from speechseq.formats.cues import Layout
 from speechseq.formats.writers import written
 from speechseq.results import TimedText
@@ -14,9 +15,15 @@ class Transcript(TimedText):
         self,
         format: OutputFormat,
         *,
-        max_line_width: int = DEFAULT_LINE_WIDTH,
-        max_line_count: int = DEFAULT_LINE_COUNT,
-        max_cue_seconds: float = DEFAULT_CUE_SECONDS,
+        max_line_width: int = defaults.DEFAULT_LINE_WIDTH,
+        max_line_count: int = defaults.DEFAULT_LINE_COUNT,
+        max_cue_seconds: float = defaults.DEFAULT_CUE_SECONDS,
+        max_cps: float = defaults.DEFAULT_CPS,
+        recording_id: str = defaults.DEFAULT_RECORDING_ID,
     ) -> str:
-        """The content of a txt, md, json, srt, vtt or tsv file. The limits are those of a subtitle."""
-        return written(self, format, Layout(max_line_width, max_line_count, max_cue_seconds))
+        """The content of a txt, md, json, srt, vtt, tsv or rttm file.
+
+        The limits are those of a subtitle. `recording_id` is the name that rttm gives the recording.
+        """
+        layout = Layout(max_line_width, max_line_count, max_cue_seconds, max_cps)
+        return written(self, format, layout, recording_id)

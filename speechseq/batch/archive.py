@@ -13,6 +13,11 @@ from speechseq.formats.writers import written
 from speechseq.transcript import Transcript
 
 
+def name_outputs(sources: Sequence[Path]) -> dict[Path, str]:
+    stems = output_names([Path("stdin") if source == STDIN else source for source in sources])
+    return dict(zip(sources, stems, strict=True))
+
+
 class Archive:
     """With a `recipe`, what is finished is recorded, so that another run can skip it."""
 
@@ -26,8 +31,7 @@ class Archive:
         force: bool = False,
     ) -> None:
         self._folder, self._formats, self._layout = OutputFolder(folder, force, recipe), formats, layout
-        stems = output_names([Path("stdin") if source == STDIN else source for source in sources])
-        self._stems = dict(zip(sources, stems, strict=True))
+        self._stems = name_outputs(sources)
         self._origins = {source: Origin([source]) for source in sources}
 
     def targets(self, source: Path) -> list[Path]:
@@ -37,7 +41,9 @@ class Archive:
         return self._folder.ledger.is_finished(self._origins[source], self._names(source))
 
     def write(self, source: Path, transcript: Transcript) -> None:
-        contents = (written(transcript, format, self._layout) for format in self._formats)
+        contents = (
+            written(transcript, format, self._layout, self._stems[source]) for format in self._formats
+        )
         self._folder.write(dict(zip(self._names(source), contents, strict=True)), self._origins[source])
 
     def _names(self, source: Path) -> list[str]:

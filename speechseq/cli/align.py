@@ -20,6 +20,7 @@ def align(
     max_line_width: output.LineWidth = defaults.DEFAULT_LINE_WIDTH,
     max_line_count: output.LineCount = defaults.DEFAULT_LINE_COUNT,
     max_cue_seconds: output.CueSeconds = defaults.DEFAULT_CUE_SECONDS,
+    max_cps: output.CharactersPerSecond = defaults.DEFAULT_CPS,
     model: options.Model = defaults.DEFAULT_MODEL,
     device: options.Device = "auto",
     backend: options.Backend = "auto",
@@ -33,8 +34,8 @@ def align(
     from speechseq.pipeline.aligning import align_recording
     from speechseq.text.script import read_script, script_words
 
-    formats = output.formats_of(format, folder)
-    layout = Layout(max_line_width, max_line_count, max_cue_seconds)
+    formats = output.formats_of(format, folder, has_speakers=False)
+    layout = Layout(max_line_width, max_line_count, max_cue_seconds, max_cps)
     script = script_words(read_script(text))
     if audio != STDIN:
         audio.stat()  # before a model is loaded

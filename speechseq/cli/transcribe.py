@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -32,6 +31,7 @@ def transcribe(
     max_line_width: output.LineWidth = defaults.DEFAULT_LINE_WIDTH,
     max_line_count: output.LineCount = defaults.DEFAULT_LINE_COUNT,
     max_cue_seconds: output.CueSeconds = defaults.DEFAULT_CUE_SECONDS,
+    max_cps: output.CharactersPerSecond = defaults.DEFAULT_CPS,
     nbest: Annotated[int, Option(min=1, help="In json, list up to this many readings of each segment.")] = 1,
     force: Annotated[
         bool, Option("--force", help="Redo finished files, and replace files without keeping a backup.")
@@ -57,8 +57,8 @@ def transcribe(
 
     check_nbest(nbest, recognition.beam or defaults.DEFAULT_BEAM)
     formats, layout = (
-        output.formats_of(format, folder),
-        Layout(max_line_width, max_line_count, max_cue_seconds),
+        output.formats_of(format, folder, has_speakers=False),
+        Layout(max_line_width, max_line_count, max_cue_seconds, max_cps),
     )
     address, inputs = _without_address(inputs) if ray else (None, inputs)
     paths, all_found = _find(inputs)
@@ -76,7 +76,7 @@ def transcribe(
     several = len(inputs) > 1 or Path(inputs[0]).is_dir()
     archive = None
     if folder:
-        options = asdict(layout) | {"nbest": nbest, "channels": channels}
+        options = layout.to_dict() | {"nbest": nbest, "channels": channels}
         recipe = _recipe(recognition, options) if several else None
         archive = Archive(folder, paths, formats, layout, recipe, force)
         paths = _unfinished(archive, paths, force)

@@ -1,56 +1,79 @@
 """Paragraphs headed by their times, for checking quotes against the recording."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
 
 from speechseq.formats.subtitles import clock
-from speechseq.languages import space_between
+from speechseq.formats.voices import Voice, group_by_voice
+from speechseq.languages import joined
 from speechseq.results import TimedText, Word
-from speechseq.text.prose import ends_sentence, label_of, without_closing_marks, words_of
+from speechseq.text.prose import ends_sentence, without_closing_marks
 
 _DOUBTFUL_BELOW = 0.5
-# In seconds. A paragraph ends at a pause, at a sentence's end once it is long, and anywhere at twice that.
-_PAUSE = 2.0
-_LONG = 30.0
+# A paragraph ends at a pause between sentences. Inside one, it takes a silence.
+_PAUSE_S = 2.0
+_SILENCE_S = 10.0
+# A long paragraph ends with its sentence, a longer one at any breath, and one twice as long anywhere.
+_LONG_S = 30.0
+_BREATH_S = 0.5
+_SHORTEST_REST_S = 10.0
 _MARKUP = re.compile(r"[\\`*_\[\]<>&~|$]|^\(")
 
 
 def as_md(transcript: TimedText) -> str:
-    paragraphs = []
-    for channel, words in _paragraphs(transcript):
-        parts = [f"**[{clock(round(1000 * words[0].start), hours=True)}]** {label_of(channel)}"]
-        for before, word in zip([None, *words], words, strict=False):
-            parts += [
-                space_between(before.word if before else "", word.word, transcript.language),
-                _marked(word),
-            ]
-        paragraphs.append("".join(parts) + "\n")
-    return "\n".join(paragraphs)
+    is_punctuated = any(map(ends_sentence, transcript.text.split()))
+    return "\n".join(
+        f"{_heading(voice, words[0])}{_marked_text(words, transcript.language)}\n"
+        for voice, turn in group_by_voice(transcript.segments)
+        for passage in _between_pauses(turn, is_punctuated)
+        for words in _paragraphs(passage)
+    )
 
 
-def _paragraphs(transcript: TimedText) -> Iterator[tuple[int | None, list[Word]]]:
-    channel: int | None = None
-    words: list[Word] = []
-    for segment in transcript.segments:
-        for word in words_of(segment):
-            if words and (segment.channel != channel or _ends_before(words, word)):
-                yield channel, words
-                words = []
-            channel = segment.channel
-            words.append(word)
-    if words:
-        yield channel, words
+def _heading(voice: Voice, first: Word) -> str:
+    name = voice.speaker and f" {_escaped(voice.speaker)}:"
+    return f"**[{clock(round(1000 * first.start), hours=True)}]{name}** {Voice(voice.channel).label}"
 
 
-def _ends_before(paragraph: list[Word], word: Word) -> bool:
-    last = paragraph[-1]
-    longest = _LONG if ends_sentence(last.word) else 2 * _LONG
-    return word.start - last.end >= _PAUSE or last.end - paragraph[0].start >= longest
+def _between_pauses(words: list[Word], is_punctuated: bool) -> Iterator[list[Word]]:
+    start = 0
+    for index, (last, word) in enumerate(pairwise(words), 1):
+        is_mid_sentence = is_punctuated and not ends_sentence(last.word)
+        if word.start - last.end >= (_SILENCE_S if is_mid_sentence else _PAUSE_S):
+            yield words[start:index]
+            start = index
+    yield words[start:]
 
 
-def _marked(word: Word) -> str:
-    text = _MARKUP.sub(r"\\\g<0>", word.word)
-    if word.probability >= _DOUBTFUL_BELOW:
-        return text
-    bare = text if "\\" in text else without_closing_marks(text)
-    return f"[{bare}?]{text[len(bare) :]}"
+def _paragraphs(words: list[Word]) -> Iterator[list[Word]]:
+    start = 0
+    for index, (last, word) in enumerate(pairwise(words), 1):
+        stretch = 1 if ends_sentence(last.word) else 1.5 if word.start - last.end >= _BREATH_S else 2
+        is_long = last.end - words[start].start >= stretch * _LONG_S
+        if is_long and words[-1].end - word.start >= _SHORTEST_REST_S:
+            yield words[start:index]
+            start = index
+    yield words[start:]
+
+
+def _marked_text(words: list[Word], language: str) -> str:
+    parts = []
+    for is_overlap, run in groupby(words, lambda word: word.overlap):
+        by_doubt = groupby(run, lambda word: word.probability < _DOUBTFUL_BELOW)
+        text = joined(
+            (_marked_run(group, is_doubtful, language) for is_doubtful, group in by_doubt), language
+        )
+        parts.append(f"[overlap: {text}]" if is_overlap else text)
+    return joined(parts, language)
+
+
+def _marked_run(words: Iterable[Word], is_doubtful: bool, language: str) -> str:
+    text = joined((word.word for word in words), language)
+    if is_doubtful and (bare := without_closing_marks(text)):
+        return f"[unclear: {_escaped(bare)}]{_escaped(text[len(bare) :])}"
+    return _escaped(text)
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)

@@ -20,7 +20,7 @@ def clock(milliseconds: int, hours: bool = False) -> str:
 
 def as_srt(transcript: TimedText, layout: Layout = USUAL_LAYOUT) -> str:
     blocks = []
-    for number, (start, end, lines) in enumerate(cues_of(transcript, layout), 1):
+    for number, (start, end, lines, _) in enumerate(cues_of(transcript, layout), 1):
         times = " --> ".join(f"{clock(time, hours=True)},{time % 1000:03}" for time in (start, end))
         text = _SUBRIP_MARKUP.sub("\\g<0>\u2060", _ARROW.sub("->", "\n".join(lines)))
         blocks.append(f"{number}\n{times}\n{text}\n\n")
@@ -29,8 +29,9 @@ def as_srt(transcript: TimedText, layout: Layout = USUAL_LAYOUT) -> str:
 
 def as_vtt(transcript: TimedText, layout: Layout = USUAL_LAYOUT) -> str:
     blocks = ["WEBVTT\n\n"]
-    for start, end, lines in cues_of(transcript, layout):
+    for start, end, lines, speaker in cues_of(transcript, layout, shows_speakers=False):
         times = " --> ".join(f"{clock(time)}.{time % 1000:03}" for time in (start, end))
         text = html.escape(_ARROW.sub("->", "\n".join(lines)), quote=False)
-        blocks.append(f"{times}\n{text}\n\n")
+        voice_tag = speaker and f"<v {html.escape(speaker, quote=False)}>"
+        blocks.append(f"{times}\n{voice_tag}{text}\n\n")
     return "".join(blocks)

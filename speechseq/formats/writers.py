@@ -3,17 +3,20 @@
 import json
 from collections.abc import Callable
 
-from speechseq.defaults import OutputFormat
+from speechseq.defaults import DEFAULT_RECORDING_ID, OutputFormat
 from speechseq.errors import SpeechseqError
 from speechseq.formats.cues import Layout
 from speechseq.formats.markdown import as_md
+from speechseq.formats.rttm import as_rttm
 from speechseq.formats.subtitles import as_srt, as_vtt
+from speechseq.formats.voices import Voice, split_at_turns
 from speechseq.results import Segment, TimedText
-from speechseq.text.prose import label_of, on_one_line
+from speechseq.text.prose import on_one_line
 
 
 def as_line(segment: Segment) -> str:
-    return f"{label_of(segment.channel)}{on_one_line(segment.text)}\n"
+    """A line for each speaker in it."""
+    return "".join(f"{Voice.of(part).label}{on_one_line(part.text)}\n" for part in split_at_turns([segment]))
 
 
 def as_txt(transcript: TimedText) -> str:
@@ -25,12 +28,18 @@ def as_json(transcript: TimedText, **extra: str) -> str:
 
 
 def as_tsv(transcript: TimedText) -> str:
-    columns = 4 if any(segment.channel for segment in transcript.segments) else 3
-    rows: list[tuple[object, ...]] = [("start", "end", "text", "channel")]
-    rows += [
-        (round(1000 * s.start), round(1000 * s.end), _cell(s.text), s.channel) for s in transcript.segments
-    ]
-    return "".join("\t".join(map(str, row[:columns])) + "\n" for row in rows)
+    segments = list(split_at_turns(transcript.segments))
+    columns: dict[str, list[object]] = {
+        "start": [round(1000 * segment.start) for segment in segments],
+        "end": [round(1000 * segment.end) for segment in segments],
+        "text": [_cell(segment.text) for segment in segments],
+    }
+    if any(segment.channel for segment in segments):
+        columns["channel"] = [segment.channel or "" for segment in segments]
+    if any(segment.speaker for segment in segments):
+        columns["speaker"] = [_cell(segment.speaker or "") for segment in segments]
+    rows = [tuple(columns), *zip(*columns.values(), strict=True)]
+    return "".join("\t".join(map(str, row)) + "\n" for row in rows)
 
 
 def _cell(text: str) -> str:
@@ -41,6 +50,7 @@ def _cell(text: str) -> str:
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
 
 
+# The formats that every transcript has. rttm needs speakers.
 WRITERS: dict[OutputFormat, Callable[[TimedText], str]] = {
     "txt": as_txt,
     "md": as_md,
@@ -52,7 +62,11 @@ WRITERS: dict[OutputFormat, Callable[[TimedText], str]] = {
 _SUBTITLES = {"srt": as_srt, "vtt": as_vtt}
 
 
-def written(transcript: TimedText, format: OutputFormat, layout: Layout) -> str:
+def written(
+    transcript: TimedText, format: OutputFormat, layout: Layout, recording_id: str = DEFAULT_RECORDING_ID
+) -> str:
+    if format == "rttm":
+        return as_rttm(transcript, recording_id)
     if format not in WRITERS:
-        raise SpeechseqError(f"format must be one of {', '.join(WRITERS)}, not {format!r}")
+        raise SpeechseqError(f"format must be one of {', '.join(WRITERS)} or rttm, not {format!r}")
     return _SUBTITLES[format](transcript, layout) if format in _SUBTITLES else WRITERS[format](transcript)

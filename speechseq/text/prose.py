@@ -1,6 +1,7 @@
 """What the writers need to know of a transcript's words."""
 
 import re
+from dataclasses import replace
 
 from speechseq.results import Segment, Word
 
@@ -27,14 +28,10 @@ def on_one_line(text: str) -> str:
     return _BLANKS.sub(" ", text).strip()
 
 
-def label_of(channel: int | None) -> str:
-    return f"[Channel {channel}] " if channel else ""
-
-
 def words_of(segment: Segment) -> list[Word]:
     """Each on one line. A segment without word times shares its own among its words."""
     words = segment.words or spread(segment.text.split(), segment.start, segment.end, 1.0)
-    return [Word(text, w.start, w.end, w.probability) for w in words if (text := on_one_line(w.word))]
+    return [replace(word, word=text) for word in words if (text := on_one_line(word.word))]
 
 
 def spread(texts: list[str], start: float, end: float, probability: float) -> list[Word]:

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from speechseq import SpeechseqError
 from speechseq.batch.ledger import LEDGER, recipe_of
 from speechseq.cli.main import app
+from speechseq.formats.cues import Layout
 from speechseq.settings import Settings
 from tests.support import HELLO, WAKE, WEATHER, encode, run, sound, started
 
@@ -65,6 +66,11 @@ def test_another_option_or_model_redoes_the_files(transcribe):
     assert len(transcribe("-f", "all")) == 12
     assert transcribe("-f", "srt") == []
     assert transcribe("-f", "srt", "--max-line-count", "1") == ["a.srt", "b.srt"]
+    assert transcribe("-f", "srt", "--max-line-count", "1", "--max-cps", "12") == ["a.srt", "b.srt"]
+
+
+def test_the_usual_reading_speed_leaves_older_records_valid():
+    assert Layout().to_dict() == {"max_line_width": 42, "max_line_count": 2, "max_cue_seconds": 7.0}
 
 
 def test_a_file_replaced_by_a_single_run_no_longer_counts_as_finished(transcribe):

@@ -64,6 +64,7 @@ def test_output_names_differ_even_where_case_does_not_count(paths):
         ([HELLO, "-o", WEATHER], "needs a folder"),
         ([HELLO, "--nbest", "11"], "beam width"),
         ([HELLO, "-f", "all"], "needs -o"),
+        ([HELLO, "-f", "rttm"], "--speakers"),
         ([HELLO, "-f", "srt", "--max-line-width", "0"], "max line width"),
         (["-", "--ray"], "needs files or folders"),
     ],

@@ -4,10 +4,11 @@ import sys
 from collections import deque
 from collections.abc import Iterable
 from contextlib import redirect_stdout
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from speechseq.batch.archive import Archive
+from speechseq.batch.archive import Archive, name_outputs
 from speechseq.cli.common import console
 from speechseq.defaults import OutputFormat
 from speechseq.errors import AudioError, SpeechseqError
@@ -28,6 +29,10 @@ class Results:
         self._format, self._layout = format, layout
         self._stdout = sys.stdout
         self.failed = False
+
+    @cached_property
+    def _names(self) -> dict[Path, str]:
+        return name_outputs(self._paths)
 
     def follow(self, updates: Iterable["Advance | End"]) -> None:
         """The paths as they are read here, in order. Text is printed a segment at a time."""
@@ -97,6 +102,8 @@ class Results:
                 end="",
                 file=self._stdout,
             )
+        elif self._format == "rttm":  # each line names its recording, so several join into one file
+            print(written(transcript, "rttm", self._layout, self._names[path]), end="", file=self._stdout)
         else:
             self._print_label(path)
             print(written(transcript, self._format, self._layout), end="", file=self._stdout)

@@ -3,42 +3,13 @@ import io
 import random
 from itertools import pairwise
 
-import av
-import pysubs2
 import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from speechseq import Segment, SpeechseqError, Transcript, Word
 from speechseq.formats.writers import WRITERS
-
-AWKWARD = r"=1+1 a-->b ---> <b>bold</b> <i> R&D &amp; {\an8} C:\New *so* [a](b) `c` $1 and $2"
-
-
-def segment(text, start=0.0, pace=0.3, channel=None, doubtful=()):
-    words = tuple(
-        Word(word, start + pace * index, start + pace * (index + 0.7), 0.2 if word in doubtful else 0.9)
-        for index, word in enumerate(text.split(" "))
-    )
-    return Segment(words[0].start, words[-1].end, text, words, channel=channel)
-
-
-def said(text, **options):
-    return Transcript((segment(text, **options),))
-
-
-def cues(transcript, format="srt", **limits):
-    return pysubs2.SSAFile.from_string(transcript.to_format(format, **limits), format_=format).events
-
-
-def read_by_ffmpeg(text, format):
-    with av.open(io.BytesIO(text.encode()), format={"vtt": "webvtt"}.get(format, format)) as container:
-        return [
-            (packet.pts, packet.pts + packet.duration, subtitle.ass.decode().split(",", 8)[8])
-            for packet in container.demux()
-            if packet.size
-            for subtitle in packet.decode()
-        ]
+from tests.formats.transcripts import AWKWARD, cues, read_by_ffmpeg, said, segment
 
 
 def rambling(seed):
@@ -57,11 +28,11 @@ def test_the_files_follow_whispers_conventions():
         (segment("Hello there, world.", 1.0004), segment("An hour has passed.", 3599.9996))
     )
     assert WRITERS["srt"](transcript) == (
-        "1\n00:00:01,000 --> 00:00:01,810\nHello there, world.\n\n"
+        "1\n00:00:01,000 --> 00:00:01,950\nHello there, world.\n\n"
         "2\n01:00:00,000 --> 01:00:01,110\nAn hour has passed.\n\n"
     )
     assert WRITERS["vtt"](transcript) == (
-        "WEBVTT\n\n00:01.000 --> 00:01.810\nHello there, world.\n\n"
+        "WEBVTT\n\n00:01.000 --> 00:01.950\nHello there, world.\n\n"
         "01:00:00.000 --> 01:00:01.110\nAn hour has passed.\n\n"
     )
     assert WRITERS["tsv"](transcript) == (
@@ -83,8 +54,10 @@ def test_cues_keep_their_limits_and_every_word(format, width, count, seconds):
         own = [next(words) for _ in event.plaintext.split()]
         assert event.plaintext.split() == [word.word for word in own]
         assert event.start == round(1000 * own[0].start)
-        assert event.end <= max(round(1000 * own[-1].end), event.start + 600)
-        assert all(second.start - first.end < 1 for first, second in pairwise(own))
+        reading_ms = max(50 * len(event.plaintext) + 1, 600)
+        assert event.end <= max(round(1000 * own[-1].end), event.start + reading_ms)
+        for first, second in pairwise(own):
+            assert second.start - first.end < (1 if first.word.endswith(".") else 1.5)
     assert next(words, None) is None
     assert all(first.end <= second.start for first, second in pairwise(events))
     ffmpegs = read_by_ffmpeg(transcript.to_format(format, **limits), format)
@@ -98,8 +71,8 @@ def test_cues_break_at_marks_and_lines_are_even():
     )
     assert [event.plaintext for event in cues(said(text))] == [
         "We left before dawn with Dr. Moss.",
-        "When the ferry finally\ncame into the harbour,",
-        "nobody on the quay had the\nstrength left to cheer.",
+        "When the ferry finally came\ninto the harbour,",
+        "nobody on the quay\nhad the strength left to cheer.",
     ]
 
 
@@ -152,8 +125,32 @@ def test_text_stays_text_in_markdown():
 
 def test_markdown_has_timed_paragraphs_and_marks_doubt():
     transcript = Transcript((segment("I met Siobhan.", doubtful=["Siobhan."]), segment("Later on.", 3725)))
-    assert transcript.to_format("md") == "**[00:00:00]** I met [Siobhan?].\n\n**[01:02:05]** Later on.\n"
+    assert (
+        transcript.to_format("md") == "**[00:00:00]** I met [unclear: Siobhan].\n\n**[01:02:05]** Later on.\n"
+    )
     assert said(" ".join(["on"] * 450)).to_format("md").count("**[") == 3
+
+
+def test_doubt_in_markdown_is_no_question_and_stays_text():
+    text = "Ask Jon Snow, or *him*? ... No."
+    page = said(text, doubtful=["Jon", "Snow,", "*him*?"]).to_format("md")
+    assert page == "**[00:00:00]** Ask [unclear: Jon Snow], or [unclear: \\*him\\*]? ... No.\n"
+    assert "unclear" not in said(text, doubtful=["..."]).to_format("md")
+
+
+def test_a_paragraph_is_not_broken_in_mid_sentence_by_a_pause():
+    parts = (segment("So let's break it"), segment("up there.", 4), segment("Thank you.", 8))
+    assert Transcript(parts).to_format("md").splitlines()[::2] == [
+        "**[00:00:00]** So let's break it up there.",
+        "**[00:00:08]** Thank you.",
+    ]
+    plain = (segment("good morning"), segment("thank you", 4))
+    assert Transcript(plain).to_format("md").count("**[") == 2
+
+
+@pytest.mark.parametrize("text", ["on " * 201 + "up there.", "Go on. " * 52 + "Up there."])
+def test_a_long_paragraph_leaves_no_scrap_behind(text):
+    assert said(text).to_format("md") == f"**[00:00:00]** {text}\n"
 
 
 def test_channels_are_labelled_in_every_format():
@@ -177,3 +174,5 @@ def test_a_wrong_format_or_limit_is_named():
         said("a").to_format("doc")
     with pytest.raises(SpeechseqError, match="max cue seconds"):
         said("a").to_format("srt", max_cue_seconds=float("nan"))
+    with pytest.raises(SpeechseqError, match="max cps"):
+        said("a").to_format("srt", max_cps=0)
