@@ -9,9 +9,11 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx
@@ -38,6 +40,7 @@ class Served(NamedTuple):
     process: psutil.Process
     port: int
     wyoming_port: int
+    log: Path
 
     def http(self) -> httpx.AsyncClient:
         address = f"http://{LOOPBACK}:{self.port}"
@@ -59,18 +62,19 @@ def serving(options: list[str]) -> Iterator[Served]:
         "--wyoming-port=0",
         *options,
     ]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with tempfile.TemporaryDirectory() as folder:
+        with (log := Path(folder, "log")).open("w") as errors:
+            process = subprocess.Popen(command, stderr=errors)
         try:
-            log = ""
-            for line in process.stderr or ():
-                if "http://" in (log := log + line):
-                    break
-            if len(ports := re.findall(rf"{LOOPBACK}:(\d+)", log)) != 2:
-                sys.exit(log)
-            yield Served(psutil.Process(process.pid), int(ports[1]), int(ports[0]))
+            while "http://" not in log.read_text() and process.poll() is None:
+                time.sleep(0.2)
+            if len(ports := re.findall(rf"{LOOPBACK}:(\d+)", log.read_text())) < 2:
+                sys.exit("the server did not start")
+            yield Served(psutil.Process(process.pid), int(ports[1]), int(ports[0]), log)
         finally:
             process.terminate()
-            sys.stderr.write(process.communicate()[1])
+            process.wait()
+            sys.stderr.write(log.read_text()[-4000:])
 
 
 async def paced(pcm: bytes, began: float) -> AsyncIterator[bytes]:

@@ -58,10 +58,21 @@ def serve(
     max_idle: Annotated[float, Option(min=0.1, max=86_400, metavar="SECONDS")] = Limits.idle_seconds,
     max_streams: Annotated[int, Option(min=1, help="Live, at once.")] = Limits.streams,
     max_files: Annotated[int, Option(min=1, help="Being read or waiting.")] = Limits.files,
+    max_connections: Annotated[
+        int | None, Option(min=1, help="On each port.  [default: 64 more than streams and files]")
+    ] = None,
+    min_rate: Annotated[
+        int, Option(min=0, metavar="BYTES", help="Per second, from an upload or a stream.")
+    ] = Limits.min_rate,
+    max_stop: Annotated[
+        float, Option(min=0, max=86_400, metavar="SECONDS", help="For accepted work, after SIGTERM.")
+    ] = Limits.stop_seconds,
 ) -> None:
     """Serve OpenAI, Wyoming, Vosk and WebSocket clients, and a page. Needs the serve extra."""
     require("serve", "serve")
+    from speechseq.cli.common.background_output import printing_in_background
     from speechseq.servers.guard import Access, host_name, is_loopback
+    from speechseq.servers.log_limit import limiting_repeats
     from speechseq.servers.models import Models
     from speechseq.servers.server import Server, Wyoming, bound
     from speechseq.wake.daemon.config import settings_of
@@ -97,11 +108,14 @@ def serve(
             phrases,
         )
         models.warm_up()
-        limits = Limits(max_upload, max_audio, max_idle, max_streams, max_files)
+        limits = Limits(
+            max_upload, max_audio, max_idle, max_streams, max_files, min_rate, max_stop, max_connections
+        )
         server = Server(models, limits, access, http, for_wyoming)
         if open_page:  # on a thread, since a browser in a terminal returns only when it is closed
             server.on_listening = lambda url: Thread(target=_open_browser, args=[url], daemon=True).start()
-        server.serve_until_stopped()
+        with limiting_repeats(), printing_in_background(is_stopped=lambda: True, stop=lambda: None):
+            server.serve_until_stopped()
 
 
 def _open_browser(url: str) -> None:

@@ -118,7 +118,8 @@ class Guard:
             self._access.check_site(request := HTTPConnection(scope))
             if scope["type"] == "websocket" or scope["path"] not in self._keyless:
                 self._access.check_key(request)
-            await self._app(scope, receive, send_in_time)
+            with request.state.link.in_use():
+                await self._app(scope, receive, send_in_time)
         except GONE:
             pass
         except Exception as error:

@@ -10,6 +10,7 @@ SAMPLE_RATES = range(8_000, 192_001)
 MOST_HOTWORDS = 1000
 MOST_TYPED_PHRASES = 10
 LONGEST_PHRASE = 100
+_SPARE_CONNECTIONS = 64
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,13 @@ class Limits:
     idle_seconds: float = 60
     streams: int = 16
     files: int = 8
+    min_rate: int = 500  # bytes a second
+    stop_seconds: float = 60
+    connections: int | None = None  # on each port
+
+    @property
+    def most_connections(self) -> int:
+        return self.connections or self.streams + self.files + _SPARE_CONNECTIONS
 
     def check_upload(self, size: int) -> None:
         if size > self.upload_megabytes * MEGABYTE:
@@ -39,6 +47,10 @@ class Refusal(SpeechseqError):
     @property
     def code(self) -> str:
         return _CODES.get(self.status, "invalid_request")
+
+
+def stopping() -> Refusal:
+    return Refusal("the server is stopping", 503)
 
 
 def as_refusal(error: SpeechseqError) -> Refusal:

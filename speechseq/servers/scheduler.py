@@ -7,9 +7,11 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
+from weakref import WeakKeyDictionary
 
-from speechseq.servers.limits import Limits, Refusal
+from speechseq.servers.limits import Limits, Refusal, stopping
 from speechseq.servers.metrics import Metrics
+from speechseq.servers.pacing import Patience
 from speechseq.servers.tasks import Result, on_thread
 
 # With two, one stream's long final holds up no other stream's steps.
@@ -18,28 +20,38 @@ THREADS = _LIVE_THREADS + 1  # and one for files
 # All in seconds.
 FILE_WAIT = 5.0  # the longest that a chunk of a file gives way to streams, or files would starve
 STOP_GRACE = 5.0  # for open streams to end by themselves: enough for a spoken command
+_LAST_WORDS = 2.0  # after the deadline for stopping, to tell the clients
 _POLL = 0.02
 
 
 class Scheduler:
     def __init__(self, limits: Limits) -> None:
         self.limits, self.metrics = limits, Metrics()
-        self._threads = ThreadPoolExecutor(THREADS, "speechseq")
-        self._live_turns, self._file_turn = asyncio.Semaphore(_LIVE_THREADS), asyncio.Lock()
+        # A file keeps its thread while it waits for its next turn.
+        self.threads = ThreadPoolExecutor(THREADS + limits.files, "speechseq")
+        self._live_turns = asyncio.Semaphore(_LIVE_THREADS)
+        self._file_turn, self._short_file_turn = asyncio.Lock(), asyncio.Lock()
         self._accepted = Counter[str]()
         self._live_steps, self._live_until = 0, 0.0
-        self._streams_end_at = math.inf
-        self._timeouts: set[asyncio.Timeout] = set()
+        self._stopped_at = math.inf
+        self._patiences = WeakKeyDictionary[Patience, str]()
 
     @property
     def is_stopping(self) -> bool:
-        return self._streams_end_at < math.inf
+        return self._stopped_at < math.inf
+
+    def new_patience(self, kind: str) -> Patience:
+        """For one client. It shortens when the server stops."""
+        self._patiences[patience := Patience(self.limits)] = kind
+        if self.is_stopping:
+            self._shorten(patience, kind)
+        return patience
 
     @contextmanager
     def admitted(self, kind: str) -> Iterator[None]:
         most, what = (self.limits.streams, "streams") if kind == "live" else (self.limits.files, "files")
         if self.is_stopping:
-            raise _stopping()
+            raise stopping()
         if self._accepted[kind] >= most:
             raise Refusal(f"the server has as many {what} as it takes at once ({most}; --max-{what})", 429)
         self._accepted[kind] += 1
@@ -51,32 +63,39 @@ class Scheduler:
 
     @asynccontextmanager
     async def live_turn(self) -> AsyncIterator[None]:
-        self._live_steps += 1
-        try:
-            with self.metrics.queue_depth.labels("live").track_inprogress():
-                await self._live_turns.acquire()
+        async with self._live_thread("live"):
             began = time.monotonic()
             try:
                 yield
             finally:
-                self._live_turns.release()
                 # A costly step means speech, so the next is near. One of silence holds no file back.
                 now = time.monotonic()
                 self._live_until = max(self._live_until, now + min(4 * (now - began), 1.0))
-        finally:
-            self._live_steps -= 1
 
     @asynccontextmanager
-    async def file_turn(self) -> AsyncIterator[None]:
-        """Files take turns chunk by chunk, so a short one is not stuck behind a long one."""
+    async def short_file_turn(self) -> AsyncIterator[None]:
+        """Someone is waiting for it, as for a stream. One at a time, which leaves the streams a thread."""
+        with self.metrics.queue_depth.labels("file").track_inprogress():
+            await self._short_file_turn.acquire()
+        try:
+            async with self._live_thread("file"):
+                yield
+        finally:
+            self._short_file_turn.release()
+
+    @asynccontextmanager
+    async def file_turn(self, wait_share: float = 1.0) -> AsyncIterator[None]:
+        """Files take turns chunk by chunk. A turn for less than a chunk gives way for a share of the time."""
         waiting = self.metrics.queue_depth.labels("file").track_inprogress
         with waiting():
             await self._file_turn.acquire()
         try:
-            latest = time.monotonic() + FILE_WAIT
+            latest = time.monotonic() + wait_share * FILE_WAIT
             with waiting():
                 while (now := time.monotonic()) < latest and (self._live_steps or now < self._live_until):
+                    self._check_deadline()
                     await asyncio.sleep(_POLL)
+            self._check_deadline()
             yield
         finally:
             self._file_turn.release()
@@ -84,38 +103,40 @@ class Scheduler:
     async def compute(self, work: Callable[[], Result]) -> tuple[Result, float]:
         """Within a turn. Also gives the seconds taken."""
         began = time.monotonic()
-        return await on_thread(self._threads, work), time.monotonic() - began
+        return await on_thread(self.threads, work), time.monotonic() - began
+
+    async def drain(self, cut_off: Callable[[], None]) -> None:
+        """Admit no more, and wait for all that was admitted, up to the deadline."""
+        clock = asyncio.get_running_loop().time
+        self._stopped_at = clock()
+        for patience, kind in list(self._patiences.items()):
+            self._shorten(patience, kind)
+        while self._accepted.total():
+            if clock() >= self._stopped_at + self.limits.stop_seconds + _LAST_WORDS:
+                cut_off()
+            await asyncio.sleep(_POLL)
+        self.threads.shutdown()
 
     @asynccontextmanager
-    async def patience(self) -> AsyncIterator[None]:
-        """Around each wait for a stream's client."""
-        now = asyncio.get_running_loop().time()
-        if now >= self._streams_end_at:
-            raise _stopping()
-        timeout = asyncio.timeout_at(min(now + self.limits.idle_seconds, self._streams_end_at))
-        self._timeouts.add(timeout)
+    async def _live_thread(self, kind: str) -> AsyncIterator[None]:
+        self._live_steps += 1
         try:
-            async with timeout:
+            with self.metrics.queue_depth.labels(kind).track_inprogress():
+                await self._live_turns.acquire()
+            try:
+                self._check_deadline()
                 yield
-        except TimeoutError:
-            raise _stopping() if self.is_stopping else idle(self.limits) from None
+            finally:
+                self._live_turns.release()
         finally:
-            self._timeouts.discard(timeout)
+            self._live_steps -= 1
 
-    async def drain(self) -> None:
-        """Admit no more, and wait for all that was admitted."""
-        self._streams_end_at = asyncio.get_running_loop().time() + STOP_GRACE
-        for timeout in self._timeouts:
-            if not timeout.expired():
-                timeout.reschedule(min(timeout.when() or math.inf, self._streams_end_at))
-        while self._accepted.total():
-            await asyncio.sleep(_POLL)
-        self._threads.shutdown()
+    def _shorten(self, patience: Patience, kind: str) -> None:
+        """An upload that keeps up its rate may arrive whole. A stream has no end to wait for."""
+        longest = self.limits.stop_seconds
+        seconds = min(STOP_GRACE, longest / 2) if kind == "live" else longest
+        patience.shorten(STOP_GRACE, self._stopped_at + seconds)
 
-
-def idle(limits: Limits) -> Refusal:
-    return Refusal(f"nothing was sent for {limits.idle_seconds:g} s (--max-idle)", 408)
-
-
-def _stopping() -> Refusal:
-    return Refusal("the server is stopping", 503)
+    def _check_deadline(self) -> None:
+        if asyncio.get_running_loop().time() >= self._stopped_at + self.limits.stop_seconds:
+            raise stopping()

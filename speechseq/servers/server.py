@@ -10,13 +10,13 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
 from types import FrameType
-from typing import Any
 
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from speechseq.errors import SpeechseqError, cause_of
 from speechseq.servers.app import build_app
+from speechseq.servers.connections import Link, Port
 from speechseq.servers.guard import Access, is_loopback
 from speechseq.servers.limits import LARGEST_FRAME, Limits
 from speechseq.servers.models import Models
@@ -50,7 +50,7 @@ def bound(host: str, port: int, flag: str) -> socket.socket:
 
 
 class Server(uvicorn.Server):
-    """Stops on SIGTERM, Ctrl-C or `should_exit`, once all that it accepted is done."""
+    """Stops on SIGTERM, Ctrl-C or `should_exit`, once all that it accepted is done or time is up."""
 
     def __init__(
         self, models: Models, limits: Limits, access: Access, http: socket.socket, wyoming: Wyoming | None
@@ -60,11 +60,11 @@ class Server(uvicorn.Server):
         self._connections: set[asyncio.Task[None]] = set()
         self._until_stopped = AsyncExitStack()
         self.on_listening: Callable[[str], object] = lambda page_url: None
-        http_protocol: Any = partial(_ImpatientHttp, limits.idle_seconds)
+        self._ports: list[Port] = []
         config = uvicorn.Config(
             build_app(models, self.scheduler, access),
             interface="asgi3",
-            http=http_protocol,
+            http="h11",
             ws="websockets-sansio",
             ws_max_size=LARGEST_FRAME,
             ws_per_message_deflate=False,
@@ -76,13 +76,13 @@ class Server(uvicorn.Server):
             access_log=False,  # a WebSocket's address may hold the key
             proxy_headers=False,
             server_header=False,
-            timeout_graceful_shutdown=5,
+            timeout_graceful_shutdown=2,
         )
         super().__init__(config)
 
     def serve_until_stopped(self) -> None:
         with self._models.files_on_one_worker():
-            self.run([self._http])
+            self.run()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """A second signal ends us at once."""
@@ -92,7 +92,8 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         if self._wyoming:
             await self._start_wyoming(self._wyoming)
-        await super().startup(sockets)
+        self._accepting_http = self._open_port(self._http, self._new_http_protocol)
+        await super().startup(sockets=[])  # it would accept without a limit
         _log.info("Serving %s and its page at http://%s", self._models.name, _address(self._http))
         if (page := _reachable_address(self._http)) != _address(self._http):
             _log.info("On this machine, the page is at http://%s", page)
@@ -101,24 +102,46 @@ class Server(uvicorn.Server):
             _log.warning("Anyone who can reach %s can use it; --api-key guards it", _address(self._http))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        _log.info("Stopping once the accepted work is done; the same signal again stops at once")
+        seconds = self.scheduler.limits.stop_seconds
+        _log.info(
+            "Stopping once the accepted work is done, or in %g s; the same signal stops at once", seconds
+        )
         await self._until_stopped.aclose()
         # First, because uvicorn's own shutdown cuts WebSockets off.
-        await self.scheduler.drain()
-        await cancel(*self._connections)
+        await self.scheduler.drain(cut_off=self._abort_connections)
+        await cancel(self._accepting_http, *self._connections)
         await super().shutdown(sockets)
+        self._abort_connections()
+        await asyncio.sleep(0)  # in which their sockets are closed
+
+    def _abort_connections(self) -> None:
+        for port in self._ports:
+            port.abort_all()
+
+    def _open_port(
+        self, listener: socket.socket, new_protocol: Callable[[Link], asyncio.Protocol]
+    ) -> asyncio.Task[None]:
+        self._ports.append(port := Port(listener, self.scheduler.limits, new_protocol))
+        return asyncio.create_task(port.accept_for_ever())
+
+    def _new_http_protocol(self, link: Link) -> asyncio.Protocol:
+        """The last argument becomes the state of each request on the connection."""
+        return H11Protocol(self.config, self.server_state, {"link": link})
 
     async def _start_wyoming(self, wyoming: Wyoming) -> None:
         connection = partial(
             Connection, self._models, self.scheduler, description(self._models), wyoming.plain
         )
 
-        def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            self._connections.add(task := asyncio.create_task(connection(reader, writer).serve()))
+        def serve(link: Link, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            self._connections.add(task := asyncio.create_task(connection(link, reader, writer).serve()))
             task.add_done_callback(self._connections.discard)
 
-        listener = await asyncio.start_server(accept, sock=wyoming.socket, limit=LARGEST_FRAME)
-        self._until_stopped.callback(listener.close)
+        def new_protocol(link: Link) -> asyncio.Protocol:
+            link.closes_when_idle = False  # the protocol does that, and says why
+            return asyncio.StreamReaderProtocol(asyncio.StreamReader(LARGEST_FRAME), partial(serve, link))
+
+        self._until_stopped.push_async_callback(cancel, self._open_port(wyoming.socket, new_protocol))
         if wyoming.zeroconf:
             from speechseq.servers.protocols.discovery import announced
 
@@ -126,35 +149,6 @@ class Server(uvicorn.Server):
         _log.info("Wyoming is at tcp://%s", address := _address(wyoming.socket))
         if _is_exposed(wyoming.socket):
             _log.warning("Wyoming has no authentication: anyone who can reach %s can use it", address)
-
-
-class _ImpatientHttp(H11Protocol):
-    """uvicorn would wait for ever for a request that never comes, or whose head never ends."""
-
-    def __init__(self, idle_seconds: float, **options: Any) -> None:
-        super().__init__(**options)
-        self._idle_seconds = idle_seconds
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._timer = self.loop.call_later(self._idle_seconds, self._close_if_idle)
-
-    def on_response_complete(self) -> None:
-        self._timer.cancel()
-        self._timer = self.loop.call_later(self._idle_seconds, self._close_if_idle)
-        super().on_response_complete()
-
-    def handle_websocket_upgrade(self, event: Any) -> None:
-        self._timer.cancel()
-        super().handle_websocket_upgrade(event)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._timer.cancel()
-        super().connection_lost(exc)
-
-    def _close_if_idle(self) -> None:
-        if self.cycle is None or self.cycle.response_complete:
-            self.transport.abort()
 
 
 def _address(listener: socket.socket) -> str:

@@ -1,12 +1,14 @@
 """An uploaded file, from the request's body to its segments."""
 
-import asyncio
 import json
+import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import aclosing
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
+from functools import partial
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
@@ -22,13 +24,30 @@ from speechseq.results import Segment
 from speechseq.servers.guard import GONE, error_body, refusal_for
 from speechseq.servers.limits import MOST_HOTWORDS, Refusal
 from speechseq.servers.models import Models
-from speechseq.servers.scheduler import Scheduler, idle
-from speechseq.servers.tasks import on_thread, race
+from speechseq.servers.scheduler import Scheduler
+from speechseq.servers.tasks import Result, SlicedWork, race
 from speechseq.transcript import Transcript
 
 _MOST_FIELDS = MOST_HOTWORDS + 100
 _LARGEST_FIELD = 65_536
 _PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"[playlist]")
+SHORT_FILE_SECONDS = 30  # a voice agent's utterance; up to this, a file ranks with the streams
+# Hours of silence, or of damage, can be decoded on the way to one chunk. That gives up its turn this often.
+SLICE_SECONDS = 0.25
+_SLICE_WAIT_SHARE = 0.1
+
+
+class _WatchedFile:
+    """Calls back before each read, and ends early if the answer is no."""
+
+    def __init__(self, file: IO[bytes], may_go_on: Callable[[], bool]) -> None:
+        self._file, self._may_go_on = file, may_go_on
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
+
+    def read(self, size: int = -1) -> bytes:
+        return self._file.read(size) if self._may_go_on() else b""
 
 
 class Upload:
@@ -40,6 +59,7 @@ class Upload:
         self.transcript = Transcript(())
         self.is_abandoned = False
         self._file, self._scheduler = file, scheduler
+        self._work: SlicedWork[Any] | None = None
 
     def open(self) -> None:
         """Finds most bad audio without waiting for a turn."""
@@ -47,7 +67,7 @@ class Upload:
         if self._file.read(64).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(_PLAYLISTS):
             raise Refusal("the upload is a playlist; send the audio itself", param="file")
         self._file.seek(0)
-        audio = AudioFile(self._file)
+        audio = AudioFile(cast(IO[bytes], _WatchedFile(self._file, self._pause_if_due)))
         audio.name = "the upload"
         self._decoded = iter(audio)
         self._first = next(self._decoded)
@@ -56,18 +76,47 @@ class Upload:
 
     def __iter__(self) -> Iterator[Floats]:
         for block in chain([self._first], self._decoded):
-            if self.is_abandoned:  # hours of silence are decoded within one turn
+            if not self._pause_if_due():
                 raise AudioError("the client has left")
             self.seconds += len(block) / SAMPLE_RATE
             self._scheduler.limits.check_audio(self.seconds)
             yield block
 
+    async def compute(self, work: Callable[[], Result], starts_at_once: bool = False) -> tuple[Result, float]:
+        """Work that reads this upload, in as many turns as it needs. Also gives the seconds taken."""
+        self._work = sliced = SlicedWork(self._scheduler.threads, work)
+        spent = 0.0
+        try:
+            while not sliced.is_done:
+                is_first = not sliced.is_under_way
+                async with nullcontext() if is_first and starts_at_once else self._turn(is_first):
+                    began = time.monotonic()
+                    await sliced.advance(SLICE_SECONDS)
+                    spent += time.monotonic() - began
+        finally:
+            if sliced.is_under_way:
+                self.is_abandoned = True
+                await sliced.advance(math.inf)
+            self._work = None
+        return sliced.result(), spent
+
+    def _turn(self, is_first: bool) -> AbstractAsyncContextManager[None]:
+        # A header may state no length, or a false one.
+        if max(self.duration or 0, self.seconds) <= SHORT_FILE_SECONDS:
+            return self._scheduler.short_file_turn()
+        return self._scheduler.file_turn(1 if is_first else _SLICE_WAIT_SHARE)
+
+    def _pause_if_due(self) -> bool:
+        """On the decoding thread. Gives whether the client still wants the result."""
+        if self._work and not self.is_abandoned:
+            self._work.pause_if_due()
+        return not self.is_abandoned
+
     async def advances(self, recognizer: Recognizer) -> AsyncGenerator[Advance, None]:
         updates, read_to = transcribe_all(recognizer._reader, [self], nbest=1), 0.0
         segments: list[Segment] = []
         while True:
-            async with self._scheduler.file_turn():
-                update, spent = await self._scheduler.compute(lambda: next(updates))
+            update, spent = await self.compute(lambda: next(updates))
             reached = max(self.seconds if isinstance(update, End) else update.seconds, read_to)
             self._scheduler.metrics.count("file", reached - read_to, spent)
             read_to = reached
@@ -131,21 +180,18 @@ class UploadEndpoint(ABC):
         await write("", more=False)
 
     async def _open_and_answer(self, form: FormData, upload: Upload, scope: Scope, send: Send) -> None:
-        await on_thread(None, lambda: self.inspect(upload))
+        await upload.compute(partial(self.inspect, upload), starts_at_once=True)
         await self.answer(form, upload, scope, send)
 
     def _within_limits(self, receive: Receive) -> Receive:
-        limits, size = self.scheduler.limits, 0
+        patience, size = self.scheduler.new_patience("file"), 0
 
         async def limited() -> Message:
             nonlocal size
-            try:
-                async with asyncio.timeout(limits.idle_seconds):
-                    message = await receive()
-            except TimeoutError:
-                raise idle(limits) from None
-            size += len(message.get("body", b""))
-            limits.check_upload(size)
+            async with patience.waiting():
+                message = await receive()
+            patience.credit(arrived := len(message.get("body", b"")))
+            self.scheduler.limits.check_upload(size := size + arrived)
             return message
 
         return limited

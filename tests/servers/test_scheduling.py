@@ -7,7 +7,7 @@ import httpx
 import pytest
 from wyoming.event import read_event, write_event
 
-from speechseq.servers import scheduler
+from speechseq.servers import scheduler, uploads
 from tests.servers.serving import (
     END,
     LOOPBACK,
@@ -32,6 +32,7 @@ def long_file(tmp_path_factory):
 
 def test_a_file_waits_for_the_streams_but_not_for_ever(babbler, network, monkeypatch):
     monkeypatch.setattr(scheduler, "FILE_WAIT", PATIENCE)
+    monkeypatch.setattr(uploads, "SHORT_FILE_SECONDS", 0)
     with Served(babbler) as served, ThreadPoolExecutor() as pool, served.socket() as live:
         with network.held():
             live.send(b"".join(frames_of(HELLO)))
@@ -56,7 +57,7 @@ def test_a_stream_does_not_wait_for_a_file_nor_a_short_file_for_a_long_one(babbl
             long = pool.submit(served.upload, long_file)
             wait_until(lambda: network.calls)
             short = pool.submit(served.upload)
-            wait_until(lambda: served.metric("queue_depth", kind="file") == 1)
+            wait_until(lambda: network.calls == ["whole", "whole"])
             with served.socket() as live:
                 live.send(b"".join(frames_of(HELLO)))
                 wait_until(lambda: "step" in network.calls)

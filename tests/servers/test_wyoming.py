@@ -76,6 +76,36 @@ def test_only_the_phrases_asked_for_are_reported(real):
     assert kinds(replies) == ["not-detected"]
 
 
+@pytest.fixture(scope="module")
+def light(babbler):
+    with Served(
+        babbler, phrases=settings_of(None, {"light": True}, ["hey computer", "good night"], [])
+    ) as served:
+        yield served
+
+
+@pytest.mark.parametrize(
+    "opening", [[Detect()], [AudioStart(RATE, 2, 1)], [Detect(), AudioStart(RATE, 2, 1)]]
+)
+def test_detection_begins_again_without_audio_stop(light, opening):
+    chunks = spoken(WAKE)[1:-1]
+    messages = [Detect(), *chunks, *opening, *chunks, Detect(["good night"]), *chunks, AudioStop()]
+    assert kinds(light.wyoming(*messages, until="not-detected")) == ["detection", "detection", "not-detected"]
+
+
+def test_audio_before_the_first_detect_is_dropped(light):
+    replies = light.wyoming(*spoken(hiss(0.2))[1:-1], Detect(), *spoken(WAKE), until="detection")
+    assert replies[-1].data["name"] == "hey computer"
+
+
+def test_a_client_that_closes_its_side_without_audio_stop_gets_its_detection(light):
+    with connected(light) as tcp, tcp.makefile("rwb") as file:
+        for message in (Detect(), *spoken(WAKE)[:-1]):
+            write_event(message.event(), file)
+        tcp.shutdown(socket.SHUT_WR)
+        assert kinds(iter(lambda: read_event(file), None)) == ["detection"]
+
+
 @pytest.mark.parametrize("stored", ["trained.onnx", "enrolled.json"])
 def test_taught_phrases_of_the_daemons_file_are_served_without_their_actions(recognizer, tmp_path, stored):
     config, marker = tmp_path / "wake.toml", tmp_path / "ran"
@@ -147,7 +177,7 @@ def test_a_client_that_leaves_in_mid_stream_frees_its_place(quick):
 
 def test_zeroconf_announces_the_port_and_takes_it_back(babbler, monkeypatch):
     zeroconf = mock.AsyncMock()
-    monkeypatch.setattr("wyoming.zeroconf.AsyncZeroconf", lambda: zeroconf)
+    monkeypatch.setattr("speechseq.servers.protocols.discovery.AsyncZeroconf", lambda: zeroconf)
     with Served(babbler, wyoming={"zeroconf": True}) as served:
         [service] = zeroconf.async_register_service.await_args.args
         assert (service.type, service.port) == ("_wyoming._tcp.local.", served.wyoming_port)

@@ -4,12 +4,13 @@ import json
 from abc import ABC, abstractmethod
 from typing import Any
 
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from speechseq.servers.guard import GONE, refusal_for
 from speechseq.servers.limits import Refusal
 from speechseq.servers.models import Models
+from speechseq.servers.pacing import FrameThrottle
 from speechseq.servers.scheduler import Scheduler
 
 _CLOSE_CODES = {500: 1011, 503: 1012}
@@ -18,6 +19,8 @@ _LONGEST_REASON = 123  # bytes
 
 
 class SocketEndpoint(ABC):
+    """A subclass that reads with `next_frame` has every limit of a stream."""
+
     def __init__(self, models: Models, scheduler: Scheduler) -> None:
         self.models, self.scheduler = models, scheduler
 
@@ -29,7 +32,14 @@ class SocketEndpoint(ABC):
         """Just before the socket is closed for it."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        socket = WebSocket(scope, receive, send)
+        throttle = FrameThrottle()
+
+        async def receive_in_turn() -> Message:
+            await throttle.pass_frame()
+            return await receive()
+
+        socket = WebSocket(scope, receive_in_turn, send)
+        socket.state.patience = self.scheduler.new_patience("live")
         with self.scheduler.admitted("live"):
             await socket.accept()
             try:
@@ -44,10 +54,11 @@ class SocketEndpoint(ABC):
                 await socket.close()
 
     async def next_frame(self, socket: WebSocket) -> bytes | dict[str, Any]:
-        async with self.scheduler.patience():
+        async with socket.state.patience.waiting():
             message = await socket.receive()
         if message["type"] == "websocket.disconnect":
             raise WebSocketDisconnect
+        socket.state.patience.credit(len(message.get("bytes") or message.get("text") or ""))
         if (audio := message.get("bytes")) is not None:
             return bytes(audio)
         return json_object(message["text"], "a text frame")

@@ -14,9 +14,11 @@ from wyoming.ping import Pong
 
 from speechseq.live import events
 from speechseq.live.stream import Stream
+from speechseq.servers.connections import Link
 from speechseq.servers.guard import refusal_for
 from speechseq.servers.limits import LARGEST_FRAME, Refusal
 from speechseq.servers.models import Models
+from speechseq.servers.pacing import FrameThrottle
 from speechseq.servers.protocols.wyoming_frames import Form, read_event, texts_in
 from speechseq.servers.scheduler import Scheduler
 from speechseq.servers.session import ClientSession
@@ -24,6 +26,8 @@ from speechseq.servers.tasks import on_thread, race
 
 _LINGER_SECONDS = 2.0
 _AUDIO = ("audio-start", "audio-chunk", "audio-stop")
+_BEGINNINGS = ("audio-start", "transcribe", "detect")
+_UNASKED = Event("transcribe")  # what audio is for when no request came before it
 
 
 def description(models: Models) -> info.Info:
@@ -57,11 +61,13 @@ class Connection:
         scheduler: Scheduler,
         described: info.Info,
         plain: bool,
+        link: Link,
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
     ) -> None:
         self._models, self._scheduler, self._described, self._plain = models, scheduler, described, plain
-        self._reader, self._writer = reader, writer
+        self._link, self._reader, self._writer = link, reader, writer
+        self._patience = scheduler.new_patience("live")
         self._incoming = asyncio.Queue[Event | None](maxsize=4)
 
     async def serve(self) -> None:
@@ -86,15 +92,18 @@ class Connection:
                 pass
 
     async def _read(self) -> None:
-        awaits_answer = False
+        throttle, awaits_answer, is_detecting = FrameThrottle(), False, False
         while event := await read_event(self._reader):
+            await throttle.pass_frame()
             if event.type == "describe":
                 await self._send(self._described)
             elif event.type == "ping":
                 await self._send(Pong(event.data.get("text")))
+            elif event.type in ("transcribe", "detect"):
+                is_detecting = event.type == "detect"
             elif event.type in _AUDIO:
-                awaits_answer = event.type == "audio-stop"
-            # Any event shows that the client is not idle, but one that is answered must not wait for room.
+                awaits_answer = is_detecting or event.type == "audio-stop"
+            # Any event keeps a connection open, but one that is answered must not wait for room.
             if event.type not in ("describe", "ping") or self._incoming.empty():
                 await self._incoming.put(event)
         if awaits_answer:  # a client may close only its own side; if it has left, the next write fails
@@ -102,23 +111,35 @@ class Connection:
             await asyncio.Event().wait()
 
     async def _next(self) -> Event | None:
-        async with self._scheduler.patience():
-            return await self._incoming.get()
+        async with self._patience.waiting():
+            event = await self._incoming.get()
+        self._patience.credit(len(event.payload or b"") if event else 0)
+        return event
+
+    async def _next_request(self) -> Event | None:
+        """The least rate is only for those who hold a place."""
+        self._patience.restore()
+        event = await self._next()
+        self._patience.restore()
+        return event
 
     async def _send(self, message: Eventable) -> None:
         async with asyncio.timeout(self._scheduler.limits.idle_seconds):
             await async_write_event(message.event(), self._writer)
 
     async def _take_requests(self) -> None:
-        request = Event("transcribe")
-        while event := await self._next():
+        request, event = _UNASKED, await self._next_request()
+        while event:
+            following = None
             if event.type in ("transcribe", "detect"):
                 request = event
             elif event.type in _AUDIO:
-                with self._scheduler.admitted("live"):
-                    await (self._detect if request.type == "detect" else self._transcribe)(request, event)
+                answer = self._detect if request.type == "detect" else self._transcribe
+                with self._scheduler.admitted("live"), self._link.in_use():
+                    following = await answer(request, event)
+            event = following or await self._next_request()
 
-    async def _transcribe(self, request: Event, first: Event) -> None:
+    async def _transcribe(self, request: Event, first: Event) -> Event | None:
         language, context = request.data.get("language"), request.data.get("context")
         finals: list[str] = []
         shown = ""
@@ -142,7 +163,9 @@ class Connection:
 
         captions = await on_thread(None, partial(self._captions, request))
         await self._send(asr.TranscriptStart(context, language))
-        await self._listen(first, deliver, conclude, captions=captions)
+        # A satellite that reconnects may send audio before its `detect`.
+        endings = ("detect",) if request is _UNASKED else ()
+        return await self._listen(first, deliver, conclude, endings, captions=captions)
 
     def _captions(self, request: Event) -> Stream:
         if not isinstance(language := request.data.get("language") or "", str):
@@ -151,7 +174,7 @@ class Connection:
         expected = self._models.usable(names)
         return self._models.recognizer_for(expected, language=language, plain=self._plain).stream()
 
-    async def _detect(self, request: Event, first: Event) -> None:
+    async def _detect(self, request: Event, first: Event) -> Event | None:
         if (detector := self._models.detector) is None:
             raise Refusal("this server has no wake phrase; start it with --wake")
         names = set(texts_in(request, "names") or self._models.phrases)
@@ -170,17 +193,22 @@ class Connection:
             if not has_fired:
                 await self._send(wake.NotDetected(context))
 
-        await self._listen(first, deliver, conclude, wakes=detector.stream())
+        # For wake words, audio-stop is optional.
+        return await self._listen(first, deliver, conclude, _BEGINNINGS, wakes=detector.stream())
 
     async def _listen(
         self,
         first: Event,
         deliver: Callable[[list[events.Event]], Awaitable[None]],
         conclude: Callable[[], Awaitable[None]],
+        endings: tuple[str, ...],
         captions: Stream | None = None,
         wakes: Stream | None = None,
-    ) -> None:
-        """To `audio-stop`. A command that is cut short gets no transcript, since it would be acted on."""
+    ) -> Event | None:
+        """To `audio-stop`, or to one of `endings`, which is returned.
+
+        A command that is cut short gets no transcript, since it would be acted on.
+        """
         if first.type != "audio-stop":
             form, pcm = Form.of(first), bytearray()
             event: Event | None = first
@@ -193,8 +221,15 @@ class Connection:
                         await session.put(form.take_rows(pcm))
                         if captions:
                             self._scheduler.limits.check_audio(session.seconds)
-                    elif event is not first and event.type in ("audio-start", "transcribe", "detect"):
+                    elif event is not first and event.type in endings:
+                        if wakes:
+                            await session.finish()
+                        return event
+                    elif event is not first and event.type in _BEGINNINGS:
                         raise Refusal(f"{event.type} came before audio-stop")
                     event = await self._next()
                 await session.finish()
+            if event is None:
+                self._incoming.put_nowait(None)  # the client's side is closed, so no request follows
         await conclude()
+        return None
