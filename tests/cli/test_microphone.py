@@ -54,7 +54,7 @@ def test_record(recognizer, microphone, tmp_path):
         assert process.wait() == 0
     assert len(sound(tmp_path / "a.wav")) == 6 * RATE
     assert recognizer.transcribe(tmp_path / "a.wav").text == HELLO_TEXT
-    assert "exists" in run("record", tmp_path / "a.wav", env=microphone.env).stderr
+    assert "a.wav.1.bak" in run("record", tmp_path / "a.wav", "--seconds", 0.1, env=microphone.env).stderr
 
 
 def test_devices_and_doctor(microphone):

@@ -33,7 +33,6 @@ def test_enrolment_learns_a_name_that_is_not_said_as_it_is_spelt(recognizer, tmp
         for files in ([], tmp_path / "hallo-caoimhe.json")
     ]
     assert fired == [[], [name]]
-    assert "exists" in run("wake-enroll", name, *takes, cwd=tmp_path).stderr
 
 
 def test_enrolment_records_its_own_takes_of_a_name_in_any_script(microphone, tmp_path):
