@@ -11,7 +11,7 @@ import numpy as np
 import speechseq
 from benchmarks.corpus import clips
 from benchmarks.wake_trials import BACKGROUND, Trial, hours_of, trials
-from speechseq.wake.calibration import REACH
+from speechseq.wake.calibration import REACH_NATS
 
 SENSITIVITIES = np.linspace(0, 1, 21)
 MARKED = (6, 10, 14)
@@ -42,7 +42,7 @@ def report(phrases: list[str], spoken: list[Trial], near: list[Trial], backgroun
 def curve(phrases: list[str], spoken: list[Trial], background: list[Trial]) -> Curve:
     """False alarms an hour and misses, from the scores of one run at the default sensitivity."""
     points = []
-    for threshold in (0.5 - SENSITIVITIES) * 2 * REACH:
+    for threshold in (0.5 - SENSITIVITIES) * 2 * REACH_NATS:
         misses = [np.mean([not t.passes(p, threshold) for t in spoken if t.clip.text == p]) for p in phrases]
         alarms = np.mean([sum(t.passes(p, threshold) for t in background) for p in phrases])
         points.append((float(alarms / hours_of(background)), 100 * float(np.mean(misses))))

@@ -120,7 +120,7 @@ class Downmixer:
 
 
 class Converter:
-    """Converts one continuous signal that arrives in pieces.
+    """Converts one continuous signal that arrives in blocks.
 
     With an `inspection`, that judges the signal as a whole. A live one is refused if it begins with a second
     of nothing but NaN.

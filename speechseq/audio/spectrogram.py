@@ -1,4 +1,4 @@
-"""The mel spectrogram that Parakeet was trained on, computed piece by piece."""
+"""The mel spectrogram that Parakeet was trained on, computed block by block."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view

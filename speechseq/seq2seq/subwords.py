@@ -1,4 +1,4 @@
-"""A translator's vocabulary: byte-pair subwords that join up to the text again."""
+"""A translator's vocabulary: byte-pair (BPE) subwords that join up to the text again."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence

@@ -9,7 +9,7 @@ import numpy as np
 from speechseq.training import processes
 
 # Lengths are blurred by this share before they are sorted, so that each epoch has other batches.
-_BLUR = 0.1
+_BLUR_SHARE = 0.1
 
 
 class Batch(NamedTuple):
@@ -21,7 +21,7 @@ def bucketed(
     lengths: Sequence[float], size: float, random: np.random.Generator | None = None
 ) -> list[list[int]]:
     """Each example once. Padded to its longest, a batch holds at most `size`, or else a single example."""
-    blur = random.uniform(1, 1 + _BLUR, len(lengths)) if random else 1
+    blur = random.uniform(1, 1 + _BLUR_SHARE, len(lengths)) if random else 1
     batches, longest = list[list[int]](), 0.0
     for index in np.argsort(np.asarray(lengths) * blur, kind="stable").tolist():
         longest = max(longest, lengths[index])

@@ -15,7 +15,7 @@ from speechseq.training import checkpoints, processes
 
 Batch = TypeVar("Batch")
 
-_WARM_UP, _COOL_DOWN = 0.02, 0.6  # shares of the run
+_WARM_UP_SHARE, _COOL_DOWN_SHARE = 0.02, 0.6  # of the run
 
 
 class Budget(NamedTuple):
@@ -71,7 +71,7 @@ def train(
     done = share_done()
     for batch in () if done >= 1 else batches(len(losses)) if callable(batches) else batches:
         for group, peak in zip(_groups(optimizers), peaks, strict=True):
-            group["lr"] = peak * min(done / _WARM_UP, 1, (1 - done) / _COOL_DOWN)
+            group["lr"] = peak * min(done / _WARM_UP_SHARE, 1, (1 - done) / _COOL_DOWN_SHARE)
         if seed is not None:  # for dropout, so that no generator's state has to be saved
             torch.manual_seed(
                 np.random.SeedSequence([seed, len(losses), processes.rank()]).generate_state(1)[0]

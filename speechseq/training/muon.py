@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 _MOMENTUM = 0.95
-_DECAY = 0.05
+_WEIGHT_DECAY = 0.05
 # Of an odd polynomial that, applied five times, takes every singular value to about 1.
 _COEFFICIENTS = 3.4445, -4.7750, 2.0315
 
@@ -25,7 +25,7 @@ class Muon(Optimizer):
                 velocity.lerp_(weight.grad, 1 - _MOMENTUM)
                 direction = orthogonal(weight.grad.lerp(velocity, _MOMENTUM).to(self.precision))
                 as_adam = 0.2 * max(weight.shape) ** 0.5  # so that one rate suits both
-                weight.mul_(1 - group["lr"] * _DECAY).sub_(direction, alpha=group["lr"] * as_adam)
+                weight.mul_(1 - group["lr"] * _WEIGHT_DECAY).sub_(direction, alpha=group["lr"] * as_adam)
 
 
 def orthogonal(matrix: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Turns the first stage's scores into candidates: one for each stretch that sounds like a phrase."""
+"""Keyword spotting on the first stage's phonemes: a candidate for each stretch that sounds like a phrase."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,13 +15,13 @@ from speechseq.wake.head import Head
 from speechseq.wake.phrases import Phrase
 
 # A candidate is ripe once it has not improved for this many ticks...
-_SETTLE = 1
+_SETTLE_TICKS = 1
 # ...and waits at most this long for one of another phrase on the same audio.
-_RIVAL_WAIT = 5
+_RIVAL_WAIT_TICKS = 5
 # A stretch that was judged already is a candidate again only if it now scores this much better.
-_IMPROVEMENT = 1.5
+_IMPROVEMENT_NATS = 1.5
 # A phrase that begins again within this many ticks of its end is the tail of a slow speaker.
-_ECHO = 3
+_ECHO_TICKS = 3
 
 
 class Candidate(NamedTuple):
@@ -90,12 +90,15 @@ class Candidates:
             self._offer(Candidate(self._phrases[index], int(starts[tick, index]), end, score, thresholds))
 
     def take_ripe(self, all_of_them: bool) -> list[Candidate]:
-        growing = [c for c in self._open if self._next_tick - c.end < _SETTLE and not all_of_them]
+        growing = [c for c in self._open if self._next_tick - c.end < _SETTLE_TICKS and not all_of_them]
         ripe = [
             candidate
             for candidate in self._open
             if candidate not in growing
-            and (self._next_tick - candidate.end >= _RIVAL_WAIT or not any(map(candidate.overlaps, growing)))
+            and (
+                self._next_tick - candidate.end >= _RIVAL_WAIT_TICKS
+                or not any(map(candidate.overlaps, growing))
+            )
         ]
         self._open = [candidate for candidate in self._open if candidate not in ripe]
         self._judged |= {candidate.phrase: candidate for candidate in ripe}
@@ -113,13 +116,15 @@ class Candidates:
         self._open = [candidate for candidate in self._open if not self._is_echo(candidate)]
 
     def _is_echo(self, new: Candidate) -> bool:
-        return bool(self._fired and self._fired.phrase is new.phrase and new.start < self._fired.end + _ECHO)
+        return bool(
+            self._fired and self._fired.phrase is new.phrase and new.start < self._fired.end + _ECHO_TICKS
+        )
 
     def _offer(self, new: Candidate) -> None:
         if self._is_echo(new):
             return
         judged = self._judged.get(new.phrase)
-        if judged and judged.overlaps(new) and new.margin < judged.margin + _IMPROVEMENT:
+        if judged and judged.overlaps(new) and new.margin < judged.margin + _IMPROVEMENT_NATS:
             return
         rivals = [old for old in self._open if old.phrase is new.phrase and old.overlaps(new)]
         if all(new.margin > old.margin for old in rivals):

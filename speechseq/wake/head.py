@@ -6,20 +6,20 @@ from numpy.typing import NDArray
 from speechseq.arrays import Floats
 from speechseq.runtime.small_runner import SmallRunner
 
-_LOWEST_MARGIN = -30.0
-_FALL_PER_TICK = 0.7
+_LOWEST_MARGIN_NATS = -30.0
+_FALL_NATS_PER_TICK = 0.7
 
 
 class PeakHold:
     """The phrase's score peaks for one tick, and the head answers over several, so the peak is held."""
 
     def __init__(self) -> None:
-        self._margin, self._start = _LOWEST_MARGIN, 0
+        self._margin, self._start = _LOWEST_MARGIN_NATS, 0
 
     def feed(self, margins: Floats, starts: NDArray[np.int64]) -> tuple[Floats, NDArray[np.int64]]:
         held = []
         for margin, start in zip(margins.tolist(), starts.tolist(), strict=True):
-            self._margin = max(self._margin - _FALL_PER_TICK, _LOWEST_MARGIN)
+            self._margin = max(self._margin - _FALL_NATS_PER_TICK, _LOWEST_MARGIN_NATS)
             if margin > self._margin:
                 self._margin, self._start = margin, start
             held.append((self._margin, self._start))

@@ -22,7 +22,7 @@ from speechseq.wake.second_stage import SecondStage, Window
 
 # `--explain` turns this logger on.
 explanations = logging.getLogger("speechseq.wake.explain")
-_EXPLAINED_BELOW = 5.0  # of margin
+_EXPLAINED_BELOW_NATS = 5.0  # of margin
 
 
 class Verdict(NamedTuple):
@@ -90,7 +90,7 @@ class Spotter:
                 winners.append(verdict)
             if (
                 explanations.isEnabledFor(logging.DEBUG)
-                and verdict.margin > verdict.needed - _EXPLAINED_BELOW
+                and verdict.margin > verdict.needed - _EXPLAINED_BELOW_NATS
             ):
                 explanations.debug("%s", self._explanation(verdict, window), extra={"verdict": verdict})
         return sorted(winners, key=lambda verdict: verdict.candidate.end)

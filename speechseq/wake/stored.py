@@ -13,7 +13,7 @@ from speechseq.wake.phrases import MOST_LETTERS, Phrase, letters_of
 # A trained head reads the embeddings of `phonemes.onnx`, so that network is part of format 1.
 FORMAT_VERSION = 1
 METADATA_KEY = "speechseq.wake"
-_LARGEST_FILE = 10_000_000
+_LARGEST_FILE_BYTES = 10_000_000
 _MOST_VARIANTS = 32
 
 
@@ -29,7 +29,7 @@ def description_of(phrase: Phrase) -> str:
 
 def read_detector(path: Path) -> Phrase:
     try:
-        if path.stat().st_size > _LARGEST_FILE:
+        if path.stat().st_size > _LARGEST_FILE_BYTES:
             raise ValueError("it is too large")
         content = path.read_bytes()
         if not content.startswith(b"\x08"):  # ONNX begins with its version field

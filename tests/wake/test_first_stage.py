@@ -2,7 +2,7 @@ import numpy as np
 
 from speechseq.models.phonemes.features import HOPS_PER_TICK, TICK_SECONDS, WAKE_BANDS, Leveller
 from speechseq.models.phonemes.model import PHONEMES_FILE
-from speechseq.wake.first_stage import LOOKAHEAD, heard_in, phoneme_network
+from speechseq.wake.first_stage import LOOKAHEAD_TICKS, heard_in, phoneme_network
 
 POWER = np.exp(3 * np.random.default_rng(0).standard_normal((50 * HOPS_PER_TICK, WAKE_BANDS), np.float32))
 
@@ -14,7 +14,7 @@ def test_in_pieces_it_gives_what_it_gives_whole():
         (log_probs, _), state = network.run(leveller.feed(piece), state)
         parts.append(log_probs)
     whole = heard_in(Leveller().feed(POWER)).log_probs
-    np.testing.assert_allclose(np.concatenate(parts)[LOOKAHEAD:], whole, atol=1e-3)
+    np.testing.assert_allclose(np.concatenate(parts)[LOOKAHEAD_TICKS:], whole, atol=1e-3)
 
 
 def test_it_is_small_and_looks_little_ahead():

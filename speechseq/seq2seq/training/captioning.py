@@ -25,7 +25,7 @@ from speechseq.training.utterances import skip
 
 DEFAULT_RESNET = "timm/resnet18.a1_in1k"
 _STEPS = 1500
-_STAGES, _LARGEST_IMAGE = 4, 1024
+_STAGES, _LARGEST_SIDE_PIXELS = 4, 1024
 _PIXELS_AT_ONCE = 2**18
 
 
@@ -41,8 +41,8 @@ class CaptioningOptions(DecoderConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.stage > _STAGES or self.image_size > _LARGEST_IMAGE:
-            raise SpeechseqError(f"'stage' can be {_STAGES} at most, and 'image_size' {_LARGEST_IMAGE}")
+        if self.stage > _STAGES or self.image_size > _LARGEST_SIDE_PIXELS:
+            raise SpeechseqError(f"'stage' can be {_STAGES} at most, and 'image_size' {_LARGEST_SIDE_PIXELS}")
         if self.guided_alignment:
             raise SpeechseqError("images have no alignment, so 'guided_alignment' cannot be used")
 

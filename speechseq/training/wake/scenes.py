@@ -11,14 +11,13 @@ from speechseq.models.phonemes.features import HOPS_PER_TICK, WAKE_BANDS
 from speechseq.training.wake.augmentation import Augmenter
 from speechseq.training.wake.sounds import TAIL_HOPS, Material
 from speechseq.wake.candidates import PhraseSearch
-from speechseq.wake.first_stage import LOOKAHEAD, heard_in
+from speechseq.wake.first_stage import LOOKAHEAD_TICKS, heard_in
 from speechseq.wake.head import PeakHold
 from speechseq.wake.phrases import Phrase
 
-# All in ticks.
-_SCENE = 125
-ONES = 6  # after the phrase's end
-_SLACK = 3  # around them, where either answer is right
+_SCENE_TICKS = 125
+_POSITIVE_TICKS = 6  # after the phrase's end
+_SLACK_TICKS = 3  # around them, where either answer is right
 
 
 class Role(IntEnum):
@@ -42,11 +41,14 @@ class SceneMaker:
         self._augmenter = Augmenter(seed, material.background, material.speech)
         self._random = self._augmenter.random
         longest = max(map(len, material.recorded + material.synthetic), default=0) * 3 // 2
-        self.ticks = max(_SCENE, 2 * longest // HOPS_PER_TICK)
+        self.ticks = max(_SCENE_TICKS, 2 * longest // HOPS_PER_TICK)
 
     def scene(self) -> Scene:
-        hops = (self.ticks + LOOKAHEAD) * HOPS_PER_TICK
-        speech, roles = np.zeros((hops, WAKE_BANDS), np.float32), np.zeros(self.ticks + LOOKAHEAD, np.int8)
+        hops = (self.ticks + LOOKAHEAD_TICKS) * HOPS_PER_TICK
+        speech, roles = (
+            np.zeros((hops, WAKE_BANDS), np.float32),
+            np.zeros(self.ticks + LOOKAHEAD_TICKS, np.int8),
+        )
         at, ends = int(self._random.integers(60)), []
         while at < hops - 40:
             role, power = self._pick()
@@ -54,11 +56,11 @@ class SceneMaker:
             voice = self._augmenter.voice(power, stretch)
             end = (at + len(voice) - round(TAIL_HOPS * stretch)) // HOPS_PER_TICK
             if role >= Role.RECORDED:
-                if end + ONES + _SLACK > self.ticks:
+                if end + _POSITIVE_TICKS + _SLACK_TICKS > self.ticks:
                     break
                 ends.append((end, role))
             elif role == Role.SIMILAR:
-                roles[at // HOPS_PER_TICK : end + ONES] = role
+                roles[at // HOPS_PER_TICK : end + _POSITIVE_TICKS] = role
             voice = voice[: hops - at]
             speech[at : at + len(voice)] = voice * (
                 self._random.uniform(0.4, 1) / (self._augmenter.loudest(voice) or 1)
@@ -68,10 +70,10 @@ class SceneMaker:
         margins, starts, _ = PhraseSearch([self._phrase]).feed(heard)
         for expected, role in ends:
             # Uneven stretching has moved the end a little.
-            first = max(expected - _SLACK, 0)
-            end = first + int(margins[first : expected + _SLACK, 0].argmax())
-            roles[max(end - _SLACK - 2, 0) : end + ONES + 3 * _SLACK] = Role.EITHER
-            roles[end : end + ONES] = role
+            first = max(expected - _SLACK_TICKS, 0)
+            end = first + int(margins[first : expected + _SLACK_TICKS, 0].argmax())
+            roles[max(end - _SLACK_TICKS - 2, 0) : end + _POSITIVE_TICKS + 3 * _SLACK_TICKS] = Role.EITHER
+            roles[end : end + _POSITIVE_TICKS] = role
         held, _ = PeakHold().feed(margins[:, 0], starts[:, 0])
         return Scene(np.column_stack([heard.embeddings, held]), roles[: self.ticks])
 
@@ -98,8 +100,8 @@ class SceneMaker:
             return power[::-1]
         if kind == 1:
             return power[:cut] if self._random.random() < 0.5 else power[-cut:]
-        pieces = np.array_split(power, self._random.integers(3, 7))
+        parts = np.array_split(power, self._random.integers(3, 7))
         if kind == 2:
-            return np.concatenate(pieces[::-1])
-        order = self._random.permutation(len(pieces))
-        return np.concatenate([pieces[index][:: (-1) ** place] for place, index in enumerate(order)])
+            return np.concatenate(parts[::-1])
+        order = self._random.permutation(len(parts))
+        return np.concatenate([parts[index][:: (-1) ** place] for place, index in enumerate(order)])

@@ -41,7 +41,7 @@ _log = logging.getLogger(__name__)
 
 
 class Material(NamedTuple):
-    """Mel power. Each reading of the phrase ends `TAIL_HOPS` after it."""
+    """Mel power. Each take of the phrase ends `TAIL_HOPS` after it."""
 
     recorded: list[Floats]
     synthetic: list[Floats]
@@ -67,8 +67,8 @@ def gather(
     words = _speakable(phrase, pronunciations)
     others = [word for word in common_words() if word not in words]
 
-    def script(readings: int, look_alikes: int, sentences: int) -> list[list[str]]:
-        counts = [max(round(count * effort), 5) for count in (readings, look_alikes, sentences)]
+    def script(takes: int, look_alikes: int, sentences: int) -> list[list[str]]:
+        counts = [max(round(count * effort), 5) for count in (takes, look_alikes, sentences)]
         return [
             [" ".join(words) + chance.choice(".,!?") for _ in range(counts[0])],
             chance.choices(similar, k=counts[1]) if similar else [],

@@ -24,9 +24,9 @@ from speechseq.wake.stored import METADATA_KEY, description_of
 
 _SCENES, _HELD_OUT_SCENES = 2400, 600
 _BUDGET = Budget(seconds=120, steps=900)
-_BATCH = 32
+_BATCH_SCENES = 32
 # By role. Ones are a twentieth of the ticks, and a false alarm costs more than a miss.
-_WEIGHTS = (1.0, 1.0, 0.0, 3.0, 2.0)
+_LOSS_WEIGHTS = (1.0, 1.0, 0.0, 3.0, 2.0)
 _LOGIT_PER_MARGIN = 0.6
 
 
@@ -80,14 +80,17 @@ def scenes_of(phrase: Phrase, material: Material, count: int, task: str, progres
 
 def fit(scenes: Scenes, budget: Budget, progress: Progress) -> TriggerHead:
     torch.manual_seed(0)
-    head, weights = TriggerHead(), torch.tensor(_WEIGHTS)
+    head, weights = TriggerHead(), torch.tensor(_LOSS_WEIGHTS)
 
     def batches() -> Iterator[Tensor]:
         while True:
-            yield torch.randint(len(scenes.inputs), [_BATCH])
+            yield torch.randint(len(scenes.inputs), [_BATCH_SCENES])
 
     def loss_of(chosen: Tensor) -> Tensor:
-        margins, roles = head(scenes.inputs[chosen], head.initial_state(_BATCH))[0], scenes.roles[chosen]
+        margins, roles = (
+            head(scenes.inputs[chosen], head.initial_state(_BATCH_SCENES))[0],
+            scenes.roles[chosen],
+        )
         ones = (roles >= Role.RECORDED).float()
         return torch.nn.functional.binary_cross_entropy_with_logits(
             _LOGIT_PER_MARGIN * margins, ones, weights[roles]
