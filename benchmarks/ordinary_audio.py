@@ -37,14 +37,14 @@ def wer_after(recognizer: speechseq.Recognizer, change: str, utterances: int) ->
     return wer([clip.text for clip in short], [output.text for output in outputs])
 
 
-def share_of_digits_right(recognizer: speechseq.Recognizer, every: int = 1) -> float:
-    digits = clips("speech/digits")[::every]
+def share_of_digits_right(recognizer: speechseq.Recognizer) -> float:
+    digits = clips("speech/digits")
     return float(np.mean([recognizer.transcribe(clip.path).text == clip.text for clip in digits]))
 
 
-def texts_for_noises(recognizer: speechseq.Recognizer, every: int = 1) -> list[str]:
+def texts_for_noises(recognizer: speechseq.Recognizer) -> list[str]:
     noises = [clip for clip in clips("noise/events") if clip.path.name.startswith("5-")]
-    return [recognizer.transcribe(clip.path).text for clip in noises[::every]]
+    return [recognizer.transcribe(clip.path).text for clip in noises]
 
 
 if __name__ == "__main__":

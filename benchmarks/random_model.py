@@ -28,7 +28,8 @@ def random_transducer(folder: Path, **encoder: Any) -> Any:
     model.joint.head.weight.data -= model.joint.head.weight.data.mean(dim=1, keepdim=True)
     model.decoder.embedding.weight.data *= 20
     model.decoder.decoder_projector.weight.data *= 10
-    model.joint.head.bias.data[[27, 30]] = torch.tensor([0.4, -0.3])
+    # So that the blank and each of the five durations win now and then.
+    model.joint.head.bias.data[27:] = torch.tensor([0.9, -0.3, 1.3, -1.2, -0.2, -0.4])
     model.generation_config.update(decoder_start_token_id=27, suppress_tokens=list(range(28, 33)))
     return _saved(model, folder)
 

@@ -25,12 +25,18 @@ def transducer():
 
 
 def test_whisper_detects_and_translates_french():
-    """An everyday sentence: in this voice, `transformers` makes as little of Multi30k's as we do."""
     whisper = speechseq.load("openai/whisper-small", device="cpu", task="translate")
     said = "Bonjour, je suis très content de vous voir aujourd'hui. Merci beaucoup pour votre travail."
     transcript = whisper.transcribe(french.spoken(said), sample_rate=RATE)
     assert transcript.language == "fr"
     assert "happy to see you today" in transcript.text
+
+
+@pytest.mark.xfail(reason="in this voice, Whisper makes little of it, here and in `transformers`")
+def test_whisper_translates_the_french_of_multi30k(corpus):
+    whisper = speechseq.load("openai/whisper-small", device="cpu", task="translate")
+    transcript = whisper.transcribe(french.spoken(french.passages("fr", 4)[0]), sample_rate=RATE)
+    assert {"man", "woman", "with"} <= set(transcript.text.replace(".", "").replace(",", "").split())
 
 
 def test_the_transducer_writes_french(transducer, corpus):

@@ -30,8 +30,8 @@ def test_greedy_tokens_and_times_whole_or_in_parts(models):
     tokens, durations = theirs.sequences[0, 1:].tolist(), theirs.durations[0, 1:].numpy()
     frames = (np.cumsum(durations) - durations).tolist()
     expected = [pair for pair in zip(tokens, frames, strict=True) if pair[0] != reader.vocabulary.blank]
-    assert 10 < len(expected) <= len(tokens) < 400
-    assert len(set(tokens)) > 2
+    assert 10 < len(expected) < len(tokens) < 400
+    assert len(set(tokens)) > 2 and set(durations) == {0, 1, 2, 3, 4}
     [encoded] = reader.runner.read([features])
     for parts in ([encoded], np.split(encoded, [1, 1, 2, 40, 41])):
         search = reader.new_search(0)

@@ -45,6 +45,11 @@ def test_words_are_timed_in_order_and_stay_out_of_pauses(recognizer):
     assert all(0.5 < word.probability <= 1 for word in transcript.words)
 
 
+@pytest.mark.xfail(strict=True, reason="with the noise 3.6 dB above the speech, no word comes out")
+def test_speech_under_louder_hiss_gives_some_words(recognizer):
+    assert text_of(recognizer, sound(HELLO) + hiss(5, 0.15)[: len(sound(HELLO))])
+
+
 def test_the_n_best_are_distinct_and_ranked(recognizer):
     [segment] = recognizer.transcribe(
         sound(HELLO) + hiss(5, 0.07)[: len(sound(HELLO))], sample_rate=RATE, nbest=3
@@ -55,7 +60,7 @@ def test_the_n_best_are_distinct_and_ranked(recognizer):
 
 @pytest.mark.parametrize("change", ordinary_audio.CHANGES)
 def test_ordinary_changes_to_real_speech_cost_little(recognizer, corpus, change):
-    assert ordinary_audio.wer_after(recognizer, change, utterances=8) < 7
+    assert ordinary_audio.wer_after(recognizer, change, utterances=12) < 7
 
 
 @pytest.mark.parametrize("change", ordinary_audio.CHANGES)
@@ -68,12 +73,12 @@ def test_no_speech_gives_no_text(recognizer, samples):
     assert text_of(recognizer, samples) == ""
 
 
-def test_noises_seldom_give_text(recognizer, corpus):
-    assert sum(map(bool, ordinary_audio.texts_for_noises(recognizer, every=3))) == 0
+def test_noises_give_no_text(recognizer, corpus):
+    assert set(ordinary_audio.texts_for_noises(recognizer)) == {""}
 
 
 def test_tightly_trimmed_digits(recognizer, corpus):
-    assert ordinary_audio.share_of_digits_right(recognizer, every=3) >= 0.8
+    assert ordinary_audio.share_of_digits_right(recognizer) >= 0.8
 
 
 def test_a_faint_whisper_after_loud_speech_is_kept(recognizer, corpus):

@@ -53,7 +53,8 @@ def test_a_phrase_that_cannot_work_is_refused(text, pronunciations, cause):
 
 
 @pytest.mark.parametrize(
-    ("text", "warning"), [("go", "too short"), ("tiger", "too short"), ("before", "too common")]
+    ("text", "warning"),
+    [("go", "too short"), ("tiger", "too short"), ("little", "too common"), ("before", "too common")],
 )
 def test_a_weak_phrase_gets_a_warning(caplog, text, warning):
     WakeDetector([text, "purple lighthouse"], light=True)
