@@ -6,14 +6,14 @@ from speechseq.audio.units import SAMPLE_RATE
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.evaluation.datasets import read_dataset
 from speechseq.evaluation.running import run_files
+from speechseq.models.families import STORE
 from speechseq.progress import no_progress
-from speechseq.store import cache as store
 
 
 def main() -> None:
     int8 = speechseq.load(device="cpu", plain=True)
     float32 = speechseq.load(
-        store.converted(DEFAULT_MODEL, "float32", no_progress).path, device="cpu", plain=True
+        STORE.converted(DEFAULT_MODEL, "float32", no_progress).path, device="cpu", plain=True
     )
     for folder in ("speech/clean", "speech/other"):
         quick = read_dataset(DATA / folder / "quick.jsonl")

@@ -15,6 +15,7 @@ from speechseq.audio.sources import AudioArray
 from speechseq.audio.units import FRAME, SAMPLE_RATE, seconds
 from speechseq.pipeline.aligning import Span, align_chunks
 from speechseq.pipeline.timing import timed
+from speechseq.recognizer import model_of
 from speechseq.text.script import script_words
 from speechseq.transcript import Transcript
 
@@ -24,13 +25,13 @@ def main() -> None:
     parser.add_argument("--read", type=float, default=180, help="seconds that the network reads")
     parser.add_argument("--minutes", type=float, default=60, help="length of the repeated recording")
     arguments = parser.parse_args()
-    model = speechseq.load(device="cpu", plain=True)._ctc_reader()
+    model = model_of(speechseq.load(device="cpu", plain=True)).ctc("be measured")
     samples, text = joined(passages("speech/other", arguments.read))
-    chunks = [(p, model.encode(p)) for p in cut_into_chunks(AudioArray(samples, SAMPLE_RATE), model.bands)]
+    chunks = [(p, model.encode(p)) for p in cut_into_chunks(AudioArray(samples, SAMPLE_RATE), model.chunking)]
     frames = math.ceil(len(samples) / FRAME)
     repeats = math.ceil(60 * arguments.minutes / seconds(frames))
     repeated = [
-        (Span(p.first_frame + shift, p.start + seconds(shift), p.end + seconds(shift)), log_probs)
+        (Span(model.first_frame_of(p) + shift, p.start + seconds(shift), p.end + seconds(shift)), log_probs)
         for shift in range(0, repeats * frames, frames)
         for p, log_probs in chunks
     ]

@@ -16,9 +16,9 @@ from benchmarks import multi30k
 from benchmarks.corpus import Clip, clips, wer
 from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.sweep import Trial, sweep
-from speechseq.models.attention.model import AttentionModel
-from speechseq.models.ctc import CtcModel
 from speechseq.models.protocol import AnyModel
+from speechseq.pipeline.stages import Pipeline
+from speechseq.recognizer import model_of
 
 SPEAKERS, VALIDATION_SPEAKERS, SECONDS_EACH = 33, 25, 200
 CTC_WEIGHTS = (0.5, 0.7, 0.8, 0.9)
@@ -35,10 +35,13 @@ def training_and_validation() -> tuple[list[Clip], list[Clip]]:
     return [c for c in chosen if c.speaker in first], [c for c in chosen if c.speaker in others]
 
 
-def measure(name: str, part: Sequence[Clip], readers: dict[str, AnyModel]) -> dict[str, float]:
-    sweep(trials := [Trial(reader) for reader in readers.values()], [Utterance(c.path, c.text) for c in part])
+def measure(name: str, part: Sequence[Clip], models: dict[str, AnyModel]) -> dict[str, float]:
+    sweep(
+        trials := [Trial(Pipeline(model)) for model in models.values()],
+        [Utterance(c.path, c.text) for c in part],
+    )
     rates = {}
-    for system, trial in zip(readers, trials, strict=True):
+    for system, trial in zip(models, trials, strict=True):
         rates[system] = wer([c.text for c in part], [outcome.text for outcome in trial.run.outcomes])
         print(f"{name}, {len(part)} clips, {system}: WER {rates[system]:.3f}", flush=True)
     return rates
@@ -54,13 +57,12 @@ def main(folder: Path) -> None:
         (manifest := folder / "training.jsonl").write_text("".join(lines), encoding="utf-8")
         print(multi30k.speechseq("train", "--task=attention", "--data", manifest, "-o", model, "--threads=1"))
     recognizer = speechseq.load(model, device="cpu", plain=True, threads=1)
-    alone = recognizer._reader
-    assert isinstance(alone, AttentionModel)
+    alone = model_of(recognizer)
     both: dict[str, AnyModel] = {
-        "CTC": CtcModel("CTC", alone.runner, alone.vocabulary, alone.settings),
+        "CTC": alone.ctc("be compared"),
         "attention alone": alone,
     }
-    rescorers = {f"rescoring at {w}": recognizer.using(ctc_weight=w)._reader for w in reversed(CTC_WEIGHTS)}
+    rescorers = {f"rescoring at {w}": model_of(recognizer.using(ctc_weight=w)) for w in reversed(CTC_WEIGHTS)}
     best = min(rescorers, key=measure("validation", validation, both | rescorers).__getitem__)
     measure("speech/clean", clips("speech/clean"), both | {best: rescorers[best]})
 

@@ -4,6 +4,7 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable
+from typing import cast
 from unittest import mock
 
 import numpy as np
@@ -11,25 +12,31 @@ import numpy as np
 import speechseq
 from benchmarks.corpus import joined, passages
 from speechseq.models.parakeet.config import SUBSAMPLING
-from speechseq.models.parakeet.runner import CACHED_FRAMES, Call, Runner
+from speechseq.models.parakeet.encoder import CACHED_FRAMES, Call, FastConformerEncoder
+from speechseq.recognizer import model_of
 
 STREAMS = 4
 
 
-def step_of(runner: Runner, streams: int, frames: int) -> Callable[[], object]:
+def encoder_of(recognizer: speechseq.Recognizer) -> FastConformerEncoder:
+    return cast(FastConformerEncoder, model_of(recognizer).ctc("be measured").encoder)
+
+
+def step_of(encoder: FastConformerEncoder, streams: int, frames: int) -> Callable[[], object]:
     def call(count: int, keep: int) -> Call:
-        shape = (streams, count * SUBSAMPLING, runner.sizes.mel_bands)
+        shape = (streams, count * SUBSAMPLING, encoder.config.mel_bands)
         features = np.random.default_rng(0).standard_normal(shape, np.float32)
         return Call(features, np.full(streams, shape[1]), np.arange(count), np.array(0), np.arange(keep))
 
-    _, state = runner._run(call(CACHED_FRAMES, CACHED_FRAMES), None)
+    with encoder.pool.session() as session:
+        _, state = encoder.run(session, call(CACHED_FRAMES, CACHED_FRAMES))
     step = call(frames, CACHED_FRAMES)
-    return lambda: runner._run(step, state)
+    return lambda: encoder.run(session, step, state)
 
 
 def compare_real_steps(recognizer: speechseq.Recognizer) -> None:
-    runner = recognizer._ctc_reader().runner
-    with mock.patch.object(runner, "step", wraps=runner.step) as step:
+    encoder = encoder_of(recognizer)
+    with mock.patch.object(encoder, "step", wraps=encoder.step) as step:
         recognizer.stream(step=0.64).feed(joined(passages("speech/clean", 80))[0])
     calls = [call.args for call in step.call_args_list]
     frames = np.array([len(features) // SUBSAMPLING - 1 for features, _, _ in calls])
@@ -51,7 +58,7 @@ if __name__ == "__main__":
     loaded = speechseq.load(plain=True, threads=arguments.threads)
     compare_real_steps(loaded)
     for length in (20, 32):  # about what steps of 0.32 s and 1.28 s encode
-        steps = {streams: step_of(loaded._ctc_reader().runner, streams, length) for streams in (1, STREAMS)}
+        steps = {streams: step_of(encoder_of(loaded), streams, length) for streams in (1, STREAMS)}
         times: dict[int, list[float]] = {streams: [] for streams in steps}
         for _ in range(5):
             for streams, run in steps.items():

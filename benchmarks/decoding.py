@@ -8,20 +8,20 @@ from benchmarks.corpus import Clip
 from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk, cut_into_chunks
 from speechseq.audio.decoding import AudioFile
-from speechseq.models.ctc import CtcModel
+from speechseq.models.protocol import FrameModel
 
 Encoded = list[list[tuple[Chunk, Floats]]]  # the chunks of each clip
 
 
-def encode_all(model: CtcModel, clips: Sequence[Clip]) -> tuple[Encoded, float]:
+def encode_all(model: FrameModel, clips: Sequence[Clip]) -> tuple[Encoded, float]:
     """With the seconds it took, audio decoding and features included."""
     started = time.perf_counter()
-    cut = (cut_into_chunks(AudioFile(clip.path), model.bands) for clip in clips)
+    cut = (cut_into_chunks(AudioFile(clip.path), model.chunking) for clip in clips)
     encoded = [[(chunk, model.encode(chunk)) for chunk in chunks] for chunks in cut]
     return encoded, time.perf_counter() - started
 
 
-def decode_all(model: CtcModel, encoded: Encoded, rounds: int = 3) -> tuple[list[str], float]:
+def decode_all(model: FrameModel, encoded: Encoded, rounds: int = 3) -> tuple[list[str], float]:
     """The text of each clip, and the median seconds. Each round prepares the hotwords anew."""
     times = []
     for _ in range(rounds):

@@ -17,6 +17,7 @@ import speechseq
 from benchmarks.corpus import DATA, decode
 from speechseq.arrays import Floats
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.recognizer import model_of
 
 SENTENCES_IN_A_CLIP = 4
 
@@ -52,7 +53,7 @@ def main(model: str, sentences: str = "20") -> None:
     print(
         f"WER {word_error_rate(texts, [transcript.text for transcript in read(recognizer)]):.1f}", flush=True
     )
-    if "task" in recognizer._reader.honours:
+    if "task" in model_of(recognizer).honours:
         translations = read(recognizer.using(language=None, task="translate"))
         print(f"detected: {' '.join(transcript.language for transcript in translations)}")
         english = [transcript.text for transcript in translations]

@@ -18,10 +18,14 @@ import torch
 from benchmarks.random_model import random_checkpoint
 from speechseq.arrays import Floats
 from speechseq.audio.units import FRAME_SECONDS, HOPS_PER_FRAME
-from speechseq.models.parakeet.runner import CACHED_FRAMES, Runner
-from speechseq.models.parakeet.torch_runner import TorchRunner, half_precision, load_network
+from speechseq.models.engines import Engine, OnnxEngine, TorchEngine
+from speechseq.models.families import STORE
+from speechseq.models.parakeet.encoder import CACHED_FRAMES, FastConformerEncoder
+from speechseq.models.parakeet.family import PARAKEET_CTC
+from speechseq.progress import no_progress
 from speechseq.runtime.devices import why_no_onnx_cuda, why_no_torch_cuda
-from speechseq.runtime.scheduling import length_sorted_batches, read_in_order
+from speechseq.runtime.scheduling import encode_in_order, length_sorted_batches
+from speechseq.runtime.torch_session import half_precision
 from speechseq.store.checkpoint import Checkpoint
 
 STEP_FRAMES = 20
@@ -47,8 +51,8 @@ def random_features(frame_counts: Sequence[int]) -> list[Floats]:
     return [random.standard_normal((count * HOPS_PER_FRAME, 80), np.float32) for count in frame_counts]
 
 
-def ours(runner: Runner, chunks: list[Floats]) -> None:
-    for _ in read_in_order(runner, enumerate(chunks)):
+def ours(encoder: FastConformerEncoder, chunks: list[Floats]) -> None:
+    for _ in encode_in_order(encoder, enumerate(chunks)):
         pass
 
 
@@ -63,24 +67,23 @@ def theirs(model: Any, batch_frames: int, chunks: list[Floats]) -> None:
         model(features, attention_mask=mask.cuda()).logits.float().log_softmax(-1).cpu()
 
 
-def live_step(runner: Runner) -> Callable[[], object]:
+def live_step(encoder: FastConformerEncoder) -> Callable[[], object]:
     past, new = random_features([CACHED_FRAMES + 1, STEP_FRAMES + 1])
-    _, state = runner.step(past, None, CACHED_FRAMES)
-    return partial(runner.step, new, state, 4)
+    _, state = encoder.step(past, None, CACHED_FRAMES)
+    return partial(encoder.step, new, state, 4)
 
 
-def our_runners(checkpoint: Checkpoint, scratch: Path) -> dict[str, Runner]:
-    runners: dict[str, Runner] = {"torch": TorchRunner(load_network(checkpoint, "cuda", half_precision()))}
+def encoder_on(engine: Engine) -> FastConformerEncoder:
+    return FastConformerEncoder(engine.config, engine.open_pool())
+
+
+def our_encoders(checkpoint: Checkpoint, scratch: Path) -> dict[str, FastConformerEncoder]:
+    encoders = {"torch": encoder_on(TorchEngine(PARAKEET_CTC, checkpoint, cuda=True))}
     if reason := why_no_onnx_cuda():
         print(f"ONNX Runtime is not timed: {reason}")
-        return runners
-    from speechseq.models.parakeet.onnx_runner import OnnxRunner
-    from speechseq.store.conversion import convert
-    from speechseq.store.folder import ModelFolder
-
-    scratch.mkdir()
-    convert(checkpoint, scratch, "float16", "random")
-    return runners | {"ONNX Runtime": OnnxRunner(ModelFolder.open(scratch), threads=1, cuda=True)}
+        return encoders
+    folder = STORE.write_converted(checkpoint, "random", scratch, "float16", no_progress)
+    return encoders | {"ONNX Runtime": encoder_on(OnnxEngine(PARAKEET_CTC, folder, threads=1, cuda=True))}
 
 
 def main() -> None:
@@ -89,25 +92,25 @@ def main() -> None:
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}, {half_precision()}")
     with tempfile.TemporaryDirectory() as scratch:
         reference = random_checkpoint(Path(scratch)).to("cuda", half_precision())
-        runners = our_runners(Checkpoint(Path(scratch)), Path(scratch) / "onnx")
-    read_theirs = partial(theirs, reference, runners["torch"].batch_frames)
+        encoders = our_encoders(Checkpoint(Path(scratch)), Path(scratch) / "onnx")
+    read_theirs = partial(theirs, reference, encoders["torch"].pool.batch_frames)
     workloads = {
         "64 pieces of 12 s": random_features([150] * 64),
         "300 pieces of 2 to 16 s": random_features(np.random.default_rng(0).integers(25, 201, 300).tolist()),
         "one piece of 5 s": random_features([62]),
     }
-    for name, runner in runners.items():
+    for name, encoder in encoders.items():
         rows = {
-            title: (milliseconds(partial(ours, runner, chunks)), milliseconds(partial(read_theirs, chunks)))
+            title: (milliseconds(partial(ours, encoder, chunks)), milliseconds(partial(read_theirs, chunks)))
             for title, chunks in workloads.items()
         }
         rows["one piece of a new length"] = (
-            first_call_milliseconds(runner.read),
+            first_call_milliseconds(encoder.encode),
             first_call_milliseconds(read_theirs),
         )
         # transformers keeps no state, so it has to read the cached frames again.
         window = random_features([CACHED_FRAMES + STEP_FRAMES])
-        rows["one live step"] = (milliseconds(live_step(runner)), milliseconds(partial(read_theirs, window)))
+        rows["one live step"] = (milliseconds(live_step(encoder)), milliseconds(partial(read_theirs, window)))
         for title, (our_time, their_time) in rows.items():
             line = f"{title}: {name} {our_time:.1f} ms, transformers {their_time:.1f} ms"
             line += f", {their_time / our_time:.2f}x"

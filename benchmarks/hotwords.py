@@ -10,6 +10,7 @@ import jiwer
 import speechseq
 from benchmarks.corpus import Clip, clips, wer
 from benchmarks.decoding import decode_all, encode_all
+from speechseq.recognizer import model_of
 
 
 def rare_words(sample: Sequence[Clip]) -> list[str]:
@@ -59,10 +60,13 @@ def main() -> None:
     sample = clips(options.folder, "quick.jsonl")[: options.clips]
     references, rare, irrelevant = [clip.text for clip in sample], rare_words(sample), irrelevant_words()
     recognizer = speechseq.load(device="cpu", plain=True)
-    encoded, network = encode_all(recognizer._ctc_reader(), sample)
+    encoded, network = encode_all(model_of(recognizer).ctc("be measured"), sample)
     print(f"{len(sample)} clips, {len(rare)} rare words; all but the search took {network:.1f} s")
     lists = {"none": [], "rare": rare, "irrelevant": irrelevant, "both": rare + irrelevant}
-    results = {n: decode_all(recognizer.using(hotwords=w)._ctc_reader(), encoded) for n, w in lists.items()}
+    results = {
+        n: decode_all(model_of(recognizer.using(hotwords=w)).ctc("be measured"), encoded)
+        for n, w in lists.items()
+    }
     for name, (outputs, seconds) in results.items():
         longer = (network + seconds) / (network + results["none"][1]) - 1
         print(

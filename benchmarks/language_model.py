@@ -15,6 +15,7 @@ from benchmarks.peers.environments import python_of
 from benchmarks.trigram import write_trigram
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.defaults import DEFAULT_BEAM, DEFAULT_LM_WEIGHT, DEFAULT_WORD_BONUS
+from speechseq.recognizer import model_of
 
 PEER = """
 import json, statistics, sys, time
@@ -55,14 +56,14 @@ def main() -> None:
     options = parser.parse_args()
     sample = clips(options.folder, "quick.jsonl")[: options.clips]
     recognizer = speechseq.load(device="cpu", plain=True)
-    reader = recognizer._ctc_reader()
+    reader = model_of(recognizer).ctc("be measured")
     encoded, network = encode_all(reader, sample)
     print(f"{len(sample)} clips; all but the search took {network:.1f} s")
     with tempfile.TemporaryDirectory() as scratch:
         texts = [clip.text.lower() for clip in clips("speech/train")]
         lm = write_trigram(texts, Path(scratch) / "trigram.arpa")
         weight, bonus = options.lm_weight, options.word_bonus
-        guided = recognizer.using(lm=lm, lm_weight=weight, word_bonus=bonus)._ctc_reader()
+        guided = model_of(recognizer.using(lm=lm, lm_weight=weight, word_bonus=bonus)).ctc("be measured")
         results = {"no model": decode_all(reader, encoded), "trigram": decode_all(guided, encoded)}
         results["pyctcdecode"] = peer_decode(reader.vocabulary, encoded, lm, weight, bonus)
     for name, (outputs, seconds) in results.items():

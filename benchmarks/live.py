@@ -18,7 +18,7 @@ from speechseq.audio.sources import AudioArray
 from speechseq.audio.units import FRAME, SAMPLE_RATE
 from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.running import listen_to
-from speechseq.live.captions import _Utterance
+from speechseq.live.captions import Caption
 
 
 def measure(recognizer: speechseq.Recognizer, folder: str, seconds: float) -> None:
@@ -40,14 +40,14 @@ def hiss(seconds: float) -> Floats:
 
 def measure_finals(recognizer: speechseq.Recognizer, seconds: float) -> None:
     """The whole step that closes an utterance, and the part of it after the end is detected."""
-    waits, closings, close = [], list[float](), _Utterance.close
+    waits, closings, close = [], list[float](), Caption.close
 
     def timed_close(*arguments: Any) -> Any:
         began, events = time.perf_counter(), close(*arguments)
         closings.append(time.perf_counter() - began)
         return events
 
-    with patch.object(_Utterance, "close", timed_close):
+    with patch.object(Caption, "close", timed_close):
         for clip in sorted(clips("speech/clean"), key=lambda clip: abs(clip.duration - seconds))[:9]:
             stream, samples = recognizer.stream(), np.concatenate([clip.samples(), hiss(3)])
             for start in range(0, len(samples), FRAME):

@@ -14,6 +14,7 @@ from benchmarks.corpus import joined, passages, write_wav
 from speechseq.audio.chunking import cut_into_chunks
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.recognizer import model_of
 from speechseq.runtime.devices import default_threads
 
 ROUNDS = 5
@@ -57,9 +58,9 @@ def ceiling() -> float:
 
 
 def search_seconds(recognizer: speechseq.Recognizer, path: Path) -> float:
-    model, total = recognizer._ctc_reader(), 0.0
-    for chunk in cut_into_chunks(AudioFile(path), model.bands):
-        [log_probs] = model.runner.read([chunk.features])
+    model, total = model_of(recognizer).ctc("be measured"), 0.0
+    for chunk in cut_into_chunks(AudioFile(path), model.chunking):
+        log_probs = model.encode(chunk)
         started = time.perf_counter()
         model.decode(chunk, log_probs)
         total += time.perf_counter() - started

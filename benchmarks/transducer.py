@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from transformers import ParakeetForTDT
@@ -10,24 +10,26 @@ from transformers import ParakeetForTDT
 import speechseq
 from benchmarks.corpus import clips
 from speechseq.audio.chunking import cut_into_chunks
-from speechseq.models.frame_synchronous import FrameModel
+from speechseq.models.families import STORE
+from speechseq.models.protocol import FrameModel
 from speechseq.progress import no_progress
-from speechseq.store import cache as store
+from speechseq.recognizer import model_of
 
 MODEL = "nvidia/parakeet-tdt-0.6b-v3"
 
 
 def main() -> None:
-    checkpoint, same = store.checkpoint_of(MODEL, no_progress), []
+    checkpoint, same = STORE.checkpoint_of(MODEL, no_progress), []
     reference: Any = ParakeetForTDT.from_pretrained(MODEL)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = store.write_converted(checkpoint, MODEL, Path(scratch, "model"), "float32", no_progress)
-        model = speechseq.load(folder.path, device="cpu")._reader
-        assert isinstance(model, FrameModel)
+        folder = STORE.write_converted(checkpoint, MODEL, Path(scratch, "model"), "float32", no_progress)
+        model = cast(FrameModel, model_of(speechseq.load(folder.path, device="cpu")))
         for clip in clips("speech/commonvoice")[::10]:
-            for chunk in cut_into_chunks([clip.samples()], model.bands):
-                [theirs] = reference.generate(input_features=torch.from_numpy(chunk.features[None])).sequences
-                [ours] = model.search(chunk, model.encode(chunk)).hypotheses()
+            for chunk in cut_into_chunks([clip.samples()], model.chunking):
+                [theirs] = reference.generate(
+                    input_features=torch.from_numpy(model.features(chunk)[None])
+                ).sequences
+                [ours] = model.search(0, model.encode(chunk)).hypotheses()
                 same.append(ours.tokens == tuple(t for t in theirs.tolist() if t != checkpoint.blank))
     print(f"the same tokens on {sum(same)} of {len(same)} pieces")
 

@@ -14,6 +14,7 @@ from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, FRAME_SECONDS, SAMPLE_RATE
 from speechseq.decoding.phrase import PhraseScorer
 from speechseq.live.events import Wake
+from speechseq.recognizer import model_of
 from speechseq.wake.phrases import letters_of
 
 
@@ -27,14 +28,14 @@ def share_of_a_core(detector: speechseq.WakeDetector, samples: Floats) -> float:
 
 def phrase_end(recognizer: speechseq.Recognizer, clip: Clip) -> float:
     """Where the recogniser aligns the phrase's last token, in the clip without noise."""
-    model = recognizer._ctc_reader()
-    (timeline := Timeline(model.bands)).feed(clip.samples())
+    model = model_of(recognizer).ctc("be measured")
+    (timeline := Timeline(model.chunking.mel_bands)).feed(clip.samples())
     chunk, scorer = (
         chunk_of(timeline, 0, timeline.end),
         PhraseScorer(letters_of(clip.text), model.vocabulary),
     )
-    match = max(scorer.matches(model.runner.read([chunk.features])[0], ended=True))
-    return (chunk.first_frame + match.end) * FRAME_SECONDS
+    match = max(scorer.matches(model.encode(chunk), ended=True))
+    return (model.first_frame_of(chunk) + match.end) * FRAME_SECONDS
 
 
 def heard_after(detector: speechseq.WakeDetector, clip: Clip) -> float | None:

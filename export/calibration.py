@@ -22,8 +22,9 @@ from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.keyword_spotting import KeywordSearch
-from speechseq.models.ctc import CtcModel
 from speechseq.models.phonemes.features import Leveller, pooled
+from speechseq.models.protocol import FrameModel
+from speechseq.recognizer import model_of
 from speechseq.wake.calibration import Thresholds, combined, traits_of
 from speechseq.wake.candidates import Candidate
 from speechseq.wake.dictionary import BLANK, DATA, dictionary_text
@@ -46,12 +47,12 @@ class Sample(NamedTuple):
     window: Window
 
 
-def samples(model: CtcModel) -> Iterator[Sample]:
+def samples(model: FrameModel) -> Iterator[Sample]:
     chance, noises = np.random.default_rng(0), [clip.samples() for clip in training_noises()]
     speech = np.concatenate([clip.samples() for clip in split_by_speaker()[1]])
     for piece in speech[: len(speech) // PIECE * PIECE].reshape(-1, PIECE):
         noise = some_noise(PIECE, noises, chance)
-        (timeline := Timeline(model.bands)).feed(with_noise(piece, noise, decibels=10))
+        (timeline := Timeline(model.chunking.mel_bands)).feed(with_noise(piece, noise, decibels=10))
         features = Leveller().feed(pooled(timeline.power(0, timeline.end)))
         yield Sample(features, excerpt_of(model, timeline, 0))
 
@@ -88,7 +89,7 @@ def first_stage_scores(phrases: list[Phrase], pieces: list[Sample]) -> tuple[Sco
 
 
 def combined_scores(
-    model: CtcModel, phrase: Phrase, pieces: list[Sample], first: Scores, spans: NDArray[np.int64]
+    model: FrameModel, phrase: Phrase, pieces: list[Sample], first: Scores, spans: NDArray[np.int64]
 ) -> list[float]:
     stage, scores = SecondStage(model, [phrase]), []
     for index in np.argsort(-first)[:BEST]:
@@ -126,7 +127,10 @@ def common(sentences: list[list[str]], hours: float) -> list[str]:
 
 
 def main() -> None:
-    model, training = speechseq.load(device="cpu", plain=True)._ctc_reader(), clips("speech/train")
+    model, training = (
+        model_of(speechseq.load(device="cpu", plain=True)).ctc("be measured"),
+        clips("speech/train"),
+    )
     sentences = [clip.text.lower().split() for clip in training]
     pieces, phrases = list(samples(model)), random_phrases(sentences)
     first, spans = first_stage_scores(phrases, pieces)

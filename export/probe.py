@@ -8,7 +8,7 @@ Run `export.calibration` afterwards.
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -20,14 +20,18 @@ from benchmarks.corpus import Clip, clips
 from export.phoneme_network import split_by_speaker, training_noises
 from export.snippets import in_some_room, snippets_of
 from speechseq.arrays import Floats
-from speechseq.audio.cmvn import excerpt
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.defaults import DEFAULT_MODEL
+from speechseq.models.families import STORE
+from speechseq.models.parakeet.encoder import FastConformerEncoder
+from speechseq.models.parakeet.features import excerpt_features
 from speechseq.models.phonemes.network import ToPhonemes
+from speechseq.recognizer import model_of
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, Report, half_precision_on, train
 from speechseq.wake.dictionary import DATA, PHONEMES, Sounds
-from speechseq.wake.probe import LAYERS, SIZES_KEY
+from speechseq.wake.probe import LAYERS, WEIGHTS_KEY
 
 CORES = 2
 UTTERANCE_SHARE = 0.45
@@ -54,19 +58,21 @@ def read(utterances: list[Clip], seed: int) -> list[Batch]:
     """Snippets wait in buckets by length, and those that fill none are left out."""
     torch.set_num_threads(1)
     model, chance = (
-        speechseq.load(device="cpu", plain=True, threads=1)._ctc_reader(),
+        model_of(speechseq.load(device="cpu", plain=True, threads=1)).ctc("be measured"),
         np.random.default_rng(seed),
     )
     noises = [clip.samples() for clip in training_noises()] + 5 * [c.samples() for c in clips("noise/music")]
     waiting, batches = dict[int, list[tuple[Floats, Sounds]]](), []
     for speech, sounds in (snippet for clip in utterances for snippet in snippets_of(clip, chance)):
         if SAMPLE_RATE // 8 < len(speech) < 5 * SAMPLE_RATE:
-            (timeline := Timeline(model.bands)).feed(in_some_room(speech, noises, chance))
-            hops = len(features := excerpt(timeline.power(0, timeline.end), lead=0))
+            (timeline := Timeline(model.chunking.mel_bands)).feed(in_some_room(speech, noises, chance))
+            hops = len(features := excerpt_features(timeline.power(0, timeline.end), lead=0))
             waiting.setdefault(hops, []).append((features, sounds))
             if len(waiting[hops]) * hops > BATCH_HOPS:
                 chunks, targets = zip(*waiting.pop(hops), strict=True)
-                _, values = model.runner.read_inside(np.stack(chunks), LAYERS)
+                _, values = cast(FastConformerEncoder, model.encoder).encode_with_values(
+                    np.stack(chunks), LAYERS
+                )
                 batches.append(Batch(values.astype(np.float16), list(targets)))
     return batches
 
@@ -109,7 +115,7 @@ def main() -> None:
         shares = pool.map(read, [utterances[core::CORES] for core in range(CORES)], range(CORES))
         batches = [batch for share in shares for batch in share]
     inputs = {"values": torch.from_numpy(batches[0].values[:1]).float()}
-    metadata = {SIZES_KEY: repr(speechseq.load(device="cpu", plain=True)._ctc_reader().runner.sizes)}
+    metadata = {WEIGHTS_KEY: STORE.pins[DEFAULT_MODEL].weights_sha256}
     (DATA / "probe.onnx").write_bytes(small_graph(fit(batches), inputs, ["log_probs"], metadata))
 
 

@@ -3,7 +3,9 @@
 from typing import Literal
 
 DEFAULT_MODEL = "nvidia/parakeet-ctc-0.6b"
+TRANSDUCER_MODEL = "nvidia/parakeet-tdt-0.6b-v3"
 WHISPER_MODEL = "openai/whisper-small"
+PUNCTUATION_MODEL = "openai/whisper-tiny"
 DEFAULT_BEAM = 10
 DEFAULT_ALPHA = 0.7
 DEFAULT_LM_WEIGHT = 0.1

@@ -10,16 +10,18 @@ from speechseq.defaults import DEFAULT_MODEL, DEFAULT_STEP, Backend, Channels, D
 from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
 from speechseq.live.listening import Listening, Source
-from speechseq.live.stream import Stream
-from speechseq.models.ctc import CtcModel
-from speechseq.models.loading import load_reader
+from speechseq.live.stream import Stream, StreamControls
+from speechseq.models.loading import load_model
 from speechseq.models.protocol import AnyModel
 from speechseq.pipeline.aligning import align_recording
 from speechseq.pipeline.channels import transcribe_channels
+from speechseq.pipeline.punctuation import PunctuationModel
 from speechseq.pipeline.scoring import score_text
-from speechseq.pipeline.transcription import End
+from speechseq.pipeline.stages import Pipeline
+from speechseq.pipeline.transcription import Advance, End, transcript_of
 from speechseq.progress import Progress, no_progress
 from speechseq.results import Segment
+from speechseq.runtime.devices import default_threads
 from speechseq.settings import Changes, Settings
 from speechseq.text.script import script_words
 from speechseq.transcript import Transcript
@@ -30,12 +32,12 @@ ModelName = str | os.PathLike[str]
 class Recognizer:
     """Get one from `speechseq.load`. Any number of threads and streams can share it."""
 
-    def __init__(self, reader: AnyModel) -> None:
-        self._reader = reader
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._model = pipeline, pipeline.model
 
     def using(self, **settings: Unpack[Changes]) -> "Recognizer":
         """Another recogniser on the same loaded model, with these settings changed."""
-        return Recognizer(self._reader.using(self._reader.settings.changed(settings)))
+        return Recognizer(self._pipeline.using(self._pipeline.settings.changed(settings)))
 
     def transcribe(
         self, audio: Audio, *, sample_rate: int | None = None, nbest: int = 1, channels: Channels = "mix"
@@ -44,50 +46,50 @@ class Recognizer:
 
         With `channels="split"` each channel is read apart, and each segment has its `channel`.
         """
-        *segments, end = self._segments_and_end(audio, sample_rate, nbest, channels)
-        assert isinstance(end, End)
-        return Transcript(tuple(item for item in segments if isinstance(item, Segment)), end.language)
+        return transcript_of(self._updates(audio, sample_rate, nbest, channels))
 
     def segments(
         self, audio: Audio, *, sample_rate: int | None = None, nbest: int = 1, channels: Channels = "mix"
     ) -> Iterator[Segment]:
         """As `transcribe`, but gives each segment as soon as it is read, or split channels once all are."""
-        items = self._segments_and_end(audio, sample_rate, nbest, channels)
-        return (item for item in items if isinstance(item, Segment))
+        for update in self._updates(audio, sample_rate, nbest, channels):
+            if isinstance(update, End):
+                transcript_of([update])
+            elif update.segment:
+                yield update.segment
 
     def align(self, audio: Audio, text: str, *, sample_rate: int | None = None) -> Transcript:
         """Times for the words of `text`, spelt as they are there. Mismatches are logged as warnings."""
-        reader = self._ctc_reader("align")
-        return align_recording(reader, recording_of(audio, sample_rate), script_words(text))
+        return align_recording(self._model.ctc("align"), recording_of(audio, sample_rate), script_words(text))
 
     def score(self, audio: Audio, text: str, *, sample_rate: int | None = None) -> float:
         """How well `text` fits up to 30 s of audio, as the search would score it. Higher is better."""
-        return score_text(self._reader, recording_of(audio, sample_rate), text)
+        return score_text(self._model, recording_of(audio, sample_rate), text)
 
     def stream(self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_STEP) -> Stream:
         """Captions for audio that you feed yourself."""
-        return Stream([Captioner(self._reader)], self._reader.bands, sample_rate, step)
+        captioner = Captioner(self._pipeline)
+        controls = StreamControls(set_hotwords=captioner.set_hotwords)
+        return Stream([captioner], self._model.chunking.mel_bands, sample_rate, step, controls)
 
     def listen(self, source: Source, *, sample_rate: int | None = None) -> Listening:
         """Captions for a microphone, a recording, or any iterable of blocks at `sample_rate`."""
         return Listening(self.stream, source, sample_rate)
 
-    def _segments_and_end(
-        self, audio: Audio, sample_rate: int | None, nbest: int, channels: Channels = "mix"
-    ) -> Iterator[Segment | End]:
-        check_nbest(nbest, self._reader.beam)
-        for update in transcribe_channels(self._reader, [recording_of(audio, sample_rate)], nbest, channels):
-            if isinstance(update, End):
-                if update.error:
-                    raise update.error
-                yield update
-            elif update.segment:
-                yield update.segment
+    def _updates(
+        self, audio: Audio, sample_rate: int | None, nbest: int, channels: Channels
+    ) -> Iterator[Advance | End]:
+        check_nbest(nbest, self._model.beam)
+        return transcribe_channels(self._pipeline, [recording_of(audio, sample_rate)], nbest, channels)
 
-    def _ctc_reader(self, doing: str = "do this") -> CtcModel:
-        if not isinstance(self._reader, CtcModel):
-            raise SpeechseqError(f"{self._reader.name} cannot {doing}; use --model {DEFAULT_MODEL}")
-        return self._reader
+
+def pipeline_of(recognizer: Recognizer) -> Pipeline:
+    """For our own modules. A method would join the public interface."""
+    return recognizer._pipeline
+
+
+def model_of(recognizer: Recognizer) -> AnyModel:
+    return recognizer._model
 
 
 def load(
@@ -108,8 +110,13 @@ def load(
     others = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble
     # Not as a Path, which would respell a hub name on Windows.
     names = [os.path.expanduser(name) for name in (model, *others)]  # noqa: PTH111
-    chosen = Settings().changed(settings)
-    return Recognizer(load_reader(names, device, backend, threads, chosen, progress or no_progress))
+    loaded = load_model(
+        names, device, backend, threads, Settings().changed(settings), progress or no_progress
+    )
+    pipeline = Pipeline(loaded, PunctuationModel(threads or default_threads()))
+    if pipeline.needs_punctuation:
+        pipeline.punctuation.load(progress or no_progress)
+    return Recognizer(pipeline)
 
 
 def check_nbest(nbest: int, beam: int) -> None:

@@ -35,20 +35,32 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny_exports(tiny, tmp_path_factory):
-    """The tiny checkpoint as a converted folder at each precision."""
-    from speechseq.progress import no_progress
-    from speechseq.store import cache as store
-    from speechseq.store import conversion
+def tiny_graph(tiny, tmp_path_factory):
+    """Its weightless graph, so that it is traced only once."""
+    from speechseq.models.parakeet.family import PARAKEET_CTC
     from speechseq.store.checkpoint import Checkpoint
     from speechseq.store.tracing import trace
 
+    signature = PARAKEET_CTC.signature(PARAKEET_CTC.config_from(Checkpoint(tiny).config), "model")
+    (path := tmp_path_factory.mktemp("graph") / "graph.onnx").write_bytes(
+        trace(signature).SerializeToString()
+    )
+    return path
+
+
+@pytest.fixture(scope="session")
+def tiny_exports(tiny, tiny_graph, tmp_path_factory):
+    """The tiny checkpoint as a converted folder at each precision."""
+    from speechseq.models.families import STORE
+    from speechseq.progress import no_progress
+    from speechseq.store.checkpoint import Checkpoint
+    from speechseq.store.kinds import NetworkKind
+
     checkpoint, scratch = Checkpoint(tiny), tmp_path_factory.mktemp("exports")
-    (scratch / "graph.onnx").write_bytes(trace(checkpoint.sizes).SerializeToString())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(conversion, "shipped_graph_path", lambda sizes, graph: scratch / "graph.onnx")
+        patch.setattr(NetworkKind, "shipped_graph", lambda *_: tiny_graph)
         return {
-            precision: store.write_converted(checkpoint, "tiny", scratch / precision, precision, no_progress)
+            precision: STORE.write_converted(checkpoint, "tiny", scratch / precision, precision, no_progress)
             for precision in ("float32", "float16", "int8")
         }
 
@@ -73,10 +85,12 @@ def corpus():
 @pytest.fixture
 def network_calls(recognizer, monkeypatch):
     """The thread of each call to the recogniser's network."""
-    runner, threads = recognizer._reader.runner, []
-    run = runner._run
+    from speechseq.recognizer import model_of
+
+    encoder, threads = model_of(recognizer).encoder, []
+    run = encoder.run
     monkeypatch.setattr(
-        runner, "_run", lambda *call: threads.append(threading.current_thread()) or run(*call)
+        encoder, "run", lambda *call: threads.append(threading.current_thread()) or run(*call)
     )
     return threads
 

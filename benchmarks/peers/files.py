@@ -42,7 +42,7 @@ def write_tasks(folder: Path) -> tuple[Task, Task, Task]:
     """The long file, the same in our chunks for an engine that cannot cut it, and the utterances."""
     samples, text = joined(passages("speech/clean", 600))
     whole = Task([write_wav(folder / "long.wav", [samples])], [text], len(samples) / SAMPLE_RATE)
-    chunks = enumerate(cut_into_chunks([samples], bands=80))
+    chunks = enumerate(cut_into_chunks([samples]))
     in_pieces = whole._replace(files=[write_wav(folder / f"piece-{n}.wav", [p.samples]) for n, p in chunks])
     quick = clips("speech/other", "quick.jsonl")
     files = [write_wav(folder / f"{n}.wav", [clip.samples()]) for n, clip in enumerate(quick)]

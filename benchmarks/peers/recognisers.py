@@ -15,18 +15,14 @@ def ours(model: str, threads: int, **settings: Any) -> Reader:
     import speechseq
     from speechseq.audio.decoding import AudioFile
     from speechseq.pipeline.transcription import End, transcribe_all
+    from speechseq.recognizer import pipeline_of
 
-    reader = speechseq.load(model, device="cpu", threads=threads, **settings)._reader
+    pipeline = pipeline_of(speechseq.load(model, device="cpu", threads=threads, **settings))
 
     def read(files: list[str]) -> list[str]:
         """As `speechseq transcribe` reads several files."""
-        texts = [""]
-        for update in transcribe_all(reader, map(AudioFile, files), nbest=1):
-            if isinstance(update, End):
-                texts.append("")
-            elif update.segment:
-                texts[-1] += f" {update.segment.text}"
-        return texts[:-1]
+        updates = transcribe_all(pipeline, map(AudioFile, files))
+        return [update.transcript.text for update in updates if isinstance(update, End)]
 
     return read
 

@@ -1,11 +1,10 @@
-"""Mel power as the network's input.
+"""Per-utterance mean and variance normalisation (CMVN) of log mel power.
 
-The network was trained with each band normalised over one utterance. Done plainly, that fails on
-quiet audio, digital silence and short clips, so level, floor and statistics are each anchored here.
+Done plainly, it fails on quiet audio, digital silence and short clips. So level, floor and statistics are
+each anchored here.
 """
 
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,40 +17,25 @@ from speechseq.audio.vad import SILENT_POWER
 _FLOOR = 1e-6
 # A word or two cannot tell the voice from the vowel, so statistics start from those of typical speech
 # at our level, which count for this many mel frames. `export/speech_statistics.py` prints the table.
-_PRIOR_WEIGHT = 150
+PRIOR_HOPS = 150
 PRIOR_BANDS = (0.0, 0.05, 0.15, 0.35, 0.75, 0.95, 1.0)
 _PRIOR_MEANS = (-13.7, -10.4, -10.0, -11.2, -10.6, -11.9, -13.8)
 _PRIOR_SPREADS = (1.5, 3.5, 3.9, 3.3, 3.2, 2.7, 2.1)
-# The table and the padding suit the CTC model. The transducer, with 128 bands, loses short sentences to both.
-_ANCHORED_BANDS = 80
 
 
-class Padded(NamedTuple):
-    features: Floats
-    padding: int  # frames added on each side
+def padding_frames(power: Floats) -> int:
+    """Of quiet for each side of a short utterance, as it would have in training data."""
+    return min(max((100 - len(power) // HOPS_PER_FRAME) // 5, 0), 10)
 
 
-def whole_utterance(power: Floats) -> Padded:
-    """Features of audio that is complete. A short one gets quiet around it, as it had in training."""
-    padding = min(max((100 - len(power) // HOPS_PER_FRAME) // 5, 0), 10) * (power.shape[1] == _ANCHORED_BANDS)
-    hops = padding * HOPS_PER_FRAME
-    return Padded(normalised(np.pad(power, ((hops, hops), (0, 0)))), padding)
+def padded_cmvn(power: Floats) -> Floats:
+    hops = padding_frames(power) * HOPS_PER_FRAME
+    return cmvn(np.pad(power, ((hops, hops), (0, 0))))
 
 
-def excerpt(power: Floats, lead: int) -> Floats:
-    """Features of a few seconds out of a stream, between `lead` and 4 frames of their own background.
-
-    In a noisy room, silence around them and a strong prior would both flatten what little stands out.
-    """
-    features = normalised(power, _PRIOR_WEIGHT // 3)
-    background = np.tile(np.percentile(features, 10, axis=0).astype(np.float32), (HOPS_PER_FRAME, 1))
-    return np.concatenate([*[background] * lead, features, *[background] * 4])
-
-
-def normalised(power: Floats, prior_weight: int = _PRIOR_WEIGHT) -> Floats:
+def cmvn(power: Floats, prior_hops: int = PRIOR_HOPS) -> Floats:
     levelled = levelled_log_mel(power)
-    share = prior_weight / (prior_weight + np.count_nonzero(_audible(power)))
-    share *= power.shape[1] == _ANCHORED_BANDS
+    share = np.float64(prior_hops) / max(prior_hops + int(np.count_nonzero(_audible(power))), 1)
     position = np.linspace(0, 1, power.shape[1])
     mean = (1 - share) * levelled.mean(axis=0) + share * np.interp(position, PRIOR_BANDS, _PRIOR_MEANS)
     spread = (1 - share) * levelled.std(axis=0) + share * np.interp(position, PRIOR_BANDS, _PRIOR_SPREADS)

@@ -21,7 +21,7 @@ class Timeline:
         self._mel = MelStream(bands)
         # Delays the spectrogram by 2.5 ms, so that a frame is complete with its last sample.
         self._unframed = self._mel.feed(np.zeros(WINDOW // 2 - HOP, np.float32))
-        self._detector = VoiceActivityDetector()
+        self._vad = VoiceActivityDetector()
         self._power = np.zeros((0, bands), np.float32)
         self._active = np.zeros(0, bool)
         # Joined only when asked for, which a wake word never does.
@@ -82,4 +82,4 @@ class Timeline:
         whole = len(power) // HOPS_PER_FRAME * HOPS_PER_FRAME
         self._unframed = power[whole:]
         self._power = np.concatenate([self._power, power[:whole]])
-        self._active = np.concatenate([self._active, self._detector.feed(power[:whole])])
+        self._active = np.concatenate([self._active, self._vad.feed(power[:whole])])

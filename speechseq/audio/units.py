@@ -11,3 +11,7 @@ FRAME_SECONDS = FRAME / SAMPLE_RATE
 
 def seconds(frames: float) -> float:
     return round(frames * FRAME_SECONDS, 3)
+
+
+def frames_in(duration_s: float) -> int:
+    return round(duration_s / FRAME_SECONDS)

@@ -1,4 +1,7 @@
-"""Which frames hold more than the steady background. It only decides when the network may rest."""
+"""Voice activity detection (VAD): which frames hold more than the steady background.
+
+It only decides when the network may rest. Whether a sound was speech is for `models/speech.py`.
+"""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view

@@ -56,6 +56,7 @@ def evaluate(
     from speechseq.evaluation import footprint, running
     from speechseq.evaluation import sweep as sweeping
     from speechseq.evaluation.datasets import read_dataset
+    from speechseq.recognizer import model_of, pipeline_of
 
     widths, powers = _numbers("--beams", beams, int), _numbers("--alphas", alphas, float)
     if (sweep := sweep or bool(widths or powers)) and live:
@@ -69,19 +70,20 @@ def evaluate(
     page = OutputFile(report, force, recordings) if report else None
     folder, origin = OutputFolder(output, force) if output else None, Origin(recordings if output else [])
     recognizer = recognition.load()
-    loaded, trials = recognizer._reader, []
+    loaded, trials = model_of(recognizer), []
     with console.bar() as bar:
         if sweep:
             usual_powers = sweeping.ALPHAS if "alpha" in loaded.honours else [loaded.settings.alpha]
-            trials = sweeping.trials_of(loaded, widths or sweeping.BEAMS, powers or usual_powers)
+            trials = sweeping.trials_of(
+                pipeline_of(recognizer), widths or sweeping.BEAMS, powers or usual_powers
+            )
             sweeping.sweep(trials, utterances, bar.update)
             run = trials[0].run
         else:
             run = (running.run_live if live else running.run_files)(recognizer, utterances, bar.update)
-    models = [recognition.model, *(recognition.ensemble or ())]
     costs = {
         "peak_memory_bytes": footprint.peak_memory(),
-        "model_bytes": footprint.model_size(loaded, models, recognition.device),
+        "model_bytes": loaded.size_in_bytes(),
     }
     for error in run.unreadable:
         console.error(f"{error}; it is left out")
@@ -96,7 +98,7 @@ def evaluate(
 
     assessment = Assessment(loaded, run, normalizer)
     result: dict[str, Any] = assessment.totals() | costs | {"format": FORMAT_VERSION}
-    result["settings"] |= {"ensemble": ",".join(models[1:])} if models[1:] else {}
+    result["settings"] |= {"ensemble": ",".join(recognition.ensemble)} if recognition.ensemble else {}
     result["settings"] |= {"device": recognition.device, "threads": recognition.threads or "auto"}
     if trials:
         result["sweep"] = assessment.swept(trials)

@@ -14,7 +14,7 @@ from speechseq.files import check_writable
 
 # Speech for the comparison, where the user gives none. It is synthetic.
 _SAMPLE = Path(__file__).with_name("sample.wav")
-_COMPARED_CHUNKS = 4
+_COMPARED_SECONDS = 60
 
 
 def export(
@@ -37,18 +37,27 @@ def export(
         raise SpeechseqError(f"{output} exists already; give a new or empty folder")
     check_writable(output.resolve().parent)
     require("train", "export, unlike 'speechseq models fetch',", only="torch")
-    from speechseq.models.agreement import agreement_with_torch
+    from speechseq.models.agreement import measure_agreement
+    from speechseq.models.engines import OnnxEngine, TorchEngine
+    from speechseq.models.families import STORE
+    from speechseq.settings import Settings
 
     with console.bar(log_without_terminal=True) as bar, store.naming(model):
-        checkpoint = store.checkpoint_of(model, bar.update)
-        chunks = cut_into_chunks(AudioFile(audio or _SAMPLE), checkpoint.sizes.mel_bands)
-        first_chunks = list(islice(chunks, _COMPARED_CHUNKS))
-        if not first_chunks:
+        checkpoint = STORE.checkpoint_of(model, bar.update)
+        samples = list(islice(AudioFile(audio or _SAMPLE, block_seconds=1), _COMPARED_SECONDS))
+        if next(cut_into_chunks(samples), None) is None:
             raise SpeechseqError(f"{audio} is silent, so there is nothing to compare on")
         source = Path(model).resolve().name if Path(model).is_dir() else model
-        folder = store.write_converted(checkpoint, source, output.resolve(), precision, bar.update)
+        folder = STORE.write_converted(checkpoint, source, output.resolve(), precision, bar.update)
     print(f"Wrote {console.printable(output)} ({precision}, {folder.size_in_bytes / 1e6:.0f} MB)")
-    agreement = agreement_with_torch(folder, checkpoint, first_chunks, threads or devices.default_threads())
+    family = STORE.kind_for(checkpoint.config)
+    engines = (
+        TorchEngine(family, checkpoint),
+        OnnxEngine(family, folder, threads or devices.default_threads()),
+    )
+    original, converted = (family.model(model, [engine], Settings()) for engine in engines)
+    chunks = list(cut_into_chunks(samples, original.chunking))
+    agreement = measure_agreement(original, converted, chunks)
     compared = console.printable(audio or "synthetic speech")
     print(f"Agreement with torch (float32) on {agreement.predictions} predictions of {compared}:")
     print(f"  same best token: {agreement.same_best_token:.2%}")

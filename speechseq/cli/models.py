@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Context, Option, Typer
 
 from speechseq.cli.common import console
-from speechseq.defaults import DEFAULT_MODEL, Precision
+from speechseq.defaults import DEFAULT_MODEL, PUNCTUATION_MODEL, Precision
 from speechseq.errors import ModelError
 
 app = Typer()
@@ -41,14 +41,14 @@ def fetch(
     precision: Annotated[Precision, Option(help="CPUs use int8, ONNX Runtime on CUDA float16.")] = "int8",
 ) -> None:
     """Download and convert a model now, and print its folder. The default brings its punctuation along."""
-    from speechseq.pipeline.punctuation import PUNCTUATION_MODEL
+    from speechseq.models.families import STORE
     from speechseq.store import cache as store
 
     with console.bar(log_without_terminal=True) as bar, store.naming(model):
-        folder = store.converted(model, precision, bar.update)
+        folder = STORE.converted(model, precision, bar.update)
     if model == DEFAULT_MODEL:
         with console.bar(log_without_terminal=True) as bar, store.naming(PUNCTUATION_MODEL):
-            store.converted(PUNCTUATION_MODEL, "int8", bar.update)
+            STORE.converted(PUNCTUATION_MODEL, "int8", bar.update)
     print(folder.path)
 
 

@@ -53,7 +53,7 @@ def transcribe(
     from speechseq.cli.common.results import Results
     from speechseq.formats.cues import Layout
     from speechseq.pipeline.channels import transcribe_channels
-    from speechseq.recognizer import check_nbest
+    from speechseq.recognizer import check_nbest, pipeline_of
 
     check_nbest(nbest, recognition.beam or defaults.DEFAULT_BEAM)
     formats, layout = (
@@ -85,13 +85,13 @@ def transcribe(
         results.collect(transcribe_on_ray(address, _job(recognition, nbest, channels), paths))
     elif paths:
         files = [AudioFile(console.standard_input() if path == STDIN else path) for path in paths]
-        loaded = recognition.load()._reader
-        check_nbest(nbest, loaded.beam)
-        results.follow(transcribe_channels(loaded, files, nbest, channels))
+        pipeline = pipeline_of(recognition.load())
+        check_nbest(nbest, pipeline.model.beam)
+        results.follow(transcribe_channels(pipeline, files, nbest, channels))
         if picture and not results.failed:
             from speechseq.evaluation.report.speech_attention import draw_first_segment
 
-            draw_first_segment(picture, loaded, AudioFile(paths[0]))
+            draw_first_segment(picture, pipeline.model, AudioFile(paths[0]))
     if results.failed or not all_found:
         raise Exit(1)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from speechseq.decoding.spoken_forms import folded, spoken_forms
 from speechseq.decoding.vocabulary import Vocabulary
-from speechseq.decoding.words import LONGEST_GAP, FrameWord
+from speechseq.decoding.words import LONGEST_GAP_FRAMES, FrameWord
 from speechseq.errors import SpeechseqError
 
 # A weight of 1 adds this much log-probability for each letter, since longer words are both harder
@@ -149,7 +149,7 @@ def _as_typed(words: Sequence[FrameWord], entry: _Entry) -> list[FrameWord]:
     for typed, spoken in zip(entry.typed, entry.spoken, strict=True):
         count = len(spoken.split())
         parts, left = left[:count], left[count:]
-        if any(after.start - before.end > LONGEST_GAP for before, after in itertools.pairwise(parts)):
+        if any(after.start - before.end > LONGEST_GAP_FRAMES for before, after in itertools.pairwise(parts)):
             return list(words)  # one word never extends through a pause
         if parts:
             probability = math.prod(part.probability for part in parts)

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from speechseq.errors import ModelError, cause_of
 from speechseq.extras import require
@@ -87,3 +88,13 @@ def _strict_lines(lines: Iterator[str]) -> Iterator[str]:
             yield "\t".join([fields[0], " ".join(fields[1 : order + 1]), *fields[order + 1 :]]) + "\n"
         elif line:
             yield f"{line}\n"
+
+
+_in_use = WeakValueDictionary[tuple[Path, int], LanguageModel]()
+
+
+def open_language_model(path: str | os.PathLike[str]) -> LanguageModel:
+    """A file is read once for as long as anything uses it, and again if it has changed."""
+    file = Path(path).expanduser().absolute()
+    key = file, file.stat().st_mtime_ns if file.exists() else 0
+    return _in_use.get(key) or _in_use.setdefault(key, LanguageModel(path))

@@ -1,7 +1,6 @@
 """A typed word as the tokens that the network is likely to emit for it."""
 
 import re
-from itertools import pairwise
 
 from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.decoding.vocabulary import Vocabulary
@@ -17,6 +16,7 @@ class Speller:
 
     def __init__(self, vocabulary: Vocabulary, heard: str) -> None:
         self._tokens = {piece: tokens[0] for piece, tokens in vocabulary.tokens_by_piece.items()}
+        self._vocabulary = vocabulary
         self._heard = f" {heard.lower()} "
         self._known: dict[str, list[int] | None] = {}
 
@@ -44,13 +44,6 @@ class Speller:
         return [self._tokens[piece] for piece in pieces] if known else None
 
     def _merged(self, word: str) -> list[str]:
-        """Byte-pair encoding: a vocabulary lists its tokens in the order that they are merged in."""
-        pieces = [" ", *word]
-        while merges := [
-            (self._tokens[first + second], index)
-            for index, (first, second) in enumerate(pairwise(pieces))
-            if first + second in self._tokens
-        ]:
-            _, index = min(merges)
-            pieces[index : index + 2] = [pieces[index] + pieces[index + 1]]
-        return pieces
+        """BPE drops a letter that it does not know, and the word then stays whole, as no token."""
+        pieces = [token.value for token in self._vocabulary.bpe.tokenize(f" {word}")]
+        return pieces if "".join(pieces) == f" {word}" else [f" {word}"]

@@ -4,10 +4,13 @@ import json
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from speechseq.decoding.spoken_forms import folded
 from speechseq.errors import ModelError, cause_of
+
+if TYPE_CHECKING:
+    from tokenizers.models import BPE
 
 # SentencePiece's mark, wav2vec's separator and a plain space.
 _WORD_MARKS = "▁| "
@@ -51,6 +54,18 @@ class Vocabulary:
             if piece:
                 tokens.setdefault(piece, []).append(token)
         return tokens
+
+    @cached_property
+    def bpe(self) -> "BPE":
+        """Byte-pair encoding into `pieces`. A vocabulary lists its tokens in the order of their merges."""
+        from tokenizers.models import BPE
+
+        pieces = [*self.tokens_by_piece, *sorted(self.letters - self.tokens_by_piece.keys())]
+        numbers = {piece: number for number, piece in enumerate(pieces)}
+        halves = ((piece[:cut], piece[cut:]) for piece in pieces for cut in range(1, len(piece)))
+        return BPE(
+            numbers, [(first, second) for first, second in halves if first in numbers and second in numbers]
+        )
 
     @cached_property
     def letters(self) -> frozenset[str]:

@@ -1,14 +1,14 @@
 """Tokens joined into timed words."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from speechseq.decoding.ctc import Spike
 from speechseq.decoding.vocabulary import Vocabulary
 
 # Tokens further apart than 0.8 s are two words, even if the network left out the gap.
-LONGEST_GAP = 10
+LONGEST_GAP_FRAMES = 10
 
 
 class FrameWord(NamedTuple):
@@ -29,15 +29,10 @@ def to_words(spikes: Iterable[Spike], vocabulary: Vocabulary) -> list[FrameWord]
         if not (text := vocabulary.spellings[spike.token]):
             continue
         probability = math.exp(spike.log_prob)
-        if after_gap or spike.start - words[-1].end > LONGEST_GAP:
+        if after_gap or spike.start - words[-1].end > LONGEST_GAP_FRAMES:
             words.append(FrameWord(text, spike.start, spike.end, probability))
         else:
             head = words[-1]
             words[-1] = FrameWord(head.text + text, head.start, spike.end, head.probability * probability)
         after_gap = False
     return words
-
-
-def sounds_like_speech(words: Sequence[FrameWord]) -> bool:
-    """False for the few short, unsure words ("oh", "no no") that barks and cries are read as."""
-    return len(words) > 3 or any(word.probability >= 0.85 or len(word.text) > 4 for word in words)

@@ -56,7 +56,7 @@ def attribute(model: AnyModel, outcome: Outcome, normalizer: Normalizer) -> list
         return [whole("writing")]
     if not outputs:
         return [whole("dropped")]
-    chunks = cut_into_chunks(outcome.utterance.recording(), model.bands, model.cuts)
+    chunks = cut_into_chunks(outcome.utterance.recording(), model.chunking)
     best: dict[int, list[Finding]] = {0: []}  # by the number of reference words that they account for
     cuts = possible_cuts(respeller, reference, outputs)
     for index, (chunk, output, ends) in enumerate(zip(chunks, outputs, cuts, strict=True)):
@@ -91,7 +91,7 @@ class _Judge:
     def __init__(
         self, model: AnyModel, respeller: Respeller, chunk: Chunk, written: Words, language: str | None
     ) -> None:
-        self._reader, self._respeller, self._chunk = model, respeller, chunk
+        self._model, self._respeller, self._chunk = model, respeller, chunk
         self._written, self._language = written, language
         self._read: tuple[Hypothesis, Callable[[str], float]] | None = None
 
@@ -108,12 +108,12 @@ class _Judge:
         if not all(map(math.isfinite, scores.values())):
             return [finding("unscorable", reference=text)]
         cause: Cause = "search" if objective(text) > objective(output) + _TIE else "model"
-        if self._reader.punctuates and not output:  # Whisper withholds what it takes for invented
+        if self._model.punctuates and not output:  # Whisper withholds what it takes for invented
             cause = "dropped"
         return [finding(cause, reference=text, **scores)]
 
     def _read_again(self) -> tuple[Hypothesis, Callable[[str], float]]:
-        model, encoded = self._reader, self._reader.encode(self._chunk)
+        model, encoded = self._model, self._model.encode(self._chunk)
         hypothesis = model.decode(self._chunk, encoded, 1, self._language)
         if len(model.languages) > 1 and hypothesis.language in model.languages:
             model = model.using(replace(model.settings, language=hypothesis.language))

@@ -14,7 +14,7 @@ from speechseq.evaluation.datasets import Utterance
 from speechseq.languages import spaced
 from speechseq.pipeline.transcription import End, transcribe_all
 from speechseq.progress import Progress, no_progress
-from speechseq.recognizer import Recognizer
+from speechseq.recognizer import Recognizer, pipeline_of
 from speechseq.results import Word
 
 
@@ -73,7 +73,7 @@ def run_files(
     run, chunks = Run(), list[str]()
     recordings = [Measured(utterance.recording()) for utterance in utterances]
     started = time.perf_counter()
-    for update in transcribe_all(recognizer._reader, recordings, nbest=1):
+    for update in transcribe_all(pipeline_of(recognizer), recordings, nbest=1):
         done = len(run.outcomes) + len(run.unreadable)
         progress("Recognising", done, len(utterances))
         if not isinstance(update, End):
@@ -82,7 +82,9 @@ def run_files(
         if update.error:
             run.unreadable.append(update.error)
         else:
-            run.outcomes.append(Outcome(utterances[done], recordings[done].seconds, chunks, update.language))
+            run.outcomes.append(
+                Outcome(utterances[done], recordings[done].seconds, chunks, update.transcript.language)
+            )
         chunks = []
     run.computing = time.perf_counter() - started
     return run
@@ -108,7 +110,7 @@ def listen_to(recognizer: Recognizer, utterance: Utterance, recording: Callable[
     source, started = Measured(recording()), time.perf_counter()
     events = [e for e in recognizer.listen(source, sample_rate=SAMPLE_RATE) if e.type != "partial"]
     computing = time.perf_counter() - started
-    *advances, end = transcribe_all(recognizer._reader, [recording()], nbest=1)
+    *advances, end = transcribe_all(pipeline_of(recognizer), [recording()], nbest=1)
     assert isinstance(end, End)
     segments = [advance.segment for advance in advances if not isinstance(advance, End)]
     commits = [(word.word, event.at) for event in events if event.type == "commit" for word in event.words]
@@ -118,7 +120,9 @@ def listen_to(recognizer: Recognizer, utterance: Utterance, recording: Callable[
         commit_lags(commits, [word for segment in segments if segment for word in segment.words]),
         computing,
     )
-    return Outcome(utterance, source.seconds, [s.text if s else "" for s in segments], end.language, live)
+    return Outcome(
+        utterance, source.seconds, [s.text if s else "" for s in segments], end.transcript.language, live
+    )
 
 
 def commit_lags(commits: Sequence[tuple[str, float]], words: Sequence[Word]) -> list[float]:

@@ -11,7 +11,7 @@ from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.running import Measured, Outcome, Run
 from speechseq.languages import UNDETERMINED
 from speechseq.models.protocol import AnyModel
-from speechseq.pipeline.stages import Scribe
+from speechseq.pipeline.stages import Pipeline, PostProcessor
 from speechseq.progress import Progress, no_progress
 
 BEAMS = (1, 2, 5, 10, 20, 50, 100)
@@ -22,16 +22,21 @@ ALPHAS = (0.0, 0.7, 1.0)
 class Trial:
     """`run.computing` is the time that this search would take alone, the encoder's included."""
 
-    model: AnyModel
+    pipeline: Pipeline
     run: Run = field(default_factory=Run)
     searching: float = 0.0
 
+    @property
+    def model(self) -> AnyModel:
+        return self.pipeline.model
 
-def trials_of(model: AnyModel, beams: Sequence[int], alphas: Sequence[float]) -> list[Trial]:
+
+def trials_of(pipeline: Pipeline, beams: Sequence[int], alphas: Sequence[float]) -> list[Trial]:
     """The model's own settings come first. What the model cannot honour is refused here."""
+    model = pipeline.model
     pairs = [(model.beam, model.settings.alpha), *((beam, alpha) for alpha in alphas for beam in beams)]
     return [
-        Trial(model.using(replace(model.settings, beam=beam, alpha=alpha)))
+        Trial(pipeline.using(replace(model.settings, beam=beam, alpha=alpha)))
         for beam, alpha in dict.fromkeys(pairs)
     ]
 
@@ -47,22 +52,22 @@ def sweep(trials: Sequence[Trial], utterances: Sequence[Utterance], progress: Pr
 
 def _read(trials: Sequence[Trial], utterance: Utterance) -> None:
     first, recording = trials[0].model, Measured(utterance.recording())
-    scribes, texts = [Scribe(trial.model) for trial in trials], [list[str]() for _ in trials]
-    chunks = cut_into_chunks(recording, first.bands, first.cuts)
+    processors, texts = [PostProcessor(trial.pipeline) for trial in trials], [list[str]() for _ in trials]
+    chunks = cut_into_chunks(recording, first.chunking)
     while True:
         with _charged_to(trials):
             if (chunk := next(chunks, None)) is None:
                 break
             encoded = first.encode(chunk)
-        for trial, scribe, written in zip(trials, scribes, texts, strict=True):
+        for trial, processor, written in zip(trials, processors, texts, strict=True):
             with _charged_to([trial]):
                 started = time.perf_counter()
-                hypothesis = trial.model.decode(chunk, encoded, 1, scribe.language)
+                hypothesis = trial.model.decode(chunk, encoded, 1, processor.language)
                 trial.searching += time.perf_counter() - started
-                written.append(scribe.segment(chunk, hypothesis).text if hypothesis.is_speech else "")
-    for trial, scribe, written in zip(trials, scribes, texts, strict=True):
+                written.append(processor.segment(chunk, hypothesis).text if hypothesis.is_speech else "")
+    for trial, processor, written in zip(trials, processors, texts, strict=True):
         trial.run.outcomes.append(
-            Outcome(utterance, recording.seconds, written, scribe.language or UNDETERMINED)
+            Outcome(utterance, recording.seconds, written, processor.language or UNDETERMINED)
         )
 
 

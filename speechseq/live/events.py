@@ -35,7 +35,7 @@ class Commit(_Serialisable):
 
 @dataclass(frozen=True)
 class Final(_Serialisable):
-    """The best reading of a finished utterance. It may correct the commits, even to nothing."""
+    """The best transcript of a finished utterance. It may correct the commits, even to nothing."""
 
     type: Literal["final"] = field(default="final", init=False)
     at: float

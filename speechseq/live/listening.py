@@ -15,7 +15,7 @@ from speechseq.audio.sources import Audio, AudioArray, is_file, stated
 from speechseq.audio.units import FRAME, FRAME_SECONDS, SAMPLE_RATE
 from speechseq.errors import AudioError
 from speechseq.live.events import Event
-from speechseq.live.stream import LONGEST_STEP, Stream
+from speechseq.live.stream import LONGEST_STEP, Stream, controls_of
 from speechseq.settings import Hotwords
 from speechseq.threads import in_thread
 
@@ -43,7 +43,7 @@ class Listening:
                 f"cannot listen to {type(source).__name__}: give a microphone, a file or samples"
             )
         self._stream = new_stream(rate)
-        self._usual_step, self._pause = self._stream.step, self._stream._pause
+        self._usual_step, self._controls = self._stream.step, controls_of(self._stream)
         self._holds_back, self._delivered_to = False, 0.0
 
     def set_hotwords(self, hotwords: Hotwords) -> None:
@@ -68,9 +68,9 @@ class Listening:
         """A pause that begins while one event is handled holds back later wakes, with their commands."""
         for event in events:
             if event.type == "wake":
-                is_paused = self._stream._pauses_seen != self._pause.count
+                is_paused = self._controls.pauses_seen != self._controls.pause.count
                 self._holds_back = is_paused and event.at > self._delivered_to
-            if not (self._holds_back and (event.type == "wake" or self._stream._finals_are_commands)):
+            if not (self._holds_back and (event.type == "wake" or self._controls.finals_are_commands)):
                 self._delivered_to = event.at
                 yield event
 
@@ -97,7 +97,7 @@ class Listening:
         for start in range(0, max(len(backlog), 1), longest):
             block = backlog[start : start + longest]
             # What was captured during a pause may be fed only after it, and must stay unheard.
-            if (unheard := (self._pause.ended_at - began) * SAMPLE_RATE - start) > 0:
+            if (unheard := (self._controls.pause.ended_at - began) * SAMPLE_RATE - start) > 0:
                 block = block * (np.arange(len(block)) >= unheard)
             self._stream.step = max(len(block) // FRAME * FRAME_SECONDS, self._usual_step)
             yield self._stream.feed(block)

@@ -1,6 +1,7 @@
 """The one live object: samples in, events out, with no thread, clock or I/O."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -10,13 +11,12 @@ from speechseq.audio.samples import Converter, Samples
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, FRAME_SECONDS, seconds
 from speechseq.errors import SpeechseqError
-from speechseq.live.captions import Captioner
 from speechseq.live.events import Event
 from speechseq.live.pause import Pause
-from speechseq.models.parakeet.config import MAX_FRAMES
 from speechseq.settings import Hotwords
 
 LONGEST_STEP = 2.56
+_HISTORY_FRAMES = 400  # 32 s
 
 
 class Listener(Protocol):
@@ -25,6 +25,17 @@ class Listener(Protocol):
     def step(self, timeline: Timeline, first_new: int) -> list[Event]: ...
 
     def finish(self, timeline: Timeline, first_new: int) -> list[Event]: ...
+
+
+@dataclass
+class StreamControls:
+    """What the shells around a stream need of it, and programs must not rely on."""
+
+    pause: Pause = field(default_factory=Pause)
+    finals_are_commands: bool = False
+    set_hotwords: Callable[[Hotwords], None] | None = None
+    tap: Callable[[Floats], None] | None = None  # gets the samples of each step
+    pauses_seen: int = 0
 
 
 class Stream:
@@ -39,22 +50,19 @@ class Stream:
         bands: int,
         sample_rate: int,
         step: float,
-        pause: Pause | None = None,
-        finals_are_commands: bool = False,
+        controls: StreamControls,
     ) -> None:
-        self._listeners, self._finals_are_commands = listeners, finals_are_commands
-        self._pause = pause or Pause()
-        self._pauses_seen = self._pause.count
+        self._listeners, self._controls = listeners, controls
+        controls.pauses_seen = controls.pause.count
         self._converter = Converter(sample_rate)
         self._timeline = Timeline(bands)
         self._pending = np.zeros(0, np.float32)
         self._finished = False
-        self._tap: Callable[[Floats], None] | None = None  # gets the samples of each step
         self.step = step
 
     @property
     def step(self) -> float:
-        """Seconds of audio between readings, in multiples of 0.08. Larger steps cost less and lag more."""
+        """Seconds of audio between steps, in multiples of 0.08. Larger steps cost less and lag more."""
         return seconds(self._step_samples // FRAME)
 
     @step.setter
@@ -65,9 +73,9 @@ class Stream:
 
     def set_hotwords(self, hotwords: Hotwords) -> None:
         """Replace the hotwords, for the open utterance too. Safe from any thread."""
-        if not (captioners := [listener for listener in self._listeners if isinstance(listener, Captioner)]):
+        if self._controls.set_hotwords is None:
             raise SpeechseqError("this stream has no captions, so its hotwords cannot be changed")
-        captioners[0].set_hotwords(hotwords)
+        self._controls.set_hotwords(hotwords)
 
     def feed(self, samples: Samples) -> list[Event]:
         """Take int16 or float samples, [samples] or [samples, channels], or bytes of 16-bit mono PCM."""
@@ -90,20 +98,26 @@ class Stream:
 
     def _hear(self, samples: Floats) -> None:
         self._timeline.feed(samples)
-        if self._tap:
-            self._tap(samples)
+        if self._controls.tap:
+            self._controls.tap(samples)
 
     def _take(self, samples: Floats) -> list[Event]:
         events: list[Event] = []
-        if self._pauses_seen != (count := self._pause.count):
-            self._pauses_seen, self._pending = count, np.zeros_like(self._pending)
-        pending = np.concatenate([self._pending, np.zeros_like(samples) if self._pause.active else samples])
+        if self._controls.pauses_seen != (count := self._controls.pause.count):
+            self._controls.pauses_seen, self._pending = count, np.zeros_like(self._pending)
+        pending = np.concatenate(
+            [self._pending, np.zeros_like(samples) if self._controls.pause.active else samples]
+        )
         while len(pending) >= self._step_samples:
             first_new = self._timeline.end
             self._hear(pending[: self._step_samples])
-            self._timeline.forget_before(self._timeline.end - MAX_FRAMES)
+            self._timeline.forget_before(self._timeline.end - _HISTORY_FRAMES)
             pending = pending[self._step_samples :]
             for listener in self._listeners:
                 events += listener.step(self._timeline, first_new)
         self._pending = pending.copy()
         return events
+
+
+def controls_of(stream: Stream) -> StreamControls:
+    return stream._controls

@@ -1,98 +1,110 @@
-"""From a model's name to a reader."""
+"""From a model's name and a device to a loaded model."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import get_args
 
-from speechseq.decoding.language_model import LanguageModel
-from speechseq.decoding.vocabulary import Vocabulary
-from speechseq.defaults import DEFAULT_MODEL, WHISPER_MODEL, Backend, Device
-from speechseq.errors import ModelError, SpeechseqError
-from speechseq.models.attention.folder import MANIFEST
-from speechseq.models.attention.model import TASK, AttentionModel, numbered_tokens
-from speechseq.models.attention.runner import TrainedDecoder
-from speechseq.models.ctc import CtcModel
-from speechseq.models.parakeet.transducer import TransducerModel
-from speechseq.models.protocol import AnyModel
-from speechseq.models.runners import Loaded, load_model
-from speechseq.models.whisper.model import Member, WhisperModel
-from speechseq.models.whisper.runner import WhisperRunner
-from speechseq.models.whisper.tokens import WhisperTokens
-from speechseq.pipeline.punctuation import PunctuationModel
+from speechseq.decoding.language_model import open_language_model
+from speechseq.defaults import WHISPER_MODEL, Backend, Device
+from speechseq.errors import DeviceError, SpeechseqError
+from speechseq.models.attention.model import is_trained_decoder, load_attention_model
+from speechseq.models.engines import Engine, OnnxEngine, TorchEngine
+from speechseq.models.families import FAMILIES, STORE
+from speechseq.models.protocol import AnyModel, Family
 from speechseq.progress import Progress
-from speechseq.runtime.devices import default_threads
+from speechseq.runtime import devices
 from speechseq.settings import Settings
-from speechseq.store.checkpoint import TOKENIZER
+from speechseq.store.cache import is_converted, naming
+
+_log = logging.getLogger(__name__)
+
+# Finds or makes a model's files for one backend, given its name and whether it is for CUDA.
+_Opener = Callable[[str, bool], tuple[Family, Engine]]
 
 
-def load_reader(
-    models: Sequence[str],
+def load_model(
+    names: Sequence[str],
     device: Device,
     backend: Backend,
     threads: int | None,
     settings: Settings,
     progress: Progress,
 ) -> AnyModel:
-    """More than one model is an ensemble."""
-    if (Path(models[0]) / MANIFEST).is_file():
-        return _attention_reader(models, device, backend, threads, settings, progress)
-    if models[0] == DEFAULT_MODEL:  # before gigabytes are downloaded in vain
-        CtcModel.check(DEFAULT_MODEL, ("en",), settings)
-    lm = None if settings.lm is None else LanguageModel(settings.lm)
-    name, loaded = models[0], [load_model(model, device, backend, threads, progress) for model in models]
-    runner, folder, blank, transducer = loaded[0]
-    if isinstance(runner, WhisperRunner) or len(models) > 1:
-        return WhisperModel(name, _members(models, loaded), settings)
-    vocabulary = Vocabulary.from_file(folder / TOKENIZER, runner.sizes.tokens, blank)
-    if transducer:
-        return TransducerModel(name, runner, transducer, vocabulary, settings)
-    reader = CtcModel(
-        name, runner, vocabulary, settings, None, lm, PunctuationModel(threads or default_threads())
-    )
-    if not settings.plain:
-        reader.punctuation.load(progress)
-    return reader
+    """More than one name is an ensemble."""
+    _check_hardware(device, backend, threads)
+    if is_trained_decoder(Path(names[0])):  # no network of its own, but a head on another model
+        return load_attention_model(
+            names,
+            settings,
+            lambda base, chosen: load_model([base], device, backend, threads, chosen, progress),
+        )
+    # Mistakes are found before gigabytes are downloaded in vain.
+    for family in FAMILIES:
+        if names[0] in family.pins:
+            family.model.check(names[0], settings)
+    _held = settings.lm is not None and open_language_model(settings.lm)
+    threads = threads or devices.default_threads()
+    openers = {"onnx": partial(_on_onnx, threads, progress), "torch": partial(_on_torch, threads, progress)}
+    if device == "cuda" or (device == "auto" and devices.nvidia_card_present()):
+        reasons = []
+        for name, opener in openers.items():
+            try:
+                if backend in ("auto", name):
+                    return _build(names, opener, settings, cuda=True)
+            except DeviceError as error:
+                reasons.append(str(error))
+        problem = f"CUDA cannot be used: {'; '.join(reasons)}"
+        if device == "cuda":
+            raise DeviceError(problem)
+        _log.warning("Using the CPU although there is an NVIDIA card: %s", problem)
+    return _build(names, openers["torch" if backend == "torch" else "onnx"], settings, cuda=False)
 
 
-def _attention_reader(
-    models: Sequence[str],
-    device: Device,
-    backend: Backend,
-    threads: int | None,
-    settings: Settings,
-    progress: Progress,
-) -> AttentionModel:
-    """The decoders of an ensemble share one pass of the frozen network."""
-    AttentionModel.check(models[0], ("en",), settings)
-    members = [TrainedDecoder(Path(model), TASK) for model in models]
-    base = str(members[0].settings.get("model"))
-    try:
-        runner, folder, blank, _ = load_model(base, device, backend, threads, progress)
-    except ModelError as error:
-        raise ModelError(f"{models[0]} needs the recogniser that it was trained on: {error}") from error
-    vocabulary = Vocabulary.from_file(folder / TOKENIZER, runner.sizes.tokens, blank)
-    for name, member in zip(models, members, strict=True):
-        if member.settings.get("model") != base or member.tokenizer.get_vocab() != numbered_tokens(
-            vocabulary
-        ):
-            raise ModelError(f"{name} was trained on another recogniser than {base}")
-    assert not isinstance(runner, WhisperRunner)
-    punctuation = PunctuationModel(threads or default_threads())
-    if not settings.plain:
-        punctuation.load(progress)
-    return AttentionModel(models[0], runner, vocabulary, settings, members, punctuation)
+def _check_hardware(device: Device, backend: Backend, threads: int | None) -> None:
+    for name, value, allowed in (
+        ("device", device, get_args(Device)),
+        ("backend", backend, get_args(Backend)),
+    ):
+        if value not in allowed:
+            raise DeviceError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
+    if threads is not None and threads < 1:
+        raise SpeechseqError(f"threads must be at least 1, not {threads}")
 
 
-def _members(names: Sequence[str], loaded: Sequence[Loaded]) -> list[Member]:
-    members: list[Member] = []
-    for name, (runner, folder, _, _) in zip(names, loaded, strict=True):
-        if not isinstance(runner, WhisperRunner):
+def _build(names: Sequence[str], opener: _Opener, settings: Settings, cuda: bool) -> AnyModel:
+    engines = []
+    for name in names:
+        with naming(name):
+            family, engine = opener(name, cuda)
+        engines.append(engine)
+        if len(names) > 1 and not (family.model.can_ensemble and family is engines[0].kind):
             raise SpeechseqError(
                 f"{name} cannot be in an ensemble; use Whisper models, as --model {WHISPER_MODEL}"
             )
-        members.append(Member(runner, WhisperTokens(folder)))
-        first = members[0].runner.sizes
-        if (runner.sizes.tokens, runner.sizes.mel_bands) != (first.tokens, first.mel_bands):
-            raise SpeechseqError(
-                f"{name} and {names[0]} have different vocabularies, so they cannot be averaged"
-            )
-    return members
+    with naming(names[0]):
+        return family.model(names[0], engines, settings)
+
+
+def _on_onnx(threads: int, progress: Progress, name: str, cuda: bool) -> tuple[Family, Engine]:
+    if cuda and (reason := devices.why_no_onnx_cuda()):
+        raise DeviceError(reason)
+    folder = STORE.converted(name, "float16" if cuda else "int8", progress)
+    family, _ = STORE.contents_of(folder)
+    cure = "copy or export it again" if is_converted(name) else f"run: speechseq models remove {name}"
+    return family, OnnxEngine(family, folder, threads, cuda, cure=cure)
+
+
+def _on_torch(threads: int, progress: Progress, name: str, cuda: bool) -> tuple[Family, Engine]:
+    if is_converted(name):
+        raise DeviceError(f"torch cannot run {name}, which is converted to ONNX")
+    if reason := devices.why_no_torch_cuda() if cuda else devices.why_no_torch():
+        raise DeviceError(reason)
+    import torch
+
+    checkpoint = STORE.checkpoint_of(name, progress)
+    if not cuda:
+        torch.set_num_threads(threads)
+    family = STORE.kind_for(checkpoint.config)
+    return family, TorchEngine(family, checkpoint, cuda)

@@ -1,16 +1,29 @@
-"""What turns a chunk of audio into words, whichever kind of model does it."""
+"""The protocol of a recognition model. Shared code asks a model what it can do, and never what it is."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
-from speechseq.audio.chunking import USUAL_CUTS, Chunk
-from speechseq.decoding.words import FrameWord
+from speechseq.arrays import Floats
+from speechseq.audio.chunking import DEFAULT_CHUNKING, Chunk
+from speechseq.audio.timeline import Timeline
+from speechseq.decoding.ctc import Search, TokenHypothesis
+from speechseq.decoding.marks import plain_words
+from speechseq.decoding.vocabulary import Vocabulary
+from speechseq.decoding.words import FrameWord, to_words
 from speechseq.defaults import DEFAULT_MODEL, WHISPER_MODEL
 from speechseq.errors import SpeechseqError
 from speechseq.languages import NAMES, UNDETERMINED
+from speechseq.models.engines import Engine
+from speechseq.models.inspection import AttentionMap, Guide, Peak
+from speechseq.models.speech import is_speech
 from speechseq.results import Alternative
+from speechseq.runtime.pool import SessionPool
+from speechseq.runtime.scheduling import Encoder, encode_in_order
 from speechseq.settings import Settings
+from speechseq.store.kinds import NetworkKind
 
 Encoded = TypeVar("Encoded")
 Tag = TypeVar("Tag")
@@ -34,24 +47,52 @@ class Hypothesis(NamedTuple):
     is_speech: bool = True
 
 
+class Excerpt(NamedTuple):
+    """A few seconds out of a stream, encoded for verifying a wake phrase."""
+
+    first_frame: int
+    log_probs: Floats
+    values: Floats | None = None  # [frames, ...]: of the attention in the layers that were asked for
+
+
+class StreamingDecoder(Protocol):
+    """Decodes one utterance as it arrives."""
+
+    def decode(
+        self, timeline: Timeline, last: FrameWord | None, next_last: FrameWord | None
+    ) -> list[FrameWord]:
+        """The words up to the timeline's end. `last` is the newest committed word, and `next_last` the one
+        that will be if this step agrees with the one before. From `last` on, the words must still be given.
+        """
+
+    def forget_before(self, frame: int) -> None: ...
+
+    def use(self, model: Any) -> None:
+        """Go on with the same model under other settings."""
+
+
 class Model(ABC, Generic[Encoded]):
-    """A network with its search. It holds no state of any recording, so threads and streams share one."""
+    """Features, network and search. It holds no state of any recording, so threads and streams share one."""
 
     default_beam: ClassVar[int]
     honours: ClassVar[frozenset[str]]  # of `_SPECIAL_SETTINGS`
     punctuates: ClassVar[bool]
-    cuts: ClassVar = USUAL_CUTS
+    can_ensemble: ClassVar[bool] = False
+    languages: tuple[str, ...] = ()  # left empty by a class whose checkpoints differ
+    chunking = DEFAULT_CHUNKING
+    pool: SessionPool | None = None  # where the encoder has one
+    streams = False  # whether it has a `streaming_decoder`
+    verifies_phrases = False  # whether the wake word's thresholds hold for its `ctc()`
 
-    def __init__(self, name: str, bands: int, languages: tuple[str, ...], settings: Settings) -> None:
-        self.name, self.bands, self.languages, self.settings = name, bands, languages, settings
-        self.beam = settings.beam or self.default_beam
-        # What a transcript is taken to be in, where the model does not say.
-        self.assumed_language = settings.language or (languages[0] if len(languages) == 1 else UNDETERMINED)
-        self.check(name, languages, settings)
+    def __init__(self, name: str, engines: Sequence[Engine], settings: Settings) -> None:
+        self.name, self.engines = name, engines
+        self._configure(settings)
 
     @classmethod
-    def check(cls, name: str, languages: tuple[str, ...], settings: Settings) -> None:
-        if settings.language and settings.language not in languages:
+    def check(cls, name: str, settings: Settings, languages: Sequence[str] = ()) -> None:
+        """Also for use before anything is downloaded."""
+        languages = languages or cls.languages
+        if settings.language and languages and settings.language not in languages:
             raise SpeechseqError(
                 f"{name} does not know {NAMES[settings.language].title()}; use --model {WHISPER_MODEL}"
             )
@@ -59,9 +100,18 @@ class Model(ABC, Generic[Encoded]):
             if setting not in cls.honours and getattr(settings, setting) != getattr(Settings(), setting):
                 raise SpeechseqError(f"{name} cannot {doing}; use --model {model}")
 
-    @abstractmethod
     def using(self, settings: Settings) -> Self:
         """Another model on the same networks. It can decode what this one has encoded."""
+        (other := copy.copy(self))._configure(settings)
+        return other
+
+    def _configure(self, settings: Settings) -> None:
+        """Subclasses set all else that follows from the settings."""
+        self.check(self.name, settings, self.languages)
+        self.settings, self.beam = settings, settings.beam or self.default_beam
+        # What a transcript is taken to be in, where the model does not say.
+        only = self.languages[0] if len(self.languages) == 1 else UNDETERMINED
+        self.assumed_language = settings.language or only
 
     @abstractmethod
     def encode(self, chunk: Chunk) -> Encoded:
@@ -77,9 +127,112 @@ class Model(ABC, Generic[Encoded]):
     ) -> Hypothesis:
         """`language` is that of the chunk before, for when this one leaves it in doubt."""
 
-    @abstractmethod
     def objective(self, encoded: Encoded, text: str) -> float:
         """What the search maximises, for a text as the model would write it."""
+        raise self.refusal("score a given text")
+
+    def unformatted(self, words: list[FrameWord]) -> list[FrameWord]:
+        """Without the marks and capitals that the model writes by itself."""
+        return plain_words(words) if self.punctuates else words
+
+    def streaming_decoder(self, start: int) -> StreamingDecoder:
+        """For a network that carries state from step to step. Others decode the utterance anew each time."""
+        raise self.refusal("stream")
+
+    def ctc(self, doing: str) -> "FrameModel":
+        """The model whose encoder gives CTC log-probabilities. `doing` is for the message if none does."""
+        raise self.refusal(doing)
+
+    def peaks(self, chunk: Chunk) -> list[Peak]:
+        return []
+
+    def attention_map(self, chunk: Chunk, text: str | None = None) -> AttentionMap | None:
+        """`text` is what the chunk was transcribed as, where that is known."""
+        return None
+
+    def predictions(self, chunk: Chunk, guide: Guide) -> Floats:
+        """The network's log-probabilities, [steps, tokens], for comparing two engines."""
+        raise self.refusal("be exported")
+
+    def size_in_bytes(self) -> int:
+        return sum(engine.size_in_bytes() for engine in self.engines)
+
+    def refusal(self, doing: str) -> SpeechseqError:
+        return SpeechseqError(f"{self.name} cannot {doing}; use --model {DEFAULT_MODEL}")
 
 
 AnyModel = Model[Any]
+
+
+class FrameModel(Model[Floats]):
+    """A model whose search moves through the encoder's outputs in order: CTC, or a transducer."""
+
+    steps_per_frame: ClassVar[int] = 1  # the encoder's outputs in 80 ms
+
+    def __init__(
+        self,
+        name: str,
+        engines: Sequence[Engine],
+        settings: Settings,
+        encoder: Encoder,
+        vocabulary: Vocabulary,
+    ) -> None:
+        self.encoder, self.pool, self.vocabulary = encoder, encoder.pool, vocabulary
+        super().__init__(name, engines, settings)
+
+    @abstractmethod
+    def features(self, chunk: Chunk) -> Floats: ...
+
+    @abstractmethod
+    def new_search(self, first_frame: int) -> Search: ...
+
+    def first_frame_of(self, chunk: Chunk) -> int:
+        """Of the features, so before the chunk's start by any padding."""
+        return chunk.frames.start
+
+    def encode(self, chunk: Chunk) -> Floats:
+        return self.encoder.encode([self.features(chunk)])[0]
+
+    def encode_all(self, jobs: Iterable[tuple[Tag, Chunk | None]]) -> Iterator[tuple[Tag, Floats | None]]:
+        return encode_in_order(self.encoder, ((tag, chunk and self.features(chunk)) for tag, chunk in jobs))
+
+    def encode_excerpt(
+        self, timeline: Timeline, start: int, end: int, lead: int, layers: Sequence[int]
+    ) -> Excerpt:
+        """After `lead` frames of its own background. Only a model that `verifies_phrases` can."""
+        raise self.refusal("check wake phrases")
+
+    def search(self, first_frame: int, encoded: Floats) -> Search:
+        search = self.new_search(first_frame)
+        search.feed(encoded)
+        return search
+
+    def words_of(self, hypothesis: TokenHypothesis) -> list[FrameWord]:
+        steps = self.steps_per_frame
+        spikes = (s._replace(start=s.start // steps, end=-(-s.end // steps)) for s in hypothesis.spikes)
+        return to_words(hypothesis.spikes if steps == 1 else spikes, self.vocabulary)
+
+    def best_words(self, search: Search) -> list[FrameWord]:
+        """Of a search that may yet be fed more."""
+        return self.words_of(search.hypotheses()[0])
+
+    def decode(
+        self, chunk: Chunk, encoded: Floats, nbest: int = 1, language: str | None = None
+    ) -> Hypothesis:
+        hypotheses = self.search(self.first_frame_of(chunk), encoded).hypotheses()
+        # Several token sequences can spell one text; the likeliest stands for it.
+        scores: dict[str, float] = {}
+        for hypothesis in hypotheses if nbest > 1 else ():
+            text = " ".join(word.text for word in self.words_of(hypothesis))
+            scores.setdefault(text, round(hypothesis.log_prob, 4))
+        alternatives = tuple(Alternative(*pair) for pair in scores.items())[:nbest]
+        words = self.words_of(hypotheses[0])
+        return Hypothesis(words, self.assumed_language, alternatives, is_speech(words))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family(NetworkKind):
+    """A row of the table in `families.py`."""
+
+    # It is called with a name, an engine for each member of an ensemble, and the settings.
+    model: type[AnyModel]

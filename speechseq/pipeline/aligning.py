@@ -16,7 +16,7 @@ from speechseq.decoding.spelling import Speller
 from speechseq.decoding.spool import Spool
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import FrameWord
-from speechseq.models.ctc import CtcModel
+from speechseq.models.protocol import FrameModel
 from speechseq.pipeline.mismatch import ExtraSpeech, report_mismatch
 from speechseq.pipeline.timing import segment_of, timed
 from speechseq.progress import Progress, no_progress
@@ -25,13 +25,12 @@ from speechseq.text.prose import spread
 from speechseq.text.script import ScriptWord
 from speechseq.transcript import Transcript
 
-# In seconds.
-_LONGEST_PAUSE_IN_WORD = 0.8
-_PAUSE_BETWEEN_SEGMENTS = 1.5
-_LONGEST_SEGMENT = 20.0
-_UNHEARD_WORD = 0.3
+_LONGEST_PAUSE_IN_WORD_SECONDS = 0.8
+_PAUSE_BETWEEN_SEGMENTS_SECONDS = 1.5
+_LONGEST_SEGMENT_SECONDS = 20.0
+_UNHEARD_WORD_SECONDS = 0.3
 # The mean log-probability of a word's tokens, above which it counts as heard.
-_HEARD = -3.0
+_HEARD_LOG_PROB = -3.0
 
 
 class Span(NamedTuple):
@@ -43,24 +42,30 @@ class Span(NamedTuple):
 
 
 def align_recording(
-    model: CtcModel, recording: Recording, script: Sequence[ScriptWord], progress: Progress = no_progress
+    model: FrameModel, recording: Recording, script: Sequence[ScriptWord], progress: Progress = no_progress
 ) -> Transcript:
     def encoded() -> Iterator[tuple[Span, Floats]]:
-        chunks = cut_into_chunks(recording, model.bands, model.cuts)
-        for span, log_probs in model.encode_all((Span(p.first_frame, p.start, p.end), p) for p in chunks):
+        chunks = cut_into_chunks(recording, model.chunking)
+        jobs = ((Span(model.first_frame_of(chunk), chunk.start, chunk.end), chunk) for chunk in chunks)
+        for span, log_probs in model.encode_all(jobs):
             assert log_probs is not None
             progress("Aligning", span.end, recording.duration or 0)
             yield span, log_probs
 
-    return Transcript(align_chunks(encoded(), script, model.vocabulary), model.languages[0])
+    return Transcript(
+        align_chunks(encoded(), script, model.vocabulary, model.steps_per_frame), model.languages[0]
+    )
 
 
 def align_chunks(
-    chunks: Iterable[tuple[Span, Floats]], script: Sequence[ScriptWord], vocabulary: Vocabulary
+    chunks: Iterable[tuple[Span, Floats]],
+    script: Sequence[ScriptWord],
+    vocabulary: Vocabulary,
+    steps_per_frame: int = 1,
 ) -> tuple[Segment, ...]:
     """Every word of the script, in order. One that was passed over has probability 0."""
     with Spool() as blocks:
-        frames = _Frames(chunks, blocks, vocabulary)
+        frames = _Frames(chunks, blocks, vocabulary, steps_per_frame)
         speller = Speller(vocabulary, frames.heard)
         spellings = [Spelling(speller.tokens(word.text) or ANY_WORD, word.ends_sentence) for word in script]
         path = force_align(blocks, spellings, vocabulary)
@@ -72,7 +77,13 @@ def align_chunks(
 class _Frames:
     """The chunks end to end: where each frame lies, and what the recogniser makes of it unaided."""
 
-    def __init__(self, chunks: Iterable[tuple[Span, Floats]], blocks: Spool, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self,
+        chunks: Iterable[tuple[Span, Floats]],
+        blocks: Spool,
+        vocabulary: Vocabulary,
+        steps_per_frame: int,
+    ) -> None:
         self.spans: list[Span] = []
         bests = []
         for span, log_probs in chunks:
@@ -81,10 +92,14 @@ class _Frames:
             bests.append(log_probs.argmax(axis=1))
         nothing = np.zeros(0, int)
         best = np.concatenate([nothing, *bests])
-        numbers = (span.first_frame + np.arange(len(b)) for span, b in zip(self.spans, bests, strict=True))
+        numbers = (
+            span.first_frame + np.arange(len(b)) // steps_per_frame
+            for span, b in zip(self.spans, bests, strict=True)
+        )
         self.number = np.concatenate([nothing, *numbers])
         self.chunk = np.repeat(np.arange(len(bests)), np.array([len(b) for b in bests], int))
         self.end = self.spans[-1].end if self.spans else 0.0
+        self.separators = [t for t, piece in enumerate(vocabulary.pieces) if piece == " "]
         self.has_token = best != vocabulary.blank
         is_new = self.has_token & (np.diff(best, prepend=-1) != 0)
         self.starts_word = is_new & np.array(vocabulary.starts_word)[best]
@@ -97,16 +112,18 @@ class _Placed:
     def __init__(self, path: Alignment, spellings: Sequence[Spelling], frames: _Frames) -> None:
         self._path, self._spellings, self._frames = path, spellings, frames
         self._gaps = np.array([0, *accumulate(2 * len(spelling.tokens) for spelling in spellings)])
-        best = np.full(self._gaps[-1] + 1, -np.inf)
-        np.maximum.at(best, path.states, path.log_probs)
-        self._log_probs = [float(best[first + 1 : last : 2].sum()) for first, last in pairwise(self._gaps)]
         tokens = np.array([0, *(state for s in spellings for token in s.tokens for state in (token, 0))])
-        self._sounds = (path.states % 2 == 1) & (frames.has_token | (tokens[path.states] != ANY_REST))
+        # A separator that is a token of its own may come any time after the word before, or not at all.
+        is_spoken = (np.arange(len(tokens)) % 2 == 1) & ~np.isin(tokens, frames.separators)
+        best = np.full(len(tokens), -np.inf)
+        np.maximum.at(best, path.states, path.log_probs)
+        self._log_probs = [float(best[a:b][is_spoken[a:b]].sum()) for a, b in pairwise(self._gaps)]
+        self._sounds = is_spoken[path.states] & (frames.has_token | (tokens[path.states] != ANY_REST))
 
     def were_heard(self) -> list[bool | None]:
         """None for a word that could have sounded like anything."""
         return [
-            None if spelling.tokens == ANY_WORD else log_prob > _HEARD * len(spelling.tokens)
+            None if spelling.tokens == ANY_WORD else log_prob > _HEARD_LOG_PROB * len(spelling.tokens)
             for spelling, log_prob in zip(self._spellings, self._log_probs, strict=True)
         ]
 
@@ -142,7 +159,7 @@ class _Placed:
         """Where a pause parts a word's sounds, those nearest the rest of its sentence."""
         first, last = np.searchsorted(self._path.states, self._gaps[index : index + 2])
         own = first + np.flatnonzero(self._sounds[first:last])
-        pauses = np.diff(self._frames.number[own]) * FRAME_SECONDS > _LONGEST_PAUSE_IN_WORD
+        pauses = np.diff(self._frames.number[own]) * FRAME_SECONDS > _LONGEST_PAUSE_IN_WORD_SECONDS
         starts_sentence = index == 0 or self._spellings[index - 1].ends_sentence
         return np.split(own, np.flatnonzero(pauses) + 1)[-1 if starts_sentence else 0]
 
@@ -156,7 +173,7 @@ def _with_the_rest(placed: list[Word | None], script: Sequence[ScriptWord], end:
             continue
         first, last = len(words), len(words) + len(list(group))
         following = placed[last] if last < len(placed) else None
-        latest, room = following.start if following else end, _UNHEARD_WORD * (last - first)
+        latest, room = following.start if following else end, _UNHEARD_WORD_SECONDS * (last - first)
         start = words[-1].end if words else max(latest - room, 0)
         words += spread([word.text for word in script[first:last]], start, min(latest, start + room), 0.0)
     return words
@@ -165,8 +182,12 @@ def _with_the_rest(placed: list[Word | None], script: Sequence[ScriptWord], end:
 def _segments(words: list[Word], script: Sequence[ScriptWord]) -> Iterator[Segment]:
     first = 0
     for end, (word, following) in enumerate(pairwise(words), 1):
-        is_long = following.end - words[first].start > _LONGEST_SEGMENT
-        if script[end - 1].ends_sentence or following.start - word.end > _PAUSE_BETWEEN_SEGMENTS or is_long:
+        is_long = following.end - words[first].start > _LONGEST_SEGMENT_SECONDS
+        if (
+            script[end - 1].ends_sentence
+            or following.start - word.end > _PAUSE_BETWEEN_SEGMENTS_SECONDS
+            or is_long
+        ):
             yield segment_of(tuple(words[first:end]))
             first = end
     yield segment_of(tuple(words[first:]))

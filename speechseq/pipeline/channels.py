@@ -10,33 +10,34 @@ from speechseq.audio.sources import AudioArray
 from speechseq.defaults import Channels
 from speechseq.errors import AudioError, SpeechseqError
 from speechseq.languages import UNDETERMINED
-from speechseq.models.protocol import AnyModel
+from speechseq.pipeline.stages import Pipeline
 from speechseq.pipeline.transcription import Advance, End, transcribe_all
 from speechseq.results import Segment
+from speechseq.transcript import Transcript
 
 
 def transcribe_channels(
-    model: AnyModel, recordings: Iterable[AudioFile | AudioArray], nbest: int, channels: Channels
+    pipeline: Pipeline, recordings: Iterable[AudioFile | AudioArray], nbest: int, channels: Channels
 ) -> Iterator[Advance | End]:
     """As `transcribe_all`. The segments of split channels come last, in order of their starts."""
     if channels not in get_args(Channels):
         raise SpeechseqError(f"channels must be {' or '.join(get_args(Channels))}, not {channels!r}")
     if channels == "mix":
-        yield from transcribe_all(model, recordings, nbest)
+        yield from transcribe_all(pipeline, recordings, nbest)
         return
     for recording in recordings:
         try:
-            yield from _apart(model, recording, nbest)
+            yield from _apart(pipeline, recording, nbest)
         except AudioError as error:
-            yield End(error, UNDETERMINED)
+            yield End(error, Transcript((), UNDETERMINED))
 
 
-def _apart(model: AnyModel, recording: AudioFile | AudioArray, nbest: int) -> Iterator[Advance | End]:
+def _apart(pipeline: Pipeline, recording: AudioFile | AudioArray, nbest: int) -> Iterator[Advance | End]:
     segments: list[Segment] = []
     spoken, done = Counter[str](), 0
     with recording.channels() as channels:
         duration = recording.duration or 0
-        for update in transcribe_all(model, channels, nbest):
+        for update in transcribe_all(pipeline, channels, nbest):
             if isinstance(update, Advance):
                 if update.segment:
                     segments.append(replace(update.segment, channel=done + 1))
@@ -45,7 +46,8 @@ def _apart(model: AnyModel, recording: AudioFile | AudioArray, nbest: int) -> It
             if update.error:
                 raise update.error
             done += 1
-            spoken[update.language] += sum(len(item.text) for item in segments if item.channel == done)
-    for segment in sorted(segments, key=lambda segment: segment.start):
+            spoken[update.transcript.language] += sum(len(item.text) for item in update.transcript.segments)
+    segments.sort(key=lambda segment: segment.start)
+    for segment in segments:
         yield Advance(recording, duration, segment)
-    yield End(None, max(spoken, key=spoken.__getitem__))
+    yield End(None, Transcript(tuple(segments), max(spoken, key=spoken.__getitem__)))

@@ -10,7 +10,7 @@ LONGEST_SECONDS = 30
 
 
 def score_text(model: AnyModel, recording: Recording, text: str) -> float:
-    timeline = Timeline(model.bands)
+    timeline = Timeline(model.chunking.mel_bands)
     for block in recording:
         timeline.feed(block)
         if timeline.seconds > LONGEST_SECONDS:

@@ -1,78 +1,69 @@
-"""Writes down the readings of one recording or stream, in order."""
+"""A model with the stages that follow recognition, the same for files and for a stream's finals."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk
-from speechseq.audio.units import FRAME, SAMPLE_RATE
-from speechseq.decoding.marks import plain_words
-from speechseq.decoding.words import FrameWord
-from speechseq.models.ctc import CtcModel
+from speechseq.decoding.marks import bare
 from speechseq.models.protocol import AnyModel, Hypothesis
-from speechseq.models.whisper.punctuation import SENTENCE_ENDS, Passage, Punctuator
+from speechseq.pipeline.drafts import Draft, Rewrite, Stage
+from speechseq.pipeline.punctuation import Punctuation, PunctuationModel
 from speechseq.pipeline.timing import segment_of, timed
-from speechseq.results import Segment, Word
+from speechseq.results import Segment
+from speechseq.settings import Settings
 from speechseq.text.numbers import with_digits
 
-_REMEMBERED_SECONDS = 4
-_FOLLOWING_SPEECH = 4  # frames that are as loud as the chunk's speech
+
+@dataclass(frozen=True)
+class Pipeline:
+    """It holds no state of any recording, so threads and streams share one."""
+
+    model: AnyModel
+    punctuation: PunctuationModel = field(default_factory=PunctuationModel)
+
+    @property
+    def settings(self) -> Settings:
+        return self.model.settings
+
+    @property
+    def needs_punctuation(self) -> bool:
+        return not (self.settings.plain or self.model.punctuates)
+
+    def using(self, settings: Settings) -> "Pipeline":
+        return replace(self, model=self.model.using(settings))
+
+    def stages(self) -> list[Stage]:
+        """In order, and new for each recording or stream."""
+        if self.settings.plain:
+            return [Rewrite(_unformatted)] if self.model.punctuates else []
+        if self.needs_punctuation and (punctuator := self.punctuation.load()):
+            return [Punctuation(punctuator), Rewrite(_inverse_normalised)]
+        return []
 
 
-class _OpenSentence(NamedTuple):
-    samples: Floats
-    words: list[str]
+class PostProcessor:
+    """Takes the hypotheses of one recording or stream through the stages."""
 
-
-class Scribe:
-    def __init__(self, model: AnyModel) -> None:
-        self.model = model
+    def __init__(self, pipeline: Pipeline) -> None:
         self.language: str | None = None  # of the last speech
-        self._open: _OpenSentence | None = None
-
-    def as_heard(self, words: list[FrameWord]) -> list[FrameWord]:
-        """Without the marks and capitals that a model writes by itself."""
-        return plain_words(words) if self.model.punctuates else words
+        self._stages = pipeline.stages()
 
     def segment(self, chunk: Chunk, hypothesis: Hypothesis) -> Segment:
-        """The reading must hold words."""
+        """The hypothesis must hold words."""
         self.language = hypothesis.language
-        is_plain = self.model.settings.plain
-        words = timed(
-            self.as_heard(hypothesis.words) if is_plain else hypothesis.words, chunk.start, chunk.end
-        )
-        if isinstance(self.model, CtcModel) and not is_plain:
-            as_typed = {index for index, word in enumerate(hypothesis.words) if word.as_typed}
-            if punctuator := self.model.punctuation.load():
-                words = with_digits(self._punctuated(punctuator, chunk, words, as_typed), as_typed)
-        return replace(segment_of(words), alternatives=hypothesis.alternatives)
-
-    def _punctuated(
-        self, punctuator: Punctuator, chunk: Chunk, words: tuple[Word, ...], as_typed: set[int]
-    ) -> list[Word]:
-        """A chunk may be cut inside a sentence, so Whisper hears a little of what lies on either side."""
-        before, goes_on = self._open or _OpenSentence(chunk.samples[:0], []), _goes_on(chunk)
-        samples = np.concatenate(
-            [before.samples, chunk.samples, chunk.following[: goes_on * len(chunk.following)]]
-        )
-        texts = punctuator.punctuate(
-            Passage(samples, [word.word for word in words], as_typed, before.words, goes_on)
-        )
-        written = [replace(word, word=text) for word, text in zip(words, texts, strict=True)]
-        self._open = None
-        if not texts[-1].endswith(SENTENCE_ENDS):
-            tail = [word for word in written if word.start >= written[-1].start - _REMEMBERED_SECONDS]
-            since = round(max(tail[0].start - chunk.start - 0.08, 0) * SAMPLE_RATE)
-            self._open = _OpenSentence(chunk.samples[since:], [word.word for word in tail])
-        return written
+        pairs = zip(timed(hypothesis.words, chunk.start, chunk.end), hypothesis.words, strict=True)
+        words = [Draft(w.word, w.start, w.end, w.probability, verbatim=said.as_typed) for w, said in pairs]
+        for stage in self._stages:
+            stage.hear(chunk)
+            words = stage.process(words)
+        segment = segment_of(tuple(word.published() for word in words))
+        return replace(segment, alternatives=hypothesis.alternatives)
 
 
-def _goes_on(chunk: Chunk) -> bool:
-    def loudness(samples: Floats) -> Floats:
-        energy: Floats = np.diff(samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)).var(axis=1)
-        return energy
+def _unformatted(words: Sequence[Draft]) -> Iterator[Draft]:
+    return (replace(word, word=text) for word in words if (text := bare(word.word).lower()))
 
-    speech = np.percentile(np.append(loudness(chunk.samples), 0), 60)
-    return bool(np.count_nonzero(loudness(chunk.following) > speech) >= _FOLLOWING_SPEECH)
+
+def _inverse_normalised(words: Sequence[Draft]) -> Sequence[Draft]:
+    """Inverse text normalisation."""
+    return with_digits(words, keep={index for index, word in enumerate(words) if word.verbatim})

@@ -1,51 +1,60 @@
-"""One graph of a converted folder, opened in ONNX Runtime."""
+"""One graph, opened in ONNX Runtime."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from speechseq.errors import DeviceError, cause_of
+from speechseq.arrays import Floats
+from speechseq.errors import DeviceError, ModelError, cause_of
 from speechseq.runtime.session import Session
-from speechseq.store.folder import DamagedFolderError, ModelFolder, graph_file
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
 
 
 class OnnxSession(Session):
-    """Floats go in at the graph's precision."""
-
     def __init__(
-        self, folder: ModelFolder, graph: str, threads: int, cuda: bool = False, spin: bool = True
+        self, path: Path, threads: int, *, float16: bool = False, cuda: bool = False, spin: bool = True
     ) -> None:
-        self._session = open_session(folder, graph, threads, cuda, spin)
-        self._dtype = np.float16 if folder.precision == "float16" else np.float32
+        """Without `spin`, idle threads leave their cores to another session that runs at the same time."""
+        self._session = _open(path, threads, cuda, spin)
+        self._dtype = np.float16 if float16 else np.float32
         self._cuda = cuda
 
     def run(self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None) -> list[NDArray[Any]]:
-        cast = {
+        results: list[NDArray[Any]] = self._session.run(outputs, self._cast(inputs))
+        return results
+
+    def run_resident(self, inputs: Mapping[str, Any], outputs: Sequence[str]) -> list[Any]:
+        binding, inputs = self._session.io_binding(), self._cast(inputs)
+        for name, value in inputs.items():
+            bind = binding.bind_cpu_input if isinstance(value, np.ndarray) else binding.bind_ortvalue_input
+            bind(name, value)
+        for name in outputs:
+            binding.bind_output(name, "cuda" if self._cuda else "cpu")
+        self._session.run_with_iobinding(binding)
+        return list(binding.get_outputs())
+
+    def resident(self, array: NDArray[Any]) -> Any:
+        return onnxruntime.OrtValue.ortvalue_from_numpy(array, "cuda") if self._cuda else array
+
+    def fetch(self, resident: Any) -> Floats:
+        return np.array(resident.numpy(), np.float32)
+
+    def _cast(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        return {
             name: value.astype(self._dtype, copy=False)
             if getattr(value, "dtype", None) == np.float32
             else value
             for name, value in inputs.items()
         }
-        results: list[NDArray[Any]] = self._session.run(outputs, cast)
-        return results
-
-    def resident(self, array: NDArray[Any]) -> Any:
-        return onnxruntime.OrtValue.ortvalue_from_numpy(array, "cuda") if self._cuda else array
 
 
-def open_session(
-    folder: ModelFolder, graph: str, threads: int, cuda: bool, spin: bool = True
-) -> onnxruntime.InferenceSession:
-    """Without `spin`, idle threads leave their cores to another session that runs at the same time."""
-    if cuda and folder.precision == "int8":
-        raise DeviceError(f"{folder.path} is int8, which is for CPUs; export it with --precision float16")
-    path = folder.path / graph_file(graph)
+def _open(path: Path, threads: int, cuda: bool, spin: bool) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -64,7 +73,7 @@ def open_session(
     except Exception as error:  # its errors share no narrower base
         if cuda:
             raise DeviceError(f"ONNX Runtime could not start CUDA: {cause_of(error)}") from error
-        raise DamagedFolderError(f"{path} cannot be loaded: {cause_of(error)}") from error
+        raise ModelError(f"{path} cannot be loaded: {cause_of(error)}") from error
     # A provider that fails to load is left out without an exception.
     if cuda and CUDA not in session.get_providers():
         raise DeviceError("ONNX Runtime could not load its CUDA provider; check the driver, CUDA and cuDNN")

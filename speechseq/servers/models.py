@@ -13,9 +13,7 @@ import numpy as np
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import SpeechseqError
-from speechseq.models.ctc import CtcModel
-from speechseq.models.frame_synchronous import FrameModel
-from speechseq.recognizer import Recognizer
+from speechseq.recognizer import Recognizer, model_of
 from speechseq.servers.limits import LONGEST_PHRASE, MOST_HOTWORDS, MOST_TYPED_PHRASES, Refusal
 from speechseq.servers.scheduler import THREADS
 from speechseq.settings import Changes
@@ -44,7 +42,7 @@ class Models:
         checkers: list[Recognizer] = []
 
         def checker() -> Recognizer:
-            checkers.append(served() if isinstance(served()._reader, CtcModel) else load_ctc())
+            checkers.append(served() if model_of(served()).verifies_phrases else load_ctc())
             return checkers[0]
 
         if any(rule.run or rule.webhook for rule in wake.rules):
@@ -52,25 +50,25 @@ class Models:
         rules = tuple(Rule(rule.text, rule.detector, rule.sensitivity) for rule in wake.rules)
         listening = DaemonSettings(rules, wake.pronunciations, light=wake.light)
         daemon = Daemon(listening, checker, quiet_commands=True) if rules else None
-        models = cls(served(), daemon._detector, tuple(daemon.rules)) if daemon else cls(served())
-        if wake.light or not (checkers or isinstance(served()._reader, CtcModel)):
+        models = cls(served(), daemon.detector, tuple(daemon.rules)) if daemon else cls(served())
+        if wake.light or not (checkers or model_of(served()).verifies_phrases):
             return models
         return replace(models, second_stage=checkers[0] if checkers else served())
 
     @property
     def name(self) -> str:
-        return self.recognizer._reader.name
+        return model_of(self.recognizer).name
 
     @property
     def languages(self) -> tuple[str, ...]:
-        return self.recognizer._reader.languages
+        return model_of(self.recognizer).languages
 
     def honours(self, setting: str) -> bool:
-        return setting in self.recognizer._reader.honours
+        return setting in model_of(self.recognizer).honours
 
     def recognizer_for(self, expected: Sequence[str] = (), **changes: Unpack[Changes]) -> Recognizer:
         """A request adds hotwords to the server's. It cannot undo --plain, which loaded no punctuation."""
-        settings = self.recognizer._reader.settings
+        settings = model_of(self.recognizer).settings
         changes["plain"] = settings.plain or changes.get("plain", False)
         changes["language"] = changes.get("language") or settings.language
         if expected := _checked(expected, MOST_HOTWORDS, "hotwords"):
@@ -98,20 +96,20 @@ class Models:
         stream = self.recognizer.stream()
         stream.feed(np.random.default_rng(0).standard_normal(SAMPLE_RATE // 2, np.float32) / 100)
         stream.finish()
-        if isinstance(model := self.recognizer._reader, FrameModel):
-            model.runner.expect_streams(THREADS)
+        if pool := model_of(self.recognizer).pool:
+            pool.expect_streams(THREADS)
 
     @contextmanager
     def files_on_one_worker(self) -> Iterator[None]:
         """A long file would otherwise take every core from the streams."""
-        if not isinstance(model := self.recognizer._reader, FrameModel):
+        if (pool := model_of(self.recognizer).pool) is None:
             yield
             return
-        workers, model.runner.workers = model.runner.workers, 1
+        workers, pool.workers = pool.workers, 1
         try:
             yield
         finally:
-            model.runner.workers = workers
+            pool.workers = workers
 
 
 def _can_be_spelt(text: str) -> bool:

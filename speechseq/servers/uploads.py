@@ -19,8 +19,7 @@ from speechseq.audio.decoding import AudioFile
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.errors import AudioError
 from speechseq.pipeline.transcription import Advance, End, transcribe_all
-from speechseq.recognizer import Recognizer
-from speechseq.results import Segment
+from speechseq.recognizer import Recognizer, pipeline_of
 from speechseq.servers.guard import GONE, error_body, refusal_for
 from speechseq.servers.limits import MOST_HOTWORDS, Refusal
 from speechseq.servers.models import Models
@@ -113,8 +112,7 @@ class Upload:
         return not self.is_abandoned
 
     async def advances(self, recognizer: Recognizer) -> AsyncGenerator[Advance, None]:
-        updates, read_to = transcribe_all(recognizer._reader, [self], nbest=1), 0.0
-        segments: list[Segment] = []
+        updates, read_to = transcribe_all(pipeline_of(recognizer), [self], nbest=1), 0.0
         while True:
             update, spent = await self.compute(lambda: next(updates))
             reached = max(self.seconds if isinstance(update, End) else update.seconds, read_to)
@@ -122,11 +120,10 @@ class Upload:
             read_to = reached
             if isinstance(update, End):
                 break
-            segments += [update.segment] if update.segment else []
             yield update
         if update.error:
             raise update.error
-        self.transcript = Transcript(tuple(segments), update.language)
+        self.transcript = update.transcript
 
     async def transcribe(self, recognizer: Recognizer) -> Transcript:
         async for _ in self.advances(recognizer):

@@ -5,19 +5,28 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from speechseq.defaults import DEFAULT_MODEL, Precision
 from speechseq.errors import ModelError, cause_of
 from speechseq.files import replacing
 from speechseq.progress import Progress
 from speechseq.store.checkpoint import CONFIG, TOKENIZER, WEIGHTS, Checkpoint
-from speechseq.store.folder import MANIFEST, DamagedFolderError, ModelFolder
+from speechseq.store.folder import CONVERTER_VERSION, MANIFEST, DamagedFolderError, ModelFolder
+from speechseq.store.kinds import NetworkConfig, NetworkKind
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+# Without a network, each start would otherwise wait for the hub.
+_RETRY_AFTER_SECONDS = 24 * 3600
 _log = logging.getLogger(__name__)
+
+Kind = TypeVar("Kind", bound=NetworkKind)
 
 
 def cache_folder() -> Path:
@@ -31,49 +40,126 @@ def is_converted(model: str) -> bool:
     return (Path(model) / MANIFEST).exists()
 
 
-def checkpoint_of(model: str, progress: Progress) -> Checkpoint:
-    """The original weights, from a folder or the hub."""
-    if is_converted(model):
-        raise ModelError("it is a converted folder, and this needs the original checkpoint or its hub name")
-    if Path(model).is_dir():
-        return Checkpoint(Path(model))
-    if not _HUB_NAME.fullmatch(model):
-        raise ModelError(f"it is neither a folder nor a hub name such as {DEFAULT_MODEL}")
-    from speechseq.store.hub import fetch_checkpoint
+class Store(Generic[Kind]):
+    """From a model's name to its checkpoint or its converted folder, for networks of these kinds."""
 
-    return fetch_checkpoint(model, progress)
+    def __init__(self, kinds: Sequence[Kind]) -> None:
+        self._kinds = kinds
+        self.pins = {name: pin for kind in kinds for name, pin in kind.pins.items()}
 
+    def kind_for(self, config: dict[str, Any]) -> Kind:
+        """From a checkpoint's `config.json`."""
+        for kind in self._kinds:
+            if kind.model_type == config.get("model_type"):
+                kind.config_from(config)
+                return kind
+        known = ", ".join(kind.model_type for kind in self._kinds)
+        raise ModelError(f"its type is {config.get('model_type')!r}, and speechseq runs {known}")
 
-def converted(model: str, precision: Precision, progress: Progress) -> ModelFolder:
-    """A folder that is converted already, or else the cache's, which is made if need be."""
-    if is_converted(model):
-        return ModelFolder.open(Path(model))
-    path = cache_folder() / f"{_entry_name(model)}.{precision}"
-    with suppress(DamagedFolderError):
-        return ModelFolder.open(path)
-    # Before anything is written, so that a mistyped folder leaves nothing behind.
-    if not _HUB_NAME.fullmatch(model):
-        checkpoint_of(model, progress)
-    with _locked(path):
+    def contents_of(self, folder: ModelFolder) -> tuple[Kind, NetworkConfig]:
         try:
-            return ModelFolder.open(path)  # another process may have made it while we waited
-        except DamagedFolderError as error:
-            if path.exists():
-                _log.warning("Converting the model again, because %s", error)
-                shutil.rmtree(path)
-        return write_converted(checkpoint_of(model, progress), _source(model), path, precision, progress)
+            kind = {kind.name: kind for kind in self._kinds}[folder.kind]
+            return kind, kind.config_type(**folder.architecture)
+        except (KeyError, TypeError) as error:
+            raise DamagedFolderError(f"{folder.path / MANIFEST} cannot be read: {cause_of(error)}") from error
 
+    def checkpoint_of(self, model: str, progress: Progress) -> Checkpoint:
+        """The original weights, from a folder or the hub."""
+        if is_converted(model):
+            raise ModelError(
+                "it is a converted folder, and this needs the original checkpoint or its hub name"
+            )
+        if Path(model).is_dir():
+            checkpoint = Checkpoint(Path(model))
+            checkpoint.require(*self.kind_for(checkpoint.config).text_files)
+            return checkpoint
+        if not _HUB_NAME.fullmatch(model):
+            raise ModelError(f"it is neither a folder nor a hub name such as {DEFAULT_MODEL}")
+        from speechseq.store.hub import fetch_checkpoint
 
-def write_converted(
-    checkpoint: Checkpoint, source: str, target: Path, precision: Precision, progress: Progress
-) -> ModelFolder:
-    from speechseq.store.conversion import convert
+        revision = self.pins[model].revision if model in self.pins else None
+        return fetch_checkpoint(model, revision, lambda config: self.kind_for(config).text_files, progress)
 
-    task = f"Converting to {precision}"
-    with replacing(target, sole_writer=True) as scratch:
-        scratch.mkdir(parents=True)
-        convert(checkpoint, scratch, precision, source, lambda done, total: progress(task, done, total))
-    return ModelFolder.open(target)
+    def converted(self, model: str, precision: Precision, progress: Progress) -> ModelFolder:
+        """A folder that is converted already, or else the cache's, which is made or renewed if need be."""
+        if is_converted(model):
+            return self._open(Path(model))
+        path = cache_folder() / f"{_entry_name(model)}.{precision}"
+        with suppress(DamagedFolderError):
+            folder = self._open(path)
+            return self._renewed(model, folder, progress) if self._is_stale(folder) else folder
+        # Before anything is written, so that a mistyped folder leaves nothing behind.
+        if not _HUB_NAME.fullmatch(model):
+            self.checkpoint_of(model, progress)
+        with _locked(path):
+            try:
+                return self._open(path)  # another process may have made it while we waited
+            except DamagedFolderError as error:
+                if path.exists():
+                    _log.warning("Converting the model again, because %s", error)
+                    shutil.rmtree(path)
+            return self._convert(model, path, precision, progress)
+
+    def write_converted(
+        self, checkpoint: Checkpoint, source: str, target: Path, precision: Precision, progress: Progress
+    ) -> ModelFolder:
+        from speechseq.store.conversion import convert
+
+        kind, report = self.kind_for(checkpoint.config), partial(progress, f"Converting to {precision}")
+        with replacing(target, sole_writer=True) as scratch:
+            scratch.mkdir(parents=True)
+            convert(kind, checkpoint, scratch, precision, source, report)
+        return ModelFolder.open(target)
+
+    def _open(self, path: Path) -> ModelFolder:
+        self.contents_of(folder := ModelFolder.open(path))
+        if folder.weights_sha256 is None:  # older folders say only where they came from
+            pins = (
+                pin
+                for name, pin in self.pins.items()
+                if Path(folder.source).name == pin.revision or folder.source == name
+            )
+            return replace(folder, weights_sha256=next((pin.weights_sha256 for pin in pins), None))
+        return folder
+
+    def _convert(self, model: str, target: Path, precision: Precision, progress: Progress) -> ModelFolder:
+        checkpoint, pin = self.checkpoint_of(model, progress), self.pins.get(_source(model))
+        if pin and checkpoint.weights_sha256 != pin.weights_sha256:
+            raise ModelError(
+                f"its download is damaged; to fetch it again, run: speechseq models remove {model} --download"
+            )
+        return self.write_converted(checkpoint, _source(model), target, precision, progress)
+
+    def _is_stale(self, folder: ModelFolder) -> bool:
+        if folder.converter[0] > CONVERTER_VERSION:  # or two installed versions would convert in turns
+            return False
+        (kind, config), pin = self.contents_of(folder), self.pins.get(folder.source)
+        has_other_weights = pin is not None and pin.weights_sha256 != folder.weights_sha256
+        return has_other_weights or folder.converter != (CONVERTER_VERSION, kind.graphs_crc32(config))
+
+    def _renewed(self, model: str, stale: ModelFolder, progress: Progress) -> ModelFolder:
+        """The stale entry goes only once the new one is whole, and serves on if none can be made."""
+        path = stale.path
+        new, old, failure = (path.with_name(f".{path.name}.{part}") for part in ("new", "old", "failed"))
+        if not os.access(path.parent, os.W_OK):
+            return stale
+        try:
+            with _locked(path):
+                has_failed = failure.exists() and time.time() - failure.stat().st_mtime < _RETRY_AFTER_SECONDS
+                if not has_failed and self._is_stale(self._open(path)):
+                    _log.info("Renewing %s, which an older speechseq converted.", model)
+                    for leftover in (new, old):
+                        shutil.rmtree(leftover, ignore_errors=True)
+                    self._convert(model, new, stale.precision, progress)
+                    path.rename(old)
+                    new.rename(path)
+                    shutil.rmtree(old, ignore_errors=True)
+                    failure.unlink(missing_ok=True)
+        except (ModelError, OSError) as error:
+            _log.warning("The older conversion of %s stays in use: %s", model, cause_of(error))
+            with suppress(OSError):
+                failure.touch()
+        return self._open(path)
 
 
 def entries() -> list[Path]:

@@ -1,55 +1,58 @@
 """A Hugging Face checkpoint, read without torch."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from speechseq.arrays import Floats
 from speechseq.errors import ModelError, cause_of
-from speechseq.models.parakeet.config import Sizes, WhisperConfig, sizes_of
 
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
-GENERATION = "generation_config.json"
 
 # Parameters by name, one at a time so that memory stays small.
 Weights = Iterator[tuple[str, Floats]]
 
 
-class Config(NamedTuple):
-    sizes: Sizes
-    blank: int
-    scales_input: bool
-
-
-def read_config(path: Path) -> Config:
+def read_config(path: Path) -> dict[str, Any]:
     try:
-        config = json.loads(path.read_bytes())
-        sizes, blank = sizes_of(config), config.get("blank_token_id", config["pad_token_id"])
-        return Config(sizes, blank, config.get("encoder_config", {}).get("scale_input", True))
-    except KeyError as error:
-        raise ModelError(f"its {path.name} has no {error}") from error
-    except (OSError, ValueError, AttributeError, TypeError) as error:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
         raise ModelError(f"its {path.name} cannot be read: {cause_of(error)}") from error
 
 
-def text_files(sizes: Sizes) -> tuple[str, ...]:
-    """What says how tokens are written, and goes into a converted folder unchanged."""
-    return (TOKENIZER, GENERATION) if isinstance(sizes, WhisperConfig) else (TOKENIZER,)
+def require_settings(config: dict[str, Any], supported: dict[str, Any]) -> None:
+    for name, value in supported.items():
+        if config.get(name, value) != value:
+            raise ModelError(f"its {name} is {config[name]!r}, and only {value!r} is supported")
 
 
 class Checkpoint:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._require(CONFIG, TOKENIZER, WEIGHTS)
-        self.sizes, self.blank, self.scales_input = read_config(folder / CONFIG)
-        self._require(*text_files(self.sizes))
+        self.require(CONFIG, WEIGHTS)
+        self.config = read_config(folder / CONFIG)
         with self._weights():
             pass  # a file that was cut short fails to open
+
+    @property
+    def blank(self) -> int:
+        return int(self.config.get("blank_token_id", self.config["pad_token_id"]))
+
+    @cached_property
+    def weights_sha256(self) -> str:
+        with (self.folder / WEIGHTS).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def has(self, name: str) -> bool:
+        with self._weights() as file:
+            return name in file.keys()  # noqa: SIM118
 
     def copy(self, ours: str, theirs: str) -> Weights:
         yield from zip((f"{ours}.weight", f"{ours}.bias"), self.layer(theirs), strict=True)
@@ -83,6 +86,6 @@ class Checkpoint:
         except SafetensorError as error:
             raise ModelError(f"{self.folder / WEIGHTS} is damaged: {cause_of(error)}") from error
 
-    def _require(self, *names: str) -> None:
+    def require(self, *names: str) -> None:
         if missing := [name for name in names if not (self.folder / name).is_file()]:
             raise ModelError(f"the folder has no {' and no '.join(missing)}")

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import astuple
+from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,28 +14,17 @@ from onnx import TensorProto, helper, numpy_helper
 
 from speechseq.defaults import Precision
 from speechseq.errors import ModelError
-from speechseq.models.parakeet.config import Sizes
-from speechseq.models.weights import weights_of
-from speechseq.store.checkpoint import Checkpoint, Weights, text_files
-from speechseq.store.folder import WEIGHTS, ModelFolder, graph_file
+from speechseq.store.checkpoint import Checkpoint, Weights
+from speechseq.store.folder import CONVERTER_VERSION, WEIGHTS, ModelFolder, graph_file
+from speechseq.store.kinds import NetworkConfig, NetworkKind
 from speechseq.store.quantising import quantisers
 
 # Windows maps files at multiples of 64 KiB.
 _ALIGNMENT = 2**16
 
 
-def shipped_graph_path(sizes: Sizes, graph: str) -> Path:
-    name = "-".join([sizes.kind, *map(str, astuple(sizes)), *([] if graph == "model" else [graph])])
-    return (
-        Path(__file__).parents[1]
-        / "models"
-        / ("whisper" if sizes.kind == "whisper" else "parakeet")
-        / "graphs"
-        / graph_file(name)
-    )
-
-
 def convert(
+    kind: NetworkKind,
     checkpoint: Checkpoint,
     folder: Path,
     precision: Precision,
@@ -43,10 +32,11 @@ def convert(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
     """Fill `folder` with a model that needs nothing outside it."""
-    models = {graph: _weightless_graph(checkpoint.sizes, graph) for graph in checkpoint.sizes.graphs}
+    config = kind.config_from(checkpoint.config)
+    models = {graph: _weightless_graph(kind, config, graph) for graph in kind.graphs}
     total = sum(_is_parameter(value.name) for model in models.values() for value in model.graph.input)
     with (folder / WEIGHTS).open("wb") as file:
-        weights = weights_of(checkpoint, for_float16=precision == "float16")
+        weights = kind.weights(checkpoint, config, precision == "float16")
         bound = chain.from_iterable(
             _bind(model, weights[graph], precision, file) for graph, model in models.items()
         )
@@ -54,9 +44,12 @@ def convert(
             progress(done, total)
     for graph, model in models.items():
         (folder / graph_file(graph)).write_bytes(model.SerializeToString())
-    for name in text_files(checkpoint.sizes):
+    for name in kind.text_files:
         shutil.copyfile(checkpoint.folder / name, folder / name)
-    ModelFolder(folder, source, precision, checkpoint.sizes, checkpoint.blank).write_manifest()
+    origin = checkpoint.weights_sha256, (CONVERTER_VERSION, kind.graphs_crc32(config))
+    ModelFolder(
+        folder, source, precision, kind.name, asdict(config), checkpoint.blank, *origin
+    ).write_manifest()
 
 
 def _is_parameter(name: str) -> bool:
@@ -82,8 +75,8 @@ def _bind(model: onnx.ModelProto, weights: Weights, precision: Precision, file: 
         yield name
 
 
-def _weightless_graph(sizes: Sizes, graph: str) -> onnx.ModelProto:
-    if (shipped := shipped_graph_path(sizes, graph)).is_file():
+def _weightless_graph(kind: NetworkKind, config: NetworkConfig, graph: str) -> onnx.ModelProto:
+    if (shipped := kind.shipped_graph(config, graph)).is_file():
         return onnx.load(shipped)
     try:
         from speechseq.store.tracing import trace
@@ -91,7 +84,7 @@ def _weightless_graph(sizes: Sizes, graph: str) -> onnx.ModelProto:
         raise ModelError(
             "this size needs the 'train' extra once; in speechseq's folder, run: pip install '.[train]'"
         ) from error
-    return trace(sizes, graph)
+    return trace(kind.signature(config, graph))
 
 
 def _retype_as_half(graph: onnx.GraphProto) -> None:

@@ -2,20 +2,21 @@
 
 import json
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from speechseq.defaults import Precision
 from speechseq.errors import ModelError, cause_of
-from speechseq.models.parakeet.config import KINDS, FastConformerConfig, Sizes
-from speechseq.store.checkpoint import text_files
 from speechseq.versions import check_version
 
 # Format 2 added the kinds other than CTC. A CTC model is still written as 1, which every release reads.
 FORMAT_VERSION = 2
+_FORMAT_1_KIND = "fastconformer-ctc"
 MANIFEST = "speechseq.json"
 WEIGHTS = "model.onnx.data"
+# Raise it whenever the same checkpoint and graphs would give other files, so that caches renew themselves.
+CONVERTER_VERSION = 1
 
 
 def graph_file(graph: str) -> str:
@@ -31,8 +32,12 @@ class ModelFolder:
     path: Path
     source: str
     precision: Precision
-    sizes: Sizes
+    kind: str
+    architecture: dict[str, int]
     blank: int
+    # Folders from before these were recorded have neither.
+    weights_sha256: str | None = None
+    converter: tuple[int, int] = (0, 0)  # its version, and the checksum of the graphs that it filled
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -47,21 +52,33 @@ class ModelFolder:
             for name, checksum in manifest.get("crc32", {}).items():
                 if (path / name).stat().st_mtime_ns > written and _checksum(path / name) != checksum:
                     raise DamagedFolderError(f"{path / name} has been changed or damaged")
-            sizes = KINDS[manifest.get("kind", FastConformerConfig.kind)](**manifest["architecture"])
-            return cls(path, manifest["source"], manifest["precision"], sizes, manifest["blank"])
+            version, graphs = map(int, manifest.get("converter", (0, 0)))
+            return cls(
+                path,
+                manifest["source"],
+                manifest["precision"],
+                manifest.get("kind", _FORMAT_1_KIND),
+                manifest["architecture"],
+                manifest["blank"],
+                manifest.get("weights_sha256"),
+                (version, graphs),
+            )
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise DamagedFolderError(f"{path / MANIFEST} cannot be read: {cause_of(error)}") from error
 
     def write_manifest(self) -> None:
-        files = (*map(graph_file, self.sizes.graphs), WEIGHTS, *text_files(self.sizes))
-        kind = {} if self.sizes.kind == FastConformerConfig.kind else {"kind": self.sizes.kind}
+        """Last, once the other files are there."""
+        files = sorted(path.name for path in self.path.iterdir())
+        kind = {} if self.kind == _FORMAT_1_KIND else {"kind": self.kind}
         manifest = {
             "format": FORMAT_VERSION if kind else 1,
             **kind,
             "source": self.source,
             "precision": self.precision,
-            "architecture": asdict(self.sizes),
+            "architecture": self.architecture,
             "blank": self.blank,
+            "weights_sha256": self.weights_sha256,
+            "converter": self.converter,
             "files": {name: (self.path / name).stat().st_size for name in files},
             "crc32": {name: _checksum(self.path / name) for name in files},
         }

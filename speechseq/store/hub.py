@@ -2,6 +2,7 @@
 
 import io
 import logging
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,28 +14,34 @@ from tqdm import tqdm
 
 from speechseq.errors import ModelError, cause_of
 from speechseq.progress import Progress
-from speechseq.store.checkpoint import CONFIG, WEIGHTS, Checkpoint, read_config, text_files
+from speechseq.store.checkpoint import CONFIG, WEIGHTS, Checkpoint, read_config
 
 _log = logging.getLogger(__name__)
 
 
-def fetch_checkpoint(name: str, progress: Progress) -> Checkpoint:
-    """Touches the network only if the checkpoint has not been downloaded whole before."""
-    if isinstance(cached := hub.try_to_load_from_cache(name, WEIGHTS), str):
+def fetch_checkpoint(
+    name: str, revision: str | None, files_for: Callable[[dict[str, Any]], Sequence[str]], progress: Progress
+) -> Checkpoint:
+    """Touches the network only if the checkpoint has not been downloaded whole before.
+
+    `files_for` names the other files that a config needs, and refuses a model before its weights are fetched.
+    """
+    if isinstance(cached := hub.try_to_load_from_cache(name, WEIGHTS, revision=revision), str):
         with suppress(ModelError):
-            return Checkpoint(Path(cached).parent)
+            checkpoint = Checkpoint(Path(cached).parent)
+            checkpoint.require(*files_for(checkpoint.config))
+            return checkpoint
     try:
         # The size comes first: this request fails at once without a network, where a download retries.
-        about = hub.get_hf_file_metadata(hub.hf_hub_url(name, WEIGHTS))
+        about = hub.get_hf_file_metadata(hub.hf_hub_url(name, WEIGHTS, revision=revision))
 
         def download(file: str, progress: Progress | None = None) -> Path:
             bar = _bar_for(f"Downloading {name}", progress)
-            return Path(hub.hf_hub_download(name, file, tqdm_class=bar))
+            return Path(hub.hf_hub_download(name, file, revision=revision, tqdm_class=bar))
 
-        config = read_config(download(CONFIG))  # refuses another kind of model before its weights are fetched
-        for file in text_files(config.sizes):
-            repository = download(file).parents[2]
-        _remove_abandoned_downloads(repository)
+        for file in files_for(read_config(config := download(CONFIG))):
+            download(file)
+        _remove_abandoned_downloads(config.parents[2])
         _log.info("Downloading %s (%.1f GB). This happens once.", name, (about.size or 0) / 1e9)
         return _downloaded(name, download(WEIGHTS, progress).parent)
     except ModelError:

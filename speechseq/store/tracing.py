@@ -13,13 +13,12 @@ import torch
 from onnxscript import opset18 as op
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from speechseq.models.parakeet.config import Sizes
-from speechseq.models.signatures import Input, signature_of
+from speechseq.runtime.signature import Input, Signature
 
 
-def trace(sizes: Sizes, graph: str = "model") -> onnx.ModelProto:
+def trace(signature: Signature) -> onnx.ModelProto:
     """A graph in which each parameter is an input of the same name, for `conversion` to bind."""
-    network, inputs, outputs = signature_of(sizes, graph)
+    network, inputs, outputs = signature
 
     def each(pick: Callable[[Input], Any]) -> tuple[Any, ...]:
         return tuple(pick(given) if isinstance(given, Input) else list(map(pick, given)) for given in inputs)

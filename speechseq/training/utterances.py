@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.audio.chunking import MARGIN
+from speechseq.audio.chunking import MARGIN_FRAMES
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME_SECONDS, HOPS_PER_FRAME, SAMPLE_RATE
 from speechseq.audio.vad import SILENT_POWER
@@ -17,7 +17,7 @@ from speechseq.decoding.spelling import Speller
 from speechseq.errors import AudioError, SpeechseqError
 from speechseq.evaluation.datasets import Utterance
 from speechseq.progress import Progress
-from speechseq.recognizer import Recognizer
+from speechseq.recognizer import Recognizer, model_of
 from speechseq.text.script import script_words
 
 LONGEST_SECONDS = 30
@@ -44,12 +44,12 @@ def usable_readings(
     utterances: Sequence[Utterance], recognizer: Recognizer, progress: Progress
 ) -> list[Example]:
     """The others are reported."""
-    model, readings = recognizer._ctc_reader(), []
+    model, readings = model_of(recognizer).ctc("be trained"), []
     speller = Speller(model.vocabulary, heard="")
     for done, utterance in enumerate(utterances):
         progress("Example", done, len(utterances))
         try:
-            power = _power_of(utterance, model.bands)
+            power = _power_of(utterance, model.chunking.mel_bands)
             text = utterance.reference.lower() if utterance.reference.isupper() else utterance.reference
             if _AMBIGUOUS.search(text):
                 heard = recognizer.transcribe(
@@ -92,7 +92,10 @@ def _power_of(utterance: Utterance, bands: int) -> Floats:
     active = np.flatnonzero(timeline.active(0, timeline.end))
     if not len(active) or timeline.power(0, timeline.end).max() <= SILENT_POWER:
         raise SpeechseqError("it is silent")
-    start, end = max(int(active[0]) - MARGIN, 0), min(int(active[-1]) + 1 + MARGIN, timeline.end)
+    start, end = (
+        max(int(active[0]) - MARGIN_FRAMES, 0),
+        min(int(active[-1]) + 1 + MARGIN_FRAMES, timeline.end),
+    )
     return timeline.power(*timeline.without_silent_edges(start, end))
 
 

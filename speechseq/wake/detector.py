@@ -5,19 +5,19 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
+from speechseq.audio.units import SAMPLE_RATE, frames_in
 from speechseq.defaults import DEFAULT_SENSITIVITY, DEFAULT_STEP, DEFAULT_WAKE_STEP
 from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
 from speechseq.live.listening import Listening, Source
 from speechseq.live.pause import Pause
-from speechseq.live.stream import Listener, Stream
-from speechseq.recognizer import Recognizer, load
+from speechseq.live.stream import Listener, Stream, StreamControls
+from speechseq.recognizer import Recognizer, load, pipeline_of
 from speechseq.wake import first_stage
 from speechseq.wake.calibration import weakness
 from speechseq.wake.command import Commands
 from speechseq.wake.phrases import Phrase, letters_of, spelt_out_words, typed_phrase, words_of
-from speechseq.wake.second_stage import SecondStage
+from speechseq.wake.second_stage import SecondStage, verifier_of
 from speechseq.wake.spotter import Spotter
 from speechseq.wake.stored import read_detector
 
@@ -53,9 +53,8 @@ class WakeDetector:
         _warn_of_trouble(chosen, pronunciations or {})
         if recognizer is None and needs_recognizer(chosen, light, then_transcribe):
             recognizer = load(plain=True)
-        self._recognizer = (
-            SecondStage(recognizer._ctc_reader("check wake phrases"), chosen) if recognizer else None
-        )
+        self._pipeline = pipeline_of(recognizer) if recognizer else None
+        self._verifier = SecondStage(verifier_of(self._pipeline.model), chosen) if self._pipeline else None
         self._light, self._then_transcribe = light, then_transcribe
         self._pause = Pause()
 
@@ -63,18 +62,19 @@ class WakeDetector:
         self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_WAKE_STEP, captions: bool = False
     ) -> Stream:
         """For audio that you feed yourself. With `captions`, their events come too, on the same clock."""
-        recognizer = self._recognizer
-        commands = Commands(recognizer) if recognizer and self._then_transcribe else None
-        second_stage = None if self._light else recognizer
+        commands = Commands(self._verifier) if self._verifier and self._then_transcribe else None
+        second_stage = None if self._light else self._verifier
         listeners: list[Listener] = [Spotter(self._sensitivities, second_stage, commands, self._pause)]
+        controls = StreamControls(self._pause, finals_are_commands=bool(commands))
         if captions:
-            if recognizer is None:
+            if self._pipeline is None:
                 raise SpeechseqError("captions need a recognizer; give one to the WakeDetector")
             if commands:
                 raise SpeechseqError("captions and then_transcribe both give finals; choose one")
-            listeners.append(Captioner(recognizer.model, every=round(DEFAULT_STEP / FRAME_SECONDS)))
-        bands = recognizer.model.bands if recognizer else first_stage.BANDS
-        return Stream(listeners, bands, sample_rate, step, self._pause, finals_are_commands=bool(commands))
+            listeners.append(captioner := Captioner(self._pipeline, every=frames_in(DEFAULT_STEP)))
+            controls.set_hotwords = captioner.set_hotwords
+        bands = self._pipeline.model.chunking.mel_bands if self._pipeline else first_stage.BANDS
+        return Stream(listeners, bands, sample_rate, step, controls)
 
     def listen(self, source: Source, *, sample_rate: int | None = None, captions: bool = False) -> Listening:
         """For a microphone, a recording, or any iterable of blocks at `sample_rate`."""

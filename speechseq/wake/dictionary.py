@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from speechseq.decoding.ctc import BeamSearch
+from speechseq.decoding.beam_search import BeamSearch
 from speechseq.runtime.small_runner import SmallRunner
 
 DATA = Path(__file__).with_name("data")

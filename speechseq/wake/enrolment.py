@@ -12,13 +12,13 @@ from speechseq.arrays import Floats
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.decoding.ctc import BeamSearch
+from speechseq.decoding.beam_search import BeamSearch
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.decoding.phrase import PhraseScorer
 from speechseq.decoding.words import to_words
 from speechseq.errors import AudioError
-from speechseq.models.ctc import CtcModel
 from speechseq.models.phonemes.features import Leveller, pooled
+from speechseq.models.protocol import FrameModel
 from speechseq.wake.calibration import thresholds_for
 from speechseq.wake.dictionary import BLANK, LETTERS, Sounds, spelt
 from speechseq.wake.first_stage import BANDS, heard_in
@@ -57,7 +57,7 @@ def read_take(path: Path) -> Take:
 
 
 def enrolled(
-    name: str, takes: Sequence[Take], model: CtcModel | None, pronunciations: Mapping[str, str]
+    name: str, takes: Sequence[Take], model: FrameModel | None, pronunciations: Mapping[str, str]
 ) -> Phrase:
     """The phrase as typed, if it can be, and the readings that best fit all the recordings."""
     typed = Phrase(name, (), ())
@@ -99,8 +99,12 @@ def learnt_sounds(takes: Sequence[Take], typed: Sequence[Sounds]) -> list[Sounds
     return [options[index] for index in chosen]
 
 
-def _learnt_spellings(takes: Sequence[Take], model: CtcModel, typed: Sequence[str]) -> list[str]:
-    heard = [excerpt_of(model, line, 0).log_probs for take in takes for line in _in_hiss(take, model.bands)]
+def _learnt_spellings(takes: Sequence[Take], model: FrameModel, typed: Sequence[str]) -> list[str]:
+    heard = [
+        excerpt_of(model, line, 0).log_probs
+        for take in takes
+        for line in _in_hiss(take, model.chunking.mel_bands)
+    ]
     guesses = [_best_spellings(log_probs, model) for log_probs in heard]
     shortest = max(0.75 * np.median([len(best[0]) for best in guesses]), 2)
     options = _distinct(
@@ -159,7 +163,7 @@ def _best_sounds(log_probs: Floats) -> list[Sounds]:
     return [guess.tokens for guess in search.hypotheses()]
 
 
-def _best_spellings(log_probs: Floats, model: CtcModel) -> list[str]:
+def _best_spellings(log_probs: Floats, model: FrameModel) -> list[str]:
     search = BeamSearch(model.vocabulary.blank, _GUESSES)
     search.feed(log_probs)
     return _distinct(

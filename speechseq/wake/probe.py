@@ -7,12 +7,12 @@ Its upper layers still know how close the sounds were.
 from functools import cache
 
 from speechseq.arrays import Floats
-from speechseq.models.parakeet.config import FastConformerConfig
+from speechseq.models.protocol import AnyModel
 from speechseq.runtime.small_runner import SmallRunner
 from speechseq.wake.dictionary import DATA
 
 LAYERS = (18, 22)
-SIZES_KEY = "speechseq.sizes"
+WEIGHTS_KEY = "speechseq.weights_sha256"
 
 
 @cache
@@ -20,9 +20,9 @@ def _network() -> SmallRunner:
     return SmallRunner(DATA / "probe.onnx")
 
 
-def fits(sizes: FastConformerConfig) -> bool:
-    """It was trained on the default model, and is taken to fit any that is built the same."""
-    return _network().metadata[SIZES_KEY] == repr(sizes).replace("FastConformerConfig", "Architecture")
+def fits(model: AnyModel) -> bool:
+    """It reads only the weights that it was trained on: fine-tuning moves what those layers hold."""
+    return _network().metadata[WEIGHTS_KEY] == model.engines[0].weights_sha256()
 
 
 def phonemes_in(values: Floats) -> Floats:

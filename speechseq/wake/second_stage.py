@@ -6,55 +6,55 @@ from typing import NamedTuple
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.audio.chunking import Chunk, chunk_of
-from speechseq.audio.cmvn import excerpt
+from speechseq.audio.chunking import chunk_of
 from speechseq.audio.timeline import Timeline
-from speechseq.audio.units import seconds
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.decoding.phrase import Match, PhraseScorer
 from speechseq.decoding.words import FrameWord
 from speechseq.errors import SpeechseqError
-from speechseq.models.ctc import CtcModel
 from speechseq.models.phonemes.features import TICKS_PER_FRAME
+from speechseq.models.protocol import AnyModel, FrameModel
 from speechseq.wake import probe
 from speechseq.wake.calibration import Fit, VerifierScore
 from speechseq.wake.candidates import Candidate
 from speechseq.wake.dictionary import BLANK
 from speechseq.wake.phrases import Phrase
 
-# All in frames.
-_CONTEXT = 8
-_SHORTEST_WINDOW = 25
-_DRIFT = 5  # between the two stages' idea of where the phrase ends
-_SHORT_LEAD = 4  # of background, where the stream has too little before the phrase
-_ONSET = 2  # before the phrase's first token, which a misheard one may fill
+_CONTEXT_FRAMES = 8
+_SHORTEST_WINDOW_FRAMES = 25
+_DRIFT_FRAMES = 5  # between the two stages' idea of where the phrase ends
+_SHORT_LEAD_FRAMES = 4  # of background, where the stream has too little before the phrase
+_ONSET_FRAMES = 2  # before the phrase's first token, which a misheard one may fill
 
-_DRIFT_IN_TICKS = 7  # as `_DRIFT`, for phonemes
+_DRIFT_TICKS = 7  # as `_DRIFT_FRAMES`, for phonemes
 _NO_MATCH = -100.0
 
 
 class Window(NamedTuple):
-    chunk: Chunk
+    first_frame: int
     log_probs: Floats
     phonemes: Floats | None = None  # log-probabilities by tick
 
 
-def excerpt_of(model: CtcModel, timeline: Timeline, start: int) -> Window:
+def verifier_of(model: AnyModel, doing: str = "check wake phrases") -> FrameModel:
+    if not model.verifies_phrases:
+        raise model.refusal(doing)
+    return model.ctc(doing)
+
+
+def excerpt_of(model: FrameModel, timeline: Timeline, start: int) -> Window:
     """From `start` to the present."""
     start, end = timeline.without_silent_edges(max(start, timeline.start), timeline.end)
-    lead = _SHORT_LEAD if end - start < _SHORTEST_WINDOW else 0
-    features, unused = excerpt(timeline.power(start, end), lead), np.zeros(0, np.float32)
-    chunk = Chunk(features, start - lead, seconds(start), seconds(end), unused, unused)
-    if not probe.fits(model.runner.sizes):
-        return Window(chunk, model.runner.read([chunk.features])[0])
-    [log_probs], [values] = model.runner.read_inside(chunk.features[None], probe.LAYERS)
-    return Window(chunk, log_probs, probe.phonemes_in(values))
+    lead = _SHORT_LEAD_FRAMES if end - start < _SHORTEST_WINDOW_FRAMES else 0
+    layers = probe.LAYERS if probe.fits(model) else ()
+    first_frame, log_probs, values = model.encode_excerpt(timeline, start, end, lead, layers)
+    return Window(first_frame, log_probs, None if values is None else probe.phonemes_in(values))
 
 
 class SecondStage:
     """Holds no state of any stream."""
 
-    def __init__(self, model: CtcModel, phrases: Sequence[Phrase]) -> None:
+    def __init__(self, model: FrameModel, phrases: Sequence[Phrase]) -> None:
         self.model = model
         try:
             self._scorers = {
@@ -66,18 +66,20 @@ class SecondStage:
 
     def read(self, timeline: Timeline, start: int, end: int) -> Window:
         chunk = chunk_of(timeline, max(start, timeline.start), end)
-        return Window(chunk, self.model.runner.read([chunk.features])[0])
+        return Window(self.model.first_frame_of(chunk), self.model.encode(chunk))
 
     def read_around(self, timeline: Timeline, candidates: Sequence[Candidate], earliest: int) -> Window:
-        start = min(candidate.start for candidate in candidates) // TICKS_PER_FRAME - _CONTEXT
-        return excerpt_of(self.model, timeline, max(min(start, timeline.end - _SHORTEST_WINDOW), earliest))
+        start = min(candidate.start for candidate in candidates) // TICKS_PER_FRAME - _CONTEXT_FRAMES
+        return excerpt_of(
+            self.model, timeline, max(min(start, timeline.end - _SHORTEST_WINDOW_FRAMES), earliest)
+        )
 
     def verify(self, window: Window, candidate: Candidate) -> VerifierScore:
-        match, origin = self.match(window, candidate), window.chunk.first_frame
+        match, origin = self.match(window, candidate), window.first_frame
         first, last = (tick // TICKS_PER_FRAME - origin for tick in (candidate.start, candidate.end))
         doubt = -float(window.log_probs[max(first - 1, 0) : last + 2].max(axis=1).sum())
         start = min(match.start - origin, first)
-        before = window.log_probs[max(start - _CONTEXT, 0) : max(start - _ONSET, 0)]
+        before = window.log_probs[max(start - _CONTEXT_FRAMES, 0) : max(start - _ONSET_FRAMES, 0)]
         follows_words = bool((before.argmax(axis=1) != self.model.vocabulary.blank).any())
         by_spelling = Fit(match.log_ratio, doubt)
         # Where the probe does not fit the model, the spelling stands for both.
@@ -85,23 +87,23 @@ class SecondStage:
 
     def match(self, window: Window, candidate: Candidate) -> Match:
         """The best fit of the phrase that ends about where the candidate does, in the stream's frames."""
-        first, end = window.chunk.first_frame, candidate.end // TICKS_PER_FRAME
+        first, end = window.first_frame, candidate.end // TICKS_PER_FRAME
         matches = [
             Match(match.log_ratio, first + match.start, first + match.end)
             for scorer in self._scorers[candidate.phrase]
             for match in scorer.matches(window.log_probs, ended=True)
-            if abs(first + match.end - end) <= _DRIFT
+            if abs(first + match.end - end) <= _DRIFT_FRAMES
         ]
         return max(matches, default=Match(_NO_MATCH, candidate.start // TICKS_PER_FRAME, end))
 
     def words(self, window: Window) -> list[FrameWord]:
-        return self.model.best_words(self.model.search(window.chunk, window.log_probs))
+        return self.model.best_words(self.model.search(window.first_frame, window.log_probs))
 
 
 def _by_sound(window: Window, candidate: Candidate) -> Fit | None:
     if window.phonemes is None:
         return None
-    first, last = (t - window.chunk.first_frame * TICKS_PER_FRAME for t in (candidate.start, candidate.end))
+    first, last = (t - window.first_frame * TICKS_PER_FRAME for t in (candidate.start, candidate.end))
     scores, _ = KeywordSearch(candidate.phrase.pronunciations, BLANK).feed(window.phonemes, 0)
-    score = np.max(scores[max(last - _DRIFT_IN_TICKS, 0) : last + _DRIFT_IN_TICKS], initial=_NO_MATCH)
+    score = np.max(scores[max(last - _DRIFT_TICKS, 0) : last + _DRIFT_TICKS], initial=_NO_MATCH)
     return Fit(float(score), -float(window.phonemes[max(first - 2, 0) : last + 3].max(axis=1).sum()))

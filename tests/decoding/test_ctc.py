@@ -5,10 +5,15 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from speechseq.decoding.ctc import BeamSearch, new_search
+from speechseq.decoding.beam_search import BeamSearch
+from speechseq.decoding.ctc import GreedySearch
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import to_words
 from tests.support import planted
+
+
+def new_search(blank, beam):
+    return GreedySearch(blank) if beam == 1 else BeamSearch(blank, beam)
 
 
 def random_log_probs(frames, tokens, seed):
@@ -33,7 +38,7 @@ def words_of(path, tokens, beam, peak=0.9999):
 @pytest.mark.parametrize("seed", range(12))
 def test_an_unpruned_beam_equals_brute_force(seed):
     log_probs, blank = random_log_probs(frames=1 + seed % 6, tokens=4, seed=seed), seed % 4
-    search = BeamSearch(blank, width=10_000, margin=math.inf)
+    search = BeamSearch(blank, width=10_000, threshold=math.inf)
     search.feed(log_probs)
     scores = [hypothesis.log_prob for hypothesis in search.hypotheses()]
     assert scores == sorted(scores, reverse=True)

@@ -1,18 +1,15 @@
 import math
 from collections import defaultdict
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from benchmarks.trigram import write_trigram
-from speechseq.decoding.biased import BiasedSearch
-from speechseq.decoding.ctc import BeamSearch
-from speechseq.decoding.vocabulary import Vocabulary
+from speechseq.decoding.beam_search import BeamSearch
 from speechseq.errors import SpeechseqError
 from speechseq.live.commits import Committer
-from speechseq.models.ctc import CtcModel
 from speechseq.settings import Settings
+from tests.planted_models import PlantedCtc, chunk_at
 from tests.support import WAKE, WEATHER, WEATHER_TEXT, committed_text, events_of, final_texts, modern, sound
 
 TOKENS = "_ abcdefghijklmnopqrstuvwxyz'"
@@ -20,8 +17,7 @@ SUBWORDS = ["_", "▁", "▁a", "a", "b", "ab"]
 
 
 def ctc_model_of(tokens=TOKENS, **settings):
-    runner = SimpleNamespace(sizes=SimpleNamespace(mel_bands=80))
-    return CtcModel("planted", runner, Vocabulary(tokens, blank=0), Settings().changed(settings))
+    return PlantedCtc(tokens, Settings().changed(settings))
 
 
 def heard(text, *doubts):
@@ -35,7 +31,7 @@ def heard(text, *doubts):
 
 
 def words_in(log_probs, **settings):
-    return ctc_model_of(**settings).decode(SimpleNamespace(first_frame=0), log_probs).words
+    return ctc_model_of(**settings).decode(chunk_at(0), log_probs).words
 
 
 def text_in(log_probs, **settings):
@@ -106,7 +102,7 @@ def test_the_search_maximises_the_objective(seed, with_model, tmp_path):
     lm = write_trigram(["a ab", "ab b a", "b"], tmp_path / "lm.arpa") if with_model else None
     model = ctc_model_of(SUBWORDS, hotwords={"ab": 1, "a b": 2, "bab": 0.5}, lm=lm)
     log_probs, best = random_log_probs(4, seed), defaultdict(lambda: -math.inf)
-    search = BiasedSearch(model.vocabulary, model._bias, width=10_000, margin=math.inf)
+    search = BeamSearch(0, 10_000, scorer=model.bias, threshold=math.inf)
     search.feed(log_probs)
     for hypothesis in search.hypotheses():
         if text := model.vocabulary.text(hypothesis.tokens):
@@ -117,7 +113,6 @@ def test_the_search_maximises_the_objective(seed, with_model, tmp_path):
 def test_with_no_bonus_the_result_is_the_plain_one():
     log_probs = random_log_probs(60, seed=0)
     plain, biased = (ctc_model_of(SUBWORDS, hotwords=words).new_search(0) for words in ((), {"ab": 0}))
-    assert type(plain) is BeamSearch
     plain.feed(log_probs)
     biased.feed(log_probs)
     assert biased.hypotheses()[0] == plain.hypotheses()[0]

@@ -4,7 +4,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from speechseq.decoding.ctc import BeamSearch
+from speechseq.decoding.beam_search import BeamSearch
 from speechseq.decoding.likelihood import text_log_prob
 from speechseq.decoding.vocabulary import Vocabulary
 from tests.support import planted
@@ -16,7 +16,7 @@ VOCABULARY = Vocabulary(TOKENS, blank=0)
 @pytest.mark.parametrize("seed", range(6))
 def test_it_is_the_score_of_the_best_tokenisation_in_an_unpruned_search(seed):
     log_probs = np.log(np.random.default_rng(seed).dirichlet(np.ones(6), 4)).astype(np.float32)
-    search, best = BeamSearch(0, width=10_000, margin=math.inf), defaultdict(lambda: -math.inf)
+    search, best = BeamSearch(0, width=10_000, threshold=math.inf), defaultdict(lambda: -math.inf)
     search.feed(log_probs)
     for hypothesis in search.hypotheses():
         if text := VOCABULARY.text(hypothesis.tokens):

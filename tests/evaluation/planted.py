@@ -1,18 +1,16 @@
-"""Readers whose answers are planted, on sounds that only mark where the chunks are."""
-
-from types import SimpleNamespace
+"""Models whose answers are planted, on sounds that only mark where the chunks are."""
 
 import numpy as np
 
 from benchmarks.corpus import write_wav
 from speechseq.audio.chunking import cut_into_chunks
-from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import FrameWord
 from speechseq.evaluation.datasets import Utterance
-from speechseq.models.ctc import CtcModel
 from speechseq.models.protocol import Hypothesis, Model
+from speechseq.pipeline.stages import Pipeline
 from speechseq.recognizer import Recognizer
 from speechseq.settings import Settings
+from tests.planted_models import PlantedCtc, PlantedEncoder
 from tests.support import HELLO, WAKE, WEATHER, silence, sound
 
 TOKENS = ["<blank>", *(f"▁{w}" for w in "hello world word no to morrow mister twenty five six cats".split())]  # noqa: SIM905
@@ -34,17 +32,12 @@ def frames(*chances):
 
 
 def ctc_recognizer(utterance, *planted, **settings):
-    """It hears the utterance's chunks as `planted`. Its runner's `calls` lists those that it was given."""
-    chunks = [chunk.features.tobytes() for chunk in cut_into_chunks(utterance.recording(), 80)]
+    """It hears the utterance's chunks as `planted`."""
+    chunks = list(cut_into_chunks(utterance.recording()))
     assert len(chunks) == len(planted)
-    runner = SimpleNamespace(sizes=SimpleNamespace(mel_bands=80), workers=1, batch_frames=0, calls=[])
-
-    def read(batch):
-        runner.calls += (indices := [chunks.index(features.tobytes()) for features in batch])
-        return [planted[index] for index in indices]
-
-    runner.read = read
-    return Recognizer(CtcModel("planted", runner, Vocabulary(TOKENS, 0), Settings(plain=True, **settings)))
+    return Recognizer(
+        Pipeline(PlantedCtc(TOKENS, Settings(plain=True, **settings), PlantedEncoder(chunks, planted)))
+    )
 
 
 class ListModel(Model):
@@ -53,13 +46,11 @@ class ListModel(Model):
     default_beam = 1
     honours = frozenset({"alpha", "task", "temperature"})
     punctuates = True
+    languages = ("en",)
 
     def __init__(self, log_probs, settings=None):
-        super().__init__("listed", 80, ("en",), settings or Settings())
+        super().__init__("listed", [], settings or Settings())
         self._log_probs = log_probs
-
-    def using(self, settings):
-        return ListModel(self._log_probs, settings)
 
     def encode(self, chunk):
         return self._log_probs

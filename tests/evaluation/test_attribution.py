@@ -10,7 +10,8 @@ from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.respelling import Respeller, words_of
 from speechseq.evaluation.running import run_files
 from speechseq.evaluation.sweep import sweep, trials_of
-from speechseq.recognizer import Recognizer
+from speechseq.pipeline.stages import Pipeline
+from speechseq.recognizer import Recognizer, model_of
 from tests.evaluation.planted import ListModel, ctc_recognizer, frames, utterance_of
 from tests.support import silence
 
@@ -19,7 +20,7 @@ FAINT_WORLD = frames("hello", {"world": 0.45}, {"world": 0.45})
 
 
 def attribution(recognizer, utterance, normalizer=None):
-    return Assessment(recognizer._reader, run_files(recognizer, [utterance]), normalizer).attribution()
+    return Assessment(model_of(recognizer), run_files(recognizer, [utterance]), normalizer).attribution()
 
 
 def causes(*arguments):
@@ -76,16 +77,20 @@ def test_differences_of_writing_do_not_hide_a_failed_search(tmp_path):
     assert found == [("search", "to morrow mister twenty six cats")]
 
 
-def test_each_piece_is_judged_and_only_wrong_ones_are_encoded_again(tmp_path):
+def test_each_chunk_is_judged_and_only_wrong_ones_are_encoded_again(tmp_path):
     utterance = utterance_of(tmp_path, "hello world twenty cats mister six", chunks=3)
     recognizer = ctc_recognizer(
         utterance, FAINT_WORLD, frames("twenty", "cats"), frames("mister", "five"), beam=1
     )
     assert causes(recognizer, utterance) == [("search", "hello world"), ("model", "mister six")]
-    assert recognizer._reader.runner.calls[3:] == [0, 1, 2]  # the missing word could have been in the second
+    assert model_of(recognizer).encoder.calls[3:] == [
+        0,
+        1,
+        2,
+    ]  # the missing word could have been in the second
     utterance = utterance_of(tmp_path, "hello twenty cats mister six", chunks=3)
     assert causes(recognizer, utterance) == [("model", "mister six")]
-    assert recognizer._reader.runner.calls[9:] == [2]
+    assert model_of(recognizer).encoder.calls[9:] == [2]
 
 
 def test_a_word_missing_at_a_cut_goes_to_the_side_that_holds_it(tmp_path):
@@ -116,12 +121,12 @@ def test_the_reference_is_scored_as_an_attention_model_writes(tmp_path, referenc
     utterance = utterance_of(tmp_path, reference)
     for log_prob, cause in ((-1.0, "search"), (-9.0, "model")):
         model = ListModel({output: -4.0, written: log_prob})
-        assert causes(Recognizer(model), utterance) == [(cause, written)]
+        assert causes(Recognizer(Pipeline(model)), utterance) == [(cause, written)]
 
 
 def test_length_normalisation_counts_in_the_objective(tmp_path):
     utterance = utterance_of(tmp_path, "Go home right now.")
-    recognizer = Recognizer(ListModel({"Go home.": -3.0, "Go home right now.": -4.0}))
+    recognizer = Recognizer(Pipeline(ListModel({"Go home.": -3.0, "Go home right now.": -4.0})))
     found = [causes(recognizer.using(alpha=alpha), utterance)[0][0] for alpha in (0, 1)]
     assert found == ["model", "search"]
 
@@ -132,7 +137,7 @@ def test_a_model_without_an_objective_says_so(tmp_path, monkeypatch):
 
     utterance = utterance_of(tmp_path, "hello world")
     recognizer = ctc_recognizer(utterance, frames("hello"))
-    monkeypatch.setattr(recognizer._reader, "objective", refuse)
+    monkeypatch.setattr(model_of(recognizer), "objective", refuse)
     found = attribution(recognizer, utterance)
     assert found == {"not_applicable": "it cannot score a given text"}
 
@@ -149,17 +154,17 @@ def test_any_reference_can_be_divided_and_respelt():
         assert all(respeller.choices(reference, outputs[0]))
 
 
-def test_a_sweep_encodes_each_piece_once(tmp_path):
+def test_a_sweep_encodes_each_chunk_once(tmp_path):
     utterance = utterance_of(tmp_path, "hello world twenty cats", chunks=2)
-    model = ctc_recognizer(utterance, FAINT_WORLD, frames("twenty", "cats"))._reader
-    sweep(trials := trials_of(model, [1, 2, 100], [model.settings.alpha]), [utterance])
+    model = model_of(ctc_recognizer(utterance, FAINT_WORLD, frames("twenty", "cats")))
+    sweep(trials := trials_of(Pipeline(model), [1, 2, 100], [model.settings.alpha]), [utterance])
     rows = Assessment(model, trials[0].run).swept(trials)
     assert [(row["beam"], row["wer"]) for row in rows] == [(1, 25), (2, 0), (10, 0), (100, 0)]
-    assert model.runner.calls == [0, 1]
+    assert model.encoder.calls == [0, 1]
 
 
 def test_a_sweep_over_alpha(tmp_path):
     model = ListModel({"Go home.": -3.0, "Go home right now.": -4.0})
-    sweep(trials := trials_of(model, [2], [0, 1]), [utterance_of(tmp_path, "go home right now")])
+    sweep(trials := trials_of(Pipeline(model), [2], [0, 1]), [utterance_of(tmp_path, "go home right now")])
     rows = Assessment(model, trials[0].run).swept(trials)
     assert [(row["beam"], row["alpha"], row["wer"]) for row in rows] == [(2, 0, 50), (1, 0.7, 50), (2, 1, 0)]

@@ -12,6 +12,7 @@ from speechseq.cli.common.recognition import Recognition
 from speechseq.evaluation.report.exhibits import exhibit
 from speechseq.evaluation.report.pictures import Peak, sound_picture
 from speechseq.evaluation.running import commit_lags, run_files
+from speechseq.recognizer import model_of
 from tests.evaluation.planted import ctc_recognizer, frames, utterance_of
 from tests.support import HELLO, HELLO_TEXT, RATE, WEATHER, hiss, silence
 
@@ -119,7 +120,7 @@ def test_a_long_utterance_shows_its_worst_piece(tmp_path):
     utterance = utterance_of(tmp_path, "hello world twenty cats", chunks=2)
     write_wav(utterance.audio, [decode(utterance.audio), silence(30)])
     recognizer = ctc_recognizer(utterance, frames("hello", "world"), frames("mister", "six"))
-    shown = exhibit(recognizer._reader, run_files(recognizer, [utterance]).outcomes[0])
+    shown = exhibit(model_of(recognizer), run_files(recognizer, [utterance]).outcomes[0])
     assert 7 < shown.start < shown.end < 14
     assert "_mister" in texts_in(shown.svg)
 

@@ -5,7 +5,6 @@ import math
 import shutil
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,14 +13,15 @@ import speechseq
 from speechseq.decoding.likelihood import text_log_prob
 from speechseq.evaluation.attribution import attribute
 from speechseq.evaluation.datasets import Utterance
-from speechseq.evaluation.footprint import model_size
 from speechseq.evaluation.report.exhibits import exhibit
 from speechseq.evaluation.running import run_files
+from speechseq.recognizer import model_of
+from tests.planted_models import chunk_at
 from tests.support import HELLO, final_texts, planted, started
 from tests.training.planted_speech import TOKENS
 
 MODEL = Path(__file__).with_name("attention-format-1")
-CHUNK = SimpleNamespace(first_frame=100)
+CHUNK = chunk_at(100)
 SAID = planted("_ b_aa_d__ c_a_b_".replace(" ", TOKENS[0]), TOKENS)
 
 
@@ -34,12 +34,12 @@ def load(tiny_exports, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("settings", [{}, {"beam": 1}, {"temperature": 0.3}, {"ensemble": MODEL}])
 def test_each_search_reads_the_words_at_their_frames(load, settings):
-    words = load(**settings)._reader.decode(CHUNK, SAID).words
+    words = model_of(load(**settings)).decode(CHUNK, SAID).words
     assert [word[:3] for word in words] == [("bad", 102, 108), ("cab", 111, 116)]
 
 
 def test_a_given_text_scores_as_it_does_in_the_search(load):
-    model = load(alpha=0)._reader
+    model = model_of(load(alpha=0))
     best, second = model.decode(CHUNK, SAID, nbest=2).alternatives
     assert best.text == "bad cab" != second.text
     assert model.objective(SAID, "Bad, cab.") == pytest.approx(best.log_probability, abs=1e-3)
@@ -50,7 +50,7 @@ def test_a_given_text_scores_as_it_does_in_the_search(load):
 def test_rescoring_ranks_ctcs_texts_by_both_scores(load):
     doubtful = SAID.copy()
     doubtful[13, [1, 21]] = np.log([0.55, 0.45])  # a or u
-    alone = load(alpha=0)._reader
+    alone = model_of(load(alpha=0))
     found = alone.using(alone.settings.changed({"ctc_weight": 0.25})).decode(CHUNK, doubtful, nbest=2)
     expected = {
         text: 0.25 * text_log_prob(doubtful, text, alone.vocabulary) + 0.75 * alone.objective(doubtful, text)
@@ -64,27 +64,27 @@ def test_the_decoder_can_overrule_ctc(load, monkeypatch):
     doubtful = SAID.copy()
     doubtful[13, [1, 21]] = np.log([0.4, 0.6])
     recognizer = load()
-    bind = recognizer._reader.members[0].bind
-    monkeypatch.setattr(recognizer._reader.members[0], "bind", lambda _: bind(SAID))
+    bind = model_of(recognizer).members[0].bind
+    monkeypatch.setattr(model_of(recognizer).members[0], "bind", lambda _: bind(SAID))
     for weight, word in (1, "cub"), (0.5, "cab"):
-        assert recognizer.using(ctc_weight=weight)._reader.decode(CHUNK, doubtful).words[1].text == word
+        assert model_of(recognizer.using(ctc_weight=weight)).decode(CHUNK, doubtful).words[1].text == word
 
 
 def test_it_streams_and_is_evaluated(load, monkeypatch):
     recognizer = load()
-    monkeypatch.setattr((model := recognizer._reader).runner, "read", lambda chunks: [SAID])
+    monkeypatch.setattr((model := model_of(recognizer)).ctc("test").encoder, "encode", lambda chunks: [SAID])
     assert set(final_texts(recognizer.listen(HELLO))) == {"bad cab"}
     [outcome] = run_files(recognizer, [Utterance(HELLO, "bad cub")]).outcomes
     assert [finding.cause for finding in attribute(model, outcome, "basic")] == ["model"]
     assert b">attention<" in exhibit(model, outcome).svg
     sizes = [file.stat().st_size for folder in (MODEL, Path("tiny")) for file in folder.iterdir()]
-    assert model_size(model, [str(MODEL)], "cpu") == sum(sizes)
+    assert model.size_in_bytes() == sum(sizes)
 
 
 def test_it_transcribes_and_draws_without_torch(load):
     np.save("said.npy", SAID)  # in place of what the random network hears
     code = """import sys, numpy; sys.modules['torch'] = None
-from speechseq.models.parakeet.runner import Runner; Runner.read = lambda *_: [numpy.load('said.npy')]
+from speechseq.runtime.scheduling import Encoder; Encoder.encode = lambda *_: [numpy.load('said.npy')]
 from speechseq.cli.main import main; main()"""
     flags = ["--model", MODEL, "--plain", "--attention", "map.png"]
     with started("transcribe", HELLO, *flags, command=[sys.executable, "-c", code]) as process:

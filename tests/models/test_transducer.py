@@ -6,10 +6,12 @@ import torch
 
 import speechseq
 from benchmarks.random_model import random_transducer
-from speechseq.audio.chunking import cut_into_chunks
-from speechseq.models.agreement import agreement_with_torch
+from speechseq.audio.chunking import ChunkingOptions, cut_into_chunks
+from speechseq.models.agreement import measure_agreement
+from speechseq.models.families import STORE
+from speechseq.pipeline.stages import Pipeline
 from speechseq.progress import no_progress
-from speechseq.store import cache as store
+from speechseq.recognizer import model_of
 from speechseq.store.checkpoint import Checkpoint
 from tests.conftest import TINY
 from tests.support import HELLO, sound
@@ -19,22 +21,22 @@ from tests.support import HELLO, sound
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("transducer")
     reference = random_transducer(folder, **TINY | {"num_hidden_layers": 1})
-    converted = store.write_converted(Checkpoint(folder), "tiny", folder / "onnx", "float32", no_progress)
-    return reference, speechseq.load(converted.path, device="cpu")._reader, converted
+    converted = STORE.write_converted(Checkpoint(folder), "tiny", folder / "onnx", "float32", no_progress)
+    return reference, model_of(speechseq.load(converted.path, device="cpu")), converted
 
 
 def test_greedy_tokens_and_times_whole_or_in_parts(models):
-    reference, reader, _ = models
+    reference, model, _ = models
     features = np.random.default_rng(0).standard_normal((800, 128), np.float32)
     theirs = reference.generate(input_features=torch.from_numpy(features[None]), max_new_tokens=400)
     tokens, durations = theirs.sequences[0, 1:].tolist(), theirs.durations[0, 1:].numpy()
     frames = (np.cumsum(durations) - durations).tolist()
-    expected = [pair for pair in zip(tokens, frames, strict=True) if pair[0] != reader.vocabulary.blank]
+    expected = [pair for pair in zip(tokens, frames, strict=True) if pair[0] != model.vocabulary.blank]
     assert 10 < len(expected) < len(tokens) < 400
     assert len(set(tokens)) > 2 and set(durations) == {0, 1, 2, 3, 4}
-    [encoded] = reader.runner.read([features])
+    [encoded] = model.encoder.encode([features])
     for parts in ([encoded], np.split(encoded, [1, 1, 2, 40, 41])):
-        search = reader.new_search(0)
+        search = model.new_search(0)
         for part in parts:
             search.fork().feed(part[::-1])  # leaves no trace
             search.feed(part)
@@ -51,14 +53,15 @@ def test_greedy_tokens_and_times_whole_or_in_parts(models):
     ],
 )
 def test_what_it_cannot_do_names_a_model_that_can(models, setting, model):
-    recognizer = speechseq.Recognizer(models[1]).using(language="French")
+    recognizer = speechseq.Recognizer(Pipeline(models[1])).using(language="French")
     with pytest.raises(speechseq.SpeechseqError, match=f"use --model .*{model}"):
         recognizer.using(**setting)
 
 
 def test_the_converted_folder_agrees_with_torch(models):
     folder = models[2]
-    chunks = list(cut_into_chunks([sound(HELLO)], bands=128))
-    agreement = agreement_with_torch(folder, Checkpoint(folder.path.parent), chunks, threads=1)
+    chunks = list(cut_into_chunks([sound(HELLO)], ChunkingOptions(mel_bands=128)))
+    on_torch = model_of(speechseq.load(folder.path.parent, device="cpu", backend="torch"))
+    agreement = measure_agreement(on_torch, models[1], chunks)
     assert agreement.predictions > 10
     assert agreement.largest_difference < 1e-3

@@ -7,10 +7,13 @@ from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneratio
 
 import speechseq
 from speechseq.audio.chunking import cut_into_chunks
-from speechseq.models.runners import from_checkpoint
+from speechseq.models.engines import TorchEngine
+from speechseq.models.families import STORE
+from speechseq.models.whisper.family import WHISPER
 from speechseq.models.whisper.features import whisper_features
+from speechseq.models.whisper.runner import WhisperRunner
 from speechseq.progress import no_progress
-from speechseq.store import cache as store
+from speechseq.recognizer import model_of
 from tests.support import HELLO, RATE, WAKE, WEATHER, sound
 
 NAME = "openai/whisper-tiny"
@@ -18,7 +21,7 @@ NAME = "openai/whisper-tiny"
 
 @pytest.fixture(scope="module")
 def checkpoint():
-    return store.checkpoint_of(NAME, no_progress)
+    return STORE.checkpoint_of(NAME, no_progress)
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +40,7 @@ def test_the_spectrogram(length):
 
 
 def test_the_torch_definition(checkpoint, reference):
-    runner, features = from_checkpoint(checkpoint).runner, their_features(sound(HELLO))
+    runner, features = WhisperRunner(TorchEngine(WHISPER, checkpoint)), their_features(sound(HELLO))
     tokens = [50258, 50259, 50359, 50363, 639, 6613]
     ours, _ = runner.decode(runner.encode(features[0].T.numpy()), tokens, wanted=range(6))
     with torch.no_grad():
@@ -47,10 +50,10 @@ def test_the_torch_definition(checkpoint, reference):
 
 @pytest.mark.slow
 def test_greedy_tokens_in_float32(checkpoint, reference, tmp_path):
-    folder = store.write_converted(checkpoint, NAME, tmp_path / "model", "float32", no_progress)
-    reader = speechseq.load(folder.path, device="cpu", beam=1)._reader
-    [chunk] = cut_into_chunks([sound(WEATHER, HELLO)], reader.bands, reader.cuts)
-    [ours] = reader._candidates(reader.encode(chunk), "en")
+    folder = STORE.write_converted(checkpoint, NAME, tmp_path / "model", "float32", no_progress)
+    model = model_of(speechseq.load(folder.path, device="cpu", beam=1))
+    [chunk] = cut_into_chunks([sound(WEATHER, HELLO)], model.chunking)
+    [ours] = model._candidates(model.encode(chunk), "en")
     theirs = reference.generate(their_features(chunk.samples), language="en", task="transcribe", num_beams=1)
     assert len(ours.tokens) > 20
     assert list(ours.tokens) == [token for token in theirs[0].tolist() if token < 50257]

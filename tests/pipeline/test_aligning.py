@@ -9,6 +9,7 @@ from speechseq.cli.common import options
 from speechseq.cli.main import app
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.pipeline.aligning import Span, align_chunks
+from speechseq.recognizer import model_of
 from speechseq.text.script import read_script, script_words
 from tests.support import HELLO, HELLO_TEXT, RATE, WAKE, WEATHER, planted, silence, sound
 
@@ -102,15 +103,15 @@ def test_the_real_model_is_aligned_as_torchaudio_does_it(recognizer):
 
     from speechseq.decoding.spelling import Speller
 
-    model = recognizer._reader
-    [chunk] = cut_into_chunks([sound(HELLO)], model.bands)
+    model = model_of(recognizer)
+    [chunk] = cut_into_chunks([sound(HELLO)], model.chunking)
     log_probs, blank = model.encode(chunk), model.vocabulary.blank
     words = [Speller(model.vocabulary, "").tokens(word) for word in HELLO_TEXT.split()]
     targets = torch.tensor([[token for word in words for token in word]])
     labels, scores = forced_align(torch.tensor(log_probs[None]), targets, blank=blank)
     spans = iter(merge_tokens(labels[0], scores[0], blank=blank))
-    starts = [0.08 * (chunk.first_frame + [next(spans) for _ in word][0].start) for word in words]  # noqa: RUF015
-    span = Span(chunk.first_frame, chunk.start, chunk.end)
+    starts = [0.08 * (model.first_frame_of(chunk) + [next(spans) for _ in word][0].start) for word in words]  # noqa: RUF015
+    span = Span(model.first_frame_of(chunk), chunk.start, chunk.end)
     ours = Transcript(align_chunks([(span, log_probs)], script_words(HELLO_TEXT), model.vocabulary))
     assert [word.start for word in ours.words] == pytest.approx(starts)
 

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
-from speechseq.audio.chunking import chunk_of, cut_into_chunks
+from speechseq.audio.chunking import ChunkingOptions, chunk_of, cut_into_chunks
 from speechseq.audio.timeline import Timeline
 from speechseq.decoding.marks import bare, plain_words, with_marks_attached
 from speechseq.decoding.words import FrameWord
 from speechseq.errors import ModelError
 from speechseq.languages import spaced
-from speechseq.models.gaps import with_gaps_read
-from speechseq.pipeline.punctuation import PunctuationModel
-from speechseq.pipeline.stages import Scribe
-from speechseq.store import cache as store
+from speechseq.models.families import STORE
+from speechseq.models.gaps import with_gaps_decoded
+from speechseq.pipeline.stages import Pipeline, PostProcessor
+from speechseq.recognizer import Recognizer, model_of, pipeline_of
 from tests.support import (
     HELLO,
     HELLO_TEXT,
@@ -42,11 +42,13 @@ def test_only_marks_and_capitals_change(recognizer, readable):
 
 
 def test_a_cut_inside_a_sentence_leaves_no_trace(readable):
-    model, scribe = readable._reader, Scribe(readable._reader)
+    model, processor = model_of(readable), PostProcessor(pipeline_of(readable))
     cut = round(readable.transcribe(HELLO).words[6].start / 0.08) - 1
-    (timeline := Timeline(model.bands)).feed(sound(HELLO))
+    (timeline := Timeline(model.chunking.mel_bands)).feed(sound(HELLO))
     chunks = [chunk_of(timeline, 0, cut), chunk_of(timeline, cut, timeline.end)]
-    first, second = (scribe.segment(chunk, model.decode(chunk, model.encode(chunk))).text for chunk in chunks)
+    first, second = (
+        processor.segment(chunk, model.decode(chunk, model.encode(chunk))).text for chunk in chunks
+    )
     assert first[0].isupper() and first[-1] not in ".?!"
     assert second[0].islower() and second[-1] == "."
 
@@ -65,9 +67,8 @@ def test_without_the_punctuation_model_the_words_still_come(readable, monkeypatc
     def offline(*_):
         raise ModelError("it could not be downloaded")
 
-    monkeypatch.setattr(store, "converted", offline)
-    readable._reader.punctuation = PunctuationModel()
-    assert readable.transcribe(HELLO).text == HELLO_TEXT
+    monkeypatch.setattr(STORE, "converted", offline)
+    assert Recognizer(Pipeline(model_of(readable))).transcribe(HELLO).text == HELLO_TEXT
     assert "The text will be plain" in caplog.text
 
 
@@ -91,7 +92,7 @@ def test_scripts_without_spaces_get_none():
 
 def test_speech_that_gave_no_word_is_read_again_and_noise_is_not():
     clap = np.concatenate([hiss(0.3), hiss(1, level=0.2), hiss(0.3)])
-    [chunk] = cut_into_chunks([sound(HELLO, clap, HELLO, hiss(0.4), WEATHER)], bands=128)
+    [chunk] = cut_into_chunks([sound(HELLO, clap, HELLO, hiss(0.4), WEATHER)], ChunkingOptions(mel_bands=128))
     hello, asked = len(sound(HELLO)) // 1280, []
 
     def read(part):
@@ -99,5 +100,5 @@ def test_speech_that_gave_no_word_is_read_again_and_noise_is_not():
         return [FrameWord("found", part.frames.start, part.frames.stop, 1.0)]
 
     heard = [FrameWord("first", 0, hello, 1.0), FrameWord("second", hello + 20, 2 * hello + 20, 1.0)]
-    assert [word.text for word in with_gaps_read(chunk, heard, read)] == ["first", "second", "found"]
+    assert [word.text for word in with_gaps_decoded(chunk, heard, read)] == ["first", "second", "found"]
     assert asked == [pytest.approx(2 * hello * 0.08 + 1.8, abs=0.2)]

@@ -99,7 +99,7 @@ def test_real_speech_as_one_long_file(recognizer, corpus):
 
 
 def test_ten_minutes_without_a_pause_are_cut_as_they_come():
-    chunks = cut_into_chunks(itertools.repeat(sound(HELLO)), bands=80)  # endless
+    chunks = cut_into_chunks(itertools.repeat(sound(HELLO)))  # endless
     taken = list(itertools.takewhile(lambda chunk: chunk.start < 600, chunks))
     assert all(a.end == b.start for a, b in itertools.pairwise(taken))
     assert max(chunk.end - chunk.start for chunk in taken) <= 16

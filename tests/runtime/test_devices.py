@@ -3,8 +3,8 @@ import pytest
 import torch
 
 import speechseq
-from speechseq.models.parakeet.onnx_runner import OnnxRunner
 from speechseq.runtime import devices
+from tests.networks import onnx_encoder
 from tests.support import run
 
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="CUDA works here")
@@ -28,7 +28,7 @@ def test_auto_warns_about_a_card_that_it_cannot_use(tiny_exports, monkeypatch, c
 def test_a_silent_fall_back_to_the_cpu_is_an_error(tiny_exports, monkeypatch):
     monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: None)
     with pytest.raises(speechseq.DeviceError, match="CUDA"):
-        OnnxRunner(tiny_exports["float16"], threads=1, cuda=True)
+        onnx_encoder(tiny_exports["float16"], threads=1, cuda=True)
 
 
 @pytest.mark.parametrize("options", [{"device": "gpu"}, {"backend": "jax"}, {"threads": 0}, {"beam": 0}])

@@ -10,13 +10,13 @@ from safetensors.numpy import load_file, save_file
 from benchmarks.gpu import random_features
 from speechseq import ModelError
 from speechseq.defaults import DEFAULT_MODEL
-from speechseq.models.parakeet.torch_runner import TorchRunner, load_network
+from speechseq.models.families import STORE
+from speechseq.models.parakeet.network import load_network
 from speechseq.progress import no_progress
-from speechseq.store import cache as store
 from speechseq.store.checkpoint import WEIGHTS, Checkpoint
-from speechseq.store.conversion import convert
 from speechseq.training.finetune import adapters
 from speechseq.training.finetune.task import ctc_loss
+from tests.networks import torch_encoder
 from tests.support import HELLO, HELLO_TEXT, run
 
 FEATURES = random_features([30])
@@ -27,7 +27,7 @@ def loud(tiny, tmp_path):
     """The tiny checkpoint, with that sum as large as the real one's."""
     network, peaks = load_network(Checkpoint(tiny)), []
     network.subsampler.out.register_forward_hook(lambda _, __, rows: peaks.append(rows.abs().max().item()))
-    TorchRunner(network).read(FEATURES)
+    torch_encoder(network).encode(FEATURES)
     folder = shutil.copytree(tiny, tmp_path / "loud")
     weights = load_file(tiny / WEIGHTS)
     for name in ("weight", "bias"):
@@ -38,15 +38,15 @@ def loud(tiny, tmp_path):
 
 @pytest.mark.slow
 def test_the_real_model_transcribes(tmp_path):
-    checkpoint = store.checkpoint_of(DEFAULT_MODEL, no_progress)
-    convert(checkpoint, tmp_path, "float16", DEFAULT_MODEL)
+    checkpoint = STORE.checkpoint_of(DEFAULT_MODEL, no_progress)
+    STORE.write_converted(checkpoint, DEFAULT_MODEL, tmp_path, "float16", no_progress)
     assert run("transcribe", "--plain", "--model", tmp_path, HELLO).stdout.strip() == HELLO_TEXT
     shutil.rmtree(tmp_path)  # 1.2 GB
 
 
 def test_torch_follows_float32(loud):
     full, half = (
-        TorchRunner(load_network(loud, dtype=dtype)).read(FEATURES)[0]
+        torch_encoder(load_network(loud, dtype=dtype)).encode(FEATURES)[0]
         for dtype in (torch.float32, torch.float16)
     )
     assert np.abs(half - full).mean() < 0.01
@@ -63,8 +63,8 @@ def test_the_loss_of_fine_tuning_follows_float32(loud, method):
 
 
 def test_a_network_that_overflows_gets_a_message(loud):
-    runner = TorchRunner(load_network(loud).half())
+    runner = torch_encoder(load_network(loud).half())
     with pytest.raises(ModelError, match="NaN"):
-        runner.read(FEATURES)
+        runner.encode(FEATURES)
     with pytest.raises(ModelError, match="NaN"):
         runner.step(FEATURES[0], None, 0)

@@ -5,12 +5,14 @@ import pytest
 import torch
 
 from benchmarks.gpu import random_features
-from speechseq.models.parakeet.torch_runner import TorchRunner, load_network
-from speechseq.models.runners import load_model
+from speechseq.models.loading import load_model
+from speechseq.models.parakeet.network import load_network
 from speechseq.progress import no_progress
 from speechseq.runtime.devices import nvidia_card_present, why_no_onnx_cuda
-from speechseq.runtime.scheduling import read_in_order
+from speechseq.runtime.scheduling import encode_in_order
+from speechseq.settings import Settings
 from speechseq.store.checkpoint import Checkpoint
+from tests.networks import torch_encoder
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
@@ -20,12 +22,12 @@ def on_gpu(request, tiny):
     if request.param == "onnx" and (reason := why_no_onnx_cuda()):
         pytest.skip(reason)
     model = tiny if request.param == "torch" else request.getfixturevalue("tiny_exports")["float16"].path
-    return load_model(str(model), "cuda", request.param, None, no_progress).runner
+    return load_model([str(model)], "cuda", request.param, None, Settings(), no_progress).encoder
 
 
 @pytest.fixture
 def on_cpu(tiny):
-    return TorchRunner(load_network(Checkpoint(tiny)))
+    return torch_encoder(load_network(Checkpoint(tiny)))
 
 
 def assert_close_in_half_precision(actual, expected):
@@ -35,10 +37,10 @@ def assert_close_in_half_precision(actual, expected):
 
 def test_sorted_batches_match_the_cpu(on_gpu, on_cpu):
     chunks = random_features([40, 1, 200, 13, 400, 77])
-    results = list(read_in_order(on_gpu, enumerate(chunks)))
+    results = list(encode_in_order(on_gpu, enumerate(chunks)))
     assert [index for index, _ in results] == list(range(len(chunks)))
     for chunk, (_, log_probs) in zip(chunks, results, strict=True):
-        assert_close_in_half_precision(log_probs, on_cpu.read([chunk])[0])
+        assert_close_in_half_precision(log_probs, on_cpu.encode([chunk])[0])
 
 
 def test_stream_steps_match_the_cpu(on_gpu, on_cpu):
@@ -51,13 +53,13 @@ def test_stream_steps_match_the_cpu(on_gpu, on_cpu):
 
 def test_a_result_outlives_later_calls(on_gpu):
     first, second = random_features([30, 30])
-    [result] = on_gpu.read([first])
+    [result] = on_gpu.encode([first])
     kept = result.copy()
-    on_gpu.read([second])
+    on_gpu.encode([second])
     np.testing.assert_array_equal(result, kept)
 
 
 def test_auto_finds_the_card(tiny, caplog):
     assert nvidia_card_present()
-    assert load_model(str(tiny), "auto", "torch", None, no_progress).runner.batch_frames > 0
+    assert load_model([str(tiny)], "auto", "torch", None, Settings(), no_progress).pool.batch_frames > 0
     assert not caplog.records

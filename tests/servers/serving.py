@@ -15,6 +15,7 @@ from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
 
 from speechseq.audio.samples import as_pcm
+from speechseq.recognizer import model_of
 from speechseq.servers.guard import Access
 from speechseq.servers.limits import Limits
 from speechseq.servers.models import Models
@@ -122,16 +123,16 @@ class Network:
     """Records the calls to a recogniser's network, and holds them back while `is_open` is clear."""
 
     def __init__(self, recognizer, monkeypatch):
-        runner = recognizer._reader.runner
-        run, self.calls, self.is_open = runner._run, [], threading.Event()
+        encoder = model_of(recognizer).encoder
+        run, self.calls, self.is_open = encoder.run, [], threading.Event()
         self.is_open.set()
 
-        def held(call, state):
+        def held(session, call, state=None):
             self.calls.append("step" if call.frames[0] else "whole")
             assert self.is_open.wait(PATIENCE)
-            return run(call, state)
+            return run(session, call, state)
 
-        monkeypatch.setattr(runner, "_run", held)
+        monkeypatch.setattr(encoder, "run", held)
 
     @contextlib.contextmanager
     def held(self):

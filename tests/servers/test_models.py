@@ -10,6 +10,7 @@ from wyoming.info import Describe, Info
 from wyoming.wake import Detect
 
 import speechseq
+from speechseq.recognizer import model_of
 from speechseq.servers.limits import Refusal
 from speechseq.servers.models import Models
 from speechseq.wake.daemon.config import settings_of
@@ -50,7 +51,7 @@ def test_each_protocols_hotwords(real):
 
 def test_a_request_adds_to_the_servers_settings_and_cannot_undo_plain(recognizer):
     models = Models(recognizer.using(hotwords={"Ann": 2}, language="en"))
-    settings = models.recognizer_for(["Bob", "Ann", " "], plain=False, language=None)._reader.settings
+    settings = model_of(models.recognizer_for(["Bob", "Ann", " "], plain=False, language=None)).settings
     assert (settings.hotwords, settings.plain, settings.language) == ({"Ann": 2, "Bob": 1}, True, "en")
     with pytest.raises(Refusal, match="at most 1000 hotwords"):
         models.recognizer_for(["Ann"] * 1001)
@@ -66,7 +67,7 @@ def test_only_wyoming_and_vosk_are_plain_by_default(recognizer):
 
 @pytest.mark.filterwarnings("ignore:deprecated")
 def test_whisper_translates_and_takes_a_language_and_a_temperature(whisper, monkeypatch):
-    tokens, prompts = whisper._reader._tokens, []
+    tokens, prompts = model_of(whisper)._tokens, []
     prompt = tokens.prompt
     monkeypatch.setattr(tokens, "prompt", lambda *given: prompts.append(given) or prompt(*given))
     with Served(whisper) as served:

@@ -5,13 +5,17 @@ import subprocess
 import sys
 import time
 
+import onnx
 import pytest
 
 import speechseq
 from speechseq.defaults import DEFAULT_MODEL
+from speechseq.models.families import STORE
 from speechseq.progress import no_progress
 from speechseq.store import cache as store
-from speechseq.store import conversion
+from speechseq.store.checkpoint import Checkpoint
+from speechseq.store.folder import ModelFolder
+from speechseq.store.kinds import NetworkKind
 from tests.support import HELLO, HELLO_TEXT, run
 
 # Fails any use of the network or of torch.
@@ -32,10 +36,10 @@ def cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def checkpoint(tiny, tiny_exports, tmp_path, monkeypatch):
+def checkpoint(tiny, tiny_graph, tmp_path, monkeypatch):
     """A copy of the tiny checkpoint that converts without being traced again."""
-    graph = tiny_exports["int8"].path.with_name("graph.onnx")
-    monkeypatch.setattr(conversion, "shipped_graph_path", lambda *_: graph)
+    graph = shutil.copy(tiny_graph, tmp_path / "graph.onnx")
+    monkeypatch.setattr(NetworkKind, "shipped_graph", lambda *_: graph)
     return shutil.copytree(tiny, tmp_path / "checkpoint")
 
 
@@ -75,21 +79,21 @@ def test_a_converted_folder_works_after_being_copied(tiny_exports, tmp_path, cac
 
 @pytest.mark.parametrize("name", ["model.onnx", "speechseq.json", "tokenizer.json"])
 def test_a_damaged_entry_is_made_again(checkpoint, cache, caplog, name):
-    folder = store.converted(str(checkpoint), "int8", no_progress)
+    folder = STORE.converted(str(checkpoint), "int8", no_progress)
     whole = (folder.path / name).read_bytes()
     (folder.path / name).write_bytes(whole[:50])
-    assert store.converted(str(checkpoint), "int8", no_progress) == folder
+    assert STORE.converted(str(checkpoint), "int8", no_progress) == folder
     assert (folder.path / name).read_bytes() == whole
     assert "Converting the model again" in caplog.text
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json"])
 def test_so_is_one_that_was_overwritten_at_its_full_size(checkpoint, cache, name):
-    path = store.converted(str(checkpoint), "int8", no_progress).path / name
+    path = STORE.converted(str(checkpoint), "int8", no_progress).path / name
     whole = path.read_bytes()
     time.sleep(0.05)  # file times move in ticks
     path.write_bytes(whole[:200] + bytes(8) + whole[208:])
-    store.converted(str(checkpoint), "int8", no_progress)
+    STORE.converted(str(checkpoint), "int8", no_progress)
     assert path.read_bytes() == whole
 
 
@@ -102,14 +106,76 @@ def test_a_folder_without_checksums_still_opens(tiny_exports, tmp_path):
 
 
 def test_changed_weights_are_converted_anew(checkpoint, cache):
-    first = store.converted(str(checkpoint), "int8", no_progress)
+    first = STORE.converted(str(checkpoint), "int8", no_progress)
     os.utime(checkpoint / "model.safetensors", (0, 0))
-    assert store.converted(str(checkpoint), "int8", no_progress).path != first.path
+    assert STORE.converted(str(checkpoint), "int8", no_progress).path != first.path
     assert len(store.remove(str(checkpoint))) == 2
 
 
+def as_released(folder):
+    """The manifest without what later converters add."""
+    manifest = json.loads((folder.path / "speechseq.json").read_bytes())
+    del manifest["converter"], manifest["weights_sha256"]
+    (folder.path / "speechseq.json").write_text(json.dumps(manifest))
+
+
+def converts(model):
+    tasks = set()
+    STORE.converted(str(model), "int8", lambda task, *_: tasks.add(task))
+    return "Converting to int8" in tasks
+
+
+def test_a_stale_entry_renews_itself_once(checkpoint, cache, tmp_path, monkeypatch):
+    as_released(STORE.converted(str(checkpoint), "int8", no_progress))
+    assert (converts(checkpoint), converts(checkpoint)) == (True, False)
+    (mended := onnx.load(tmp_path / "graph.onnx")).doc_string = "mended"
+    onnx.save(mended, tmp_path / "graph.onnx")
+    assert (converts(checkpoint), converts(checkpoint)) == (True, False)
+    [entry] = (path for path in cache.iterdir() if path.is_dir())
+    assert onnx.load(entry / "model.onnx").doc_string == "mended"
+    monkeypatch.setattr(store, "CONVERTER_VERSION", 0)  # an older speechseq that shares the cache
+    assert not converts(checkpoint)
+
+
+def test_a_stale_entry_serves_on_without_a_network(tiny_exports, cache, monkeypatch, caplog):
+    entry = shutil.copytree(tiny_exports["int8"].path, cache / "test--tiny.int8")
+    as_released(ModelFolder.open(entry))
+    attempts = []
+
+    def offline(name, *_):
+        attempts.append(name)
+        raise speechseq.ModelError("it could not be downloaded")
+
+    monkeypatch.setattr("speechseq.store.hub.fetch_checkpoint", offline)
+    for model in ("test/tiny", "test/tiny", entry):
+        assert speechseq.load(model, device="cpu", plain=True).transcribe(HELLO).text
+    assert attempts == ["test/tiny"]  # not at every start, and never for a folder
+    assert caplog.text.count("stays in use") == 1
+
+
+def test_a_named_model_is_fetched_at_its_pin_and_checked(checkpoint, cache, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        "speechseq.store.hub.fetch_checkpoint",
+        lambda name, revision, *_: asked.append(revision) or Checkpoint(checkpoint),
+    )
+    with pytest.raises(speechseq.ModelError, match="download is damaged"):
+        STORE.converted(DEFAULT_MODEL, "int8", no_progress)
+    assert asked == ["ad09ba1cc62743fbc9814de5d2016fca9096485a"]
+
+
+def test_an_older_export_of_a_named_model_is_known_by_its_source(tiny_exports, tmp_path):
+    folder = ModelFolder.open(shutil.copytree(tiny_exports["int8"].path, tmp_path / "copy"))
+    as_released(folder)
+    assert STORE.converted(str(folder.path), "int8", no_progress).weights_sha256 is None
+    manifest = folder.path / "speechseq.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | {"source": DEFAULT_MODEL}))
+    found = STORE.converted(str(folder.path), "int8", no_progress)
+    assert found.weights_sha256 == STORE.pins[DEFAULT_MODEL].weights_sha256
+
+
 def test_a_newer_format_is_refused_and_left_alone(checkpoint, cache):
-    manifest = store.converted(str(checkpoint), "int8", no_progress).path / "speechseq.json"
+    manifest = STORE.converted(str(checkpoint), "int8", no_progress).path / "speechseq.json"
     assert json.loads(manifest.read_text())["format"] == 1
     manifest.write_text('{"format": 99}')
     with pytest.raises(speechseq.ModelError, match="newer speechseq"):
@@ -120,7 +186,7 @@ def test_a_newer_format_is_refused_and_left_alone(checkpoint, cache):
 def test_a_config_as_windows_saves_it(checkpoint, cache):
     config = checkpoint / "config.json"
     config.write_text(config.read_text(), encoding="utf-8-sig", newline="\r\n")
-    assert store.converted(str(checkpoint), "int8", no_progress).sizes.width == 32
+    assert STORE.converted(str(checkpoint), "int8", no_progress).architecture["width"] == 32
 
 
 @pytest.mark.parametrize(

@@ -8,23 +8,25 @@ import pytest
 
 import speechseq
 from speechseq.models.whisper.runner import WhisperRunner
+from speechseq.recognizer import model_of
 from tests.support import HELLO
 
 STORED = Path(__file__).with_name("stored")
 
 
 def outputs_of(model):
-    features = np.sin(np.arange(3000 * model.bands, dtype=np.float64) ** 0.7).astype(np.float32)
-    features = features.reshape(-1, model.bands)
-    runner = getattr(model, "runner", None) or model._members[0].runner
-    if isinstance(runner, WhisperRunner):
+    [engine] = model.engines
+    features = np.sin(np.arange(3000 * engine.config.mel_bands, dtype=np.float64) ** 0.7).astype(np.float32)
+    features = features.reshape(3000, -1)
+    if engine.kind.name == "whisper":
+        runner = WhisperRunner(engine)
         return runner.decode(runner.encode(features), [28, 29, 30, 32, 1], [4])[0][0]
-    return runner.read([features[:80]])[0][-1]
+    return model.encoder.encode([features[:80]])[0][-1]
 
 
 @pytest.mark.parametrize("name", ["ctc-format-1", "transducer-format-2", "whisper-format-2"])
 def test_a_stored_folder_still_computes_the_same(name):
     recognizer = speechseq.load(STORED / name, device="cpu", plain=True, threads=1)
     expected = json.loads((STORED / "outputs.json").read_bytes())[name]
-    np.testing.assert_allclose(outputs_of(recognizer._reader), expected, atol=0.1)
+    np.testing.assert_allclose(outputs_of(model_of(recognizer)), expected, atol=0.1)
     assert set(recognizer.transcribe(HELLO).text) <= set(" abcdefghijklmnopqrstuvwxyz")

@@ -10,25 +10,25 @@ import torch
 import speechseq
 from benchmarks.corpus import write_wav
 from speechseq.audio.spectrogram import mel_power
-from speechseq.models.parakeet.torch_runner import TorchRunner, load_network
+from speechseq.models.parakeet.network import load_network
 from speechseq.progress import no_progress
-from speechseq.store import conversion
 from speechseq.store.checkpoint import Checkpoint
+from speechseq.store.kinds import NetworkKind
 from speechseq.training import loop
 from speechseq.training.finetune import adapters, perturbing
 from speechseq.training.finetune.merging import write_merged
 from speechseq.training.tasks import run_task
+from tests.networks import torch_encoder
 from tests.support import HELLO, RATE, ROOT, WEATHER, silence, sound
 
 WITHOUT = "import sys; sys.modules['torch'] = None; from speechseq.cli.main import main; main()"
 
 
 @pytest.fixture
-def tune(tiny, tiny_exports, tmp_path, monkeypatch):
+def tune(tiny, tiny_graph, tmp_path, monkeypatch):
     """Trains the tiny model on one clip, under two texts, so that validation shows what it has learnt."""
     monkeypatch.setenv("SPEECHSEQ_CACHE", str(tmp_path / "cache"))
-    graph = tiny_exports["int8"].path.with_name("graph.onnx")
-    monkeypatch.setattr(conversion, "shipped_graph_path", lambda sizes, name: graph)
+    monkeypatch.setattr(NetworkKind, "shipped_graph", lambda *_: tiny_graph)
     write_wav(tmp_path / "a.wav", [sound(HELLO)[:RATE]])
     threads = torch.get_num_threads()
 
@@ -53,13 +53,13 @@ def tune(tiny, tiny_exports, tmp_path, monkeypatch):
 def test_the_saved_model_is_the_trained_one(tiny, tmp_path, method):
     torch.manual_seed(0)
     network, features = load_network(start := Checkpoint(tiny)), torch.randn(96, 80).numpy()
-    [before] = TorchRunner(network).read([features])
+    [before] = torch_encoder(network).encode([features])
     adapters.prepare(network, method, layers=1, rank=2, half=None)
     for weight in network.parameters():
         weight.data += 0.05 * torch.randn_like(weight) * weight.requires_grad
     write_merged(start, adapters.changes_of(network, start), tmp_path)
     [trained], [saved] = (
-        TorchRunner(n).read([features]) for n in (network, load_network(Checkpoint(tmp_path)))
+        torch_encoder(n).encode([features]) for n in (network, load_network(Checkpoint(tmp_path)))
     )
     np.testing.assert_allclose(saved, trained, atol=1e-3)
     assert np.abs(trained - before).max() > 0.1

@@ -14,7 +14,6 @@ from speechseq.defaults import OutputFormat
 from speechseq.errors import AudioError, SpeechseqError
 from speechseq.formats.cues import Layout
 from speechseq.formats.writers import as_json, as_line, written
-from speechseq.results import Segment
 from speechseq.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -39,23 +38,22 @@ class Results:
         from speechseq.pipeline.transcription import End
 
         prints_segments = not self._archive and self._format == "txt"
-        index = 0
-        segments: list[Segment] = []
+        index, has_label = 0, False
         with console.bar() as bar:
             for update in updates:
                 if isinstance(update, End):
-                    result = update.error or Transcript(tuple(segments), update.language)
-                    if update.error or not (prints_segments and segments):
+                    result = update.error or update.transcript
+                    if update.error or not (prints_segments and update.transcript.segments):
                         self._deliver(self._paths[index], result, bar)
-                    index, segments = index + 1, []
+                    index, has_label = index + 1, False
                     continue
                 if update.segment:
                     if prints_segments:
                         bar.hide()
-                        if not segments:
+                        if not has_label:
                             self._print_label(self._paths[index])
                         print(as_line(update.segment), end="", file=self._stdout)
-                    segments.append(update.segment)
+                    has_label = True
                 bar.update(*self._position(index, update))
 
     def collect(self, results: Iterable[tuple[Path, Transcript | AudioError]]) -> None:

@@ -7,20 +7,16 @@ import av
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.audio.chunking import Chunk, cut_into_chunks
-from speechseq.audio.units import SAMPLE_RATE, seconds
+from speechseq.audio.chunking import cut_into_chunks
+from speechseq.audio.units import SAMPLE_RATE
 from speechseq.evaluation.attribution import possible_cuts
-from speechseq.evaluation.report.pictures import AttentionMap, Peak, sound_picture
+from speechseq.evaluation.report.pictures import sound_picture
 from speechseq.evaluation.respelling import Respeller, words_of
 from speechseq.evaluation.running import Outcome
 from speechseq.evaluation.scores.edits import word_edits
-from speechseq.models.attention.model import AttentionModel
-from speechseq.models.ctc import CtcModel
 from speechseq.models.protocol import AnyModel
-from speechseq.models.whisper.model import WhisperModel
 
 _LONGEST = 36  # seconds; of a longer utterance, only the worst chunk is shown
-_ATTENTION_STEP = 0.02
 
 
 class Exhibit(NamedTuple):
@@ -33,7 +29,7 @@ class Exhibit(NamedTuple):
 def exhibit(model: AnyModel, outcome: Outcome) -> Exhibit | None:
     """None where the file holds next to no audio."""
     recording = outcome.utterance.recording
-    chunks = cut_into_chunks(recording(), model.bands, model.cuts)
+    chunks = cut_into_chunks(recording(), model.chunking)
     if outcome.seconds > _LONGEST and outcome.chunks:
         worst = _worst_chunk(outcome)
         shown = [next(chunk for index, chunk in enumerate(chunks) if index == worst)]
@@ -45,14 +41,9 @@ def exhibit(model: AnyModel, outcome: Outcome) -> Exhibit | None:
                 break
     if len(samples) < SAMPLE_RATE // 20:
         return None
-    peaks, maps = [], []
-    if isinstance(model, AttentionModel):
-        maps = [found for chunk in shown if (found := _decoder_attention(model, chunk)).tokens]
-    elif isinstance(model, CtcModel):
-        peaks = [peak for chunk in shown for peak in _peaks(model, chunk)]
-    elif isinstance(model, WhisperModel):
-        texts = [outcome.chunks[worst]] if outcome.seconds > _LONGEST and shown else outcome.chunks
-        maps = [_attention(model, chunk, text) for chunk, text in zip(shown, texts, strict=True) if text]
+    texts = [outcome.chunks[worst]] if outcome.seconds > _LONGEST and outcome.chunks else outcome.chunks
+    peaks = [peak for chunk in shown for peak in model.peaks(chunk)]
+    maps = list(filter(None, map(model.attention_map, shown, texts)))
     end = start + len(samples) / SAMPLE_RATE
     return Exhibit(start, end, _as_mp3(samples), sound_picture(samples, start, peaks, maps))
 
@@ -66,26 +57,6 @@ def _worst_chunk(outcome: Outcome) -> int:
         for start, end, output in zip([0, *ends], ends, outputs, strict=False)
     ]
     return errors.index(max(errors))
-
-
-def _peaks(model: CtcModel, chunk: Chunk) -> list[Peak]:
-    spellings, starts_word = model.vocabulary.spellings, model.vocabulary.starts_word
-    return [
-        Peak("_" * starts_word[token] + spellings[token], seconds((start + end) / 2), float(np.exp(log_prob)))
-        for token, start, end, log_prob in model.search(chunk, model.encode(chunk)).hypotheses()[0].spikes
-    ]
-
-
-def _attention(model: WhisperModel, chunk: Chunk, text: str) -> AttentionMap:
-    tokens, weights = model.attention(model.encode(chunk), text)
-    return AttentionMap(tokens, weights, chunk.start, chunk.start + _ATTENTION_STEP * weights.shape[1])
-
-
-def _decoder_attention(model: AttentionModel, chunk: Chunk) -> AttentionMap:
-    tokens, weights = model.attention(chunk)
-    return AttentionMap(
-        tokens, weights, seconds(chunk.first_frame), seconds(chunk.first_frame + weights.shape[1])
-    )
 
 
 def _as_mp3(samples: Floats) -> bytes:

@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -16,24 +16,12 @@ from speechseq.audio.cmvn import levelled_log_mel
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
 from speechseq.evaluation.report.tables import title_of
+from speechseq.models.inspection import AttentionMap, Peak
 
 # Without `parse_math`, a token with two dollar signs would be set as a formula.
 _STYLE: Any = {"svg.fonttype": "none", "text.parse_math": False, "text.usetex": False, "font.size": 9}
 _INCHES_A_SECOND = 1.5
 _BLUE = "#2166ac"
-
-
-class Peak(NamedTuple):
-    token: str
-    time: float
-    probability: float
-
-
-class AttentionMap(NamedTuple):
-    tokens: list[str]
-    weights: Floats  # [tokens, steps]
-    start: float
-    end: float
 
 
 def sound_picture(

@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
-
-from tokenizers import Tokenizer
+from typing import TYPE_CHECKING, Any, Self
 
 from speechseq.errors import ModelError, cause_of
 from speechseq.versions import check_version
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 FORMAT_VERSION = 1
 MANIFEST = "attention.json"
@@ -53,7 +54,9 @@ class AttentionFolder:
         }
         (self.path / MANIFEST).write_bytes(f"{json.dumps(manifest, indent=2)}\n".encode())
 
-    def tokenizer(self, name: str = TOKENIZER) -> Tokenizer:
+    def tokenizer(self, name: str = TOKENIZER) -> "Tokenizer":
+        from tokenizers import Tokenizer
+
         try:
             return Tokenizer.from_buffer((self.path / name).read_bytes())
         except (OSError, ValueError) as error:

@@ -1,7 +1,7 @@
 """FastConformer with a CTC head, in the form that runs fastest.
 
 Batch norm, constant scales and the projection of relative positions are already folded into the
-weights (see `runtime.parakeet_weights`). Between layers, frames are rows of one matrix, so that each
+weights (see `weights.py`). Between layers, frames are rows of one matrix, so that each
 projection is a single product that quantisation can replace.
 """
 
@@ -11,10 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from speechseq.models.parakeet.config import MAX_FRAMES, SUBSAMPLING, FastConformerConfig, TransducerConfig
-
-# Removes a key from the softmax, and still fits half precision.
-MASKED = -1e4
+from speechseq.models.parakeet.config import MAX_FRAMES, SUBSAMPLING, FastConformerConfig
+from speechseq.runtime.layers import MASKED, Projection
 
 
 class FrameLayout(NamedTuple):
@@ -28,28 +26,16 @@ class FrameLayout(NamedTuple):
     keep_convolution: Tensor
 
 
-class Projection(nn.Module):
-    """A linear layer whose weight is [inputs, outputs], as ONNX Runtime's int8 product needs it."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.randn(inputs, outputs) * inputs**-0.5)
-        self.bias = nn.Parameter(torch.zeros(outputs))
-
-    def forward(self, rows: Tensor) -> Tensor:
-        return torch.addmm(self.bias, rows, self.weight)
-
-
 class Subsampler(nn.Module):
-    def __init__(self, sizes: FastConformerConfig) -> None:
+    def __init__(self, config: FastConformerConfig) -> None:
         super().__init__()
-        channels = sizes.subsampler_channels
+        channels = config.subsampler_channels
         self.first = nn.Conv2d(1, channels, 3, stride=2, padding=1)
         self.depthwise = nn.ModuleList(
             nn.Conv2d(channels, channels, 3, stride=2, padding=1, groups=channels) for _ in range(2)
         )
         self.pointwise = nn.ModuleList(nn.Conv2d(channels, channels, 1) for _ in range(2))
-        self.out = Projection(channels * (sizes.mel_bands // SUBSAMPLING), sizes.width)
+        self.out = Projection(channels * (config.mel_bands // SUBSAMPLING), config.width)
 
     def forward(self, features: Tensor, lengths: Tensor | None) -> Tensor:
         """[batch, mel frames, bands] to [batch, frames, bands / 8 * channels], before `out`."""
@@ -64,11 +50,11 @@ class Subsampler(nn.Module):
 
 
 class ConformerFeedForward(nn.Module):
-    def __init__(self, sizes: FastConformerConfig) -> None:
+    def __init__(self, config: FastConformerConfig) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(sizes.width)
-        self.up = Projection(sizes.width, sizes.feed_forward_width)
-        self.down = Projection(sizes.feed_forward_width, sizes.width)
+        self.norm = nn.LayerNorm(config.width)
+        self.up = Projection(config.width, config.feed_forward_width)
+        self.down = Projection(config.feed_forward_width, config.width)
 
     def forward(self, rows: Tensor) -> Tensor:
         change: Tensor = self.down(functional.silu(self.up(self.norm(rows))))
@@ -78,15 +64,15 @@ class ConformerFeedForward(nn.Module):
 class RelativeAttention(nn.Module):
     """Self-attention with Transformer-XL's relative positions, over cached and new frames."""
 
-    def __init__(self, sizes: FastConformerConfig) -> None:
+    def __init__(self, config: FastConformerConfig) -> None:
         super().__init__()
-        self.heads, self.head_width = sizes.heads, sizes.head_width
-        self.norm = nn.LayerNorm(sizes.width)
-        self.query_key_value = Projection(sizes.width, 3 * sizes.width)
-        self.position_bias = nn.Parameter(torch.zeros(sizes.heads, 1, sizes.head_width))
+        self.heads, self.head_width = config.heads, config.head_width
+        self.norm = nn.LayerNorm(config.width)
+        self.query_key_value = Projection(config.width, 3 * config.width)
+        self.position_bias = nn.Parameter(torch.zeros(config.heads, 1, config.head_width))
         # Row r is for a key that lies MAX_FRAMES - r frames before the query.
-        self.positions = nn.Parameter(torch.randn(sizes.heads, 2 * MAX_FRAMES, sizes.head_width) * 0.02)
-        self.out = Projection(sizes.width, sizes.width)
+        self.positions = nn.Parameter(torch.randn(config.heads, 2 * MAX_FRAMES, config.head_width) * 0.02)
+        self.out = Projection(config.width, config.width)
 
     def forward(
         self, rows: Tensor, old_keys: Tensor, old_values: Tensor, layout: FrameLayout
@@ -107,14 +93,14 @@ class RelativeAttention(nn.Module):
 
 
 class Convolution(nn.Module):
-    def __init__(self, sizes: FastConformerConfig) -> None:
+    def __init__(self, config: FastConformerConfig) -> None:
         super().__init__()
-        self.width = sizes.width
-        self.norm = nn.LayerNorm(sizes.width)
-        self.up = Projection(sizes.width, 2 * sizes.width)
+        self.width = config.width
+        self.norm = nn.LayerNorm(config.width)
+        self.up = Projection(config.width, 2 * config.width)
         # Two-dimensional because only that has fast channels-last kernels.
-        self.depthwise = nn.Conv2d(sizes.width, sizes.width, (1, sizes.kernel), groups=sizes.width)
-        self.down = Projection(sizes.width, sizes.width)
+        self.depthwise = nn.Conv2d(config.width, config.width, (1, config.kernel), groups=config.width)
+        self.down = Projection(config.width, config.width)
 
     def forward(self, rows: Tensor, earlier: Tensor, layout: FrameLayout) -> tuple[Tensor, Tensor]:
         batch, frames, _ = layout.is_audio.shape
@@ -126,13 +112,13 @@ class Convolution(nn.Module):
 
 
 class ConformerBlock(nn.Module):
-    def __init__(self, sizes: FastConformerConfig) -> None:
+    def __init__(self, config: FastConformerConfig) -> None:
         super().__init__()
-        self.before = ConformerFeedForward(sizes)
-        self.attention = RelativeAttention(sizes)
-        self.convolution = Convolution(sizes)
-        self.after = ConformerFeedForward(sizes)
-        self.norm = nn.LayerNorm(sizes.width)
+        self.before = ConformerFeedForward(config)
+        self.attention = RelativeAttention(config)
+        self.convolution = Convolution(config)
+        self.after = ConformerFeedForward(config)
+        self.norm = nn.LayerNorm(config.width)
 
     def forward(self, rows: Tensor, state: list[Tensor], layout: FrameLayout) -> tuple[Tensor, list[Tensor]]:
         keys, values, earlier = state
@@ -145,12 +131,12 @@ class ConformerBlock(nn.Module):
 
 
 class FastConformerCtc(nn.Module):
-    def __init__(self, sizes: FastConformerConfig) -> None:
+    def __init__(self, config: FastConformerConfig) -> None:
         super().__init__()
-        self.sizes = sizes
-        self.subsampler = Subsampler(sizes)
-        self.blocks = nn.ModuleList(ConformerBlock(sizes) for _ in range(sizes.layers))
-        self.head = Projection(sizes.width, sizes.outputs)
+        self.config = config
+        self.subsampler = Subsampler(config)
+        self.blocks = nn.ModuleList(ConformerBlock(config) for _ in range(config.layers))
+        self.head = Projection(config.width, config.outputs)
 
     def forward(
         self,
@@ -187,16 +173,16 @@ class FastConformerCtc(nn.Module):
             + MAX_FRAMES,
             after_end=torch.zeros_like(state[2]),
             keep_attention=keep,
-            keep_convolution=advance + torch.arange(self.sizes.kernel // 2, device=rows.device),
+            keep_convolution=advance + torch.arange(self.config.kernel // 2, device=rows.device),
         )
         next_state: list[Tensor] = []
         for index, block in enumerate(self.blocks):
             rows, kept = block(rows, state[3 * index : 3 * index + 3], layout)
             next_state += kept
         outputs = self.head(rows).float()
-        if not isinstance(self.sizes, TransducerConfig):
+        if self.config.has_ctc_head:
             outputs = outputs.log_softmax(-1)
-        return outputs.view(features.shape[0], frames.shape[0], self.sizes.outputs), next_state
+        return outputs.view(features.shape[0], frames.shape[0], self.config.outputs), next_state
 
 
 def _within(lengths: Tensor, size: int) -> Tensor:

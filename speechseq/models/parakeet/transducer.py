@@ -1,9 +1,12 @@
-"""Reads with Parakeet's transducer, which knows 25 languages and writes its own punctuation."""
+"""Parakeet with a token-and-duration transducer (TDT). It knows 25 languages and punctuates."""
 
-from typing import Self
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.audio.chunking import Chunk
+from speechseq.audio.chunking import Chunk, ChunkingOptions
 from speechseq.decoding.ctc import Search, TokenHypothesis
 from speechseq.decoding.marks import with_marks_attached
 from speechseq.decoding.transducer import TransducerSearch
@@ -11,32 +14,50 @@ from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import FrameWord, to_words
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.errors import SpeechseqError
-from speechseq.models.frame_synchronous import FrameModel
-from speechseq.models.gaps import with_gaps_read
-from speechseq.models.parakeet.runner import Runner
+from speechseq.models.engines import Engine
+from speechseq.models.gaps import with_gaps_decoded
+from speechseq.models.inspection import Guide
+from speechseq.models.parakeet.encoder import FastConformerEncoder
+from speechseq.models.parakeet.features import transducer_features
+from speechseq.models.parakeet.streaming import CacheAwareDecoder
 from speechseq.models.parakeet.transducer_runner import TransducerRunner
-from speechseq.models.phonemes.model import count_clear_sounds
-from speechseq.models.protocol import Hypothesis
+from speechseq.models.phonemes.model import count_clear_phonemes
+from speechseq.models.protocol import FrameModel, Hypothesis, StreamingDecoder
+from speechseq.models.speech import Evidence, is_speech
 from speechseq.settings import Settings
+from speechseq.store.checkpoint import TOKENIZER
 
 _LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
+# It is as unsure of a real word alone as of the "Oh." that it reads into a bark.
+_SPEECH = (Evidence(words=4), Evidence(words=1, clear_phonemes=1))
 
 
-class TransducerModel(FrameModel):
+class ParakeetTransducer(FrameModel):
     default_beam = 1
     honours = frozenset[str]()
     punctuates = True
+    languages = tuple(_LANGUAGES.split())
+    streams = True
+    encoder: FastConformerEncoder
 
-    def __init__(
-        self, name: str, runner: Runner, decoder: TransducerRunner, vocabulary: Vocabulary, settings: Settings
-    ) -> None:
-        super().__init__(name, runner, vocabulary, tuple(_LANGUAGES.split()), settings)
+    def __init__(self, name: str, engines: Sequence[Engine], settings: Settings) -> None:
+        [engine] = engines
+        self.chunking = ChunkingOptions(mel_bands=engine.config.mel_bands)
+        self._decoder = TransducerRunner(engine)
+        vocabulary = Vocabulary.from_file(engine.folder / TOKENIZER, engine.config.tokens, engine.blank)
+        encoder = FastConformerEncoder(engine.config, engine.open_pool())
+        super().__init__(name, engines, settings, encoder, vocabulary)
+
+    def _configure(self, settings: Settings) -> None:
+        super()._configure(settings)
         if self.beam > 1:
-            raise SpeechseqError(f"{name} has no beam search; use --model {DEFAULT_MODEL}")
-        self._decoder = decoder
+            raise SpeechseqError(f"{self.name} has no beam search; use --model {DEFAULT_MODEL}")
 
-    def using(self, settings: Settings) -> Self:
-        return type(self)(self.name, self.runner, self._decoder, self.vocabulary, settings)
+    def features(self, chunk: Chunk) -> Floats:
+        return transducer_features(chunk.power)
+
+    def streaming_decoder(self, start: int) -> StreamingDecoder:
+        return CacheAwareDecoder(self, self.encoder, transducer_features, start)
 
     def new_search(self, first_frame: int) -> Search:
         return TransducerSearch(self._decoder, self.vocabulary.blank, first_frame)
@@ -54,17 +75,21 @@ class TransducerModel(FrameModel):
         self, chunk: Chunk, encoded: Floats, nbest: int = 1, language: str | None = None
     ) -> Hypothesis:
         hypothesis = super().decode(chunk, encoded)
-        words = with_gaps_read(chunk, hypothesis.words, self._speech_in)
-        return hypothesis._replace(words=words, is_speech=_is_speech(chunk, words))
+        words = with_gaps_decoded(chunk, hypothesis.words, self._speech_in)
+        return hypothesis._replace(words=words, is_speech=self._is_speech(chunk, words))
 
-    def objective(self, encoded: Floats, text: str) -> float:
-        raise SpeechseqError(f"{self.name} cannot score a given text; use --model {DEFAULT_MODEL}")
+    def predictions(self, chunk: Chunk, guide: Guide) -> Floats:
+        encoded, frame, prediction = self.encode(chunk), 0, self._decoder.first
+        while frame < len(encoded) and not guide.is_done:
+            token, duration = guide.choose(*self._decoder.join(encoded[frame], prediction))
+            if token != self.vocabulary.blank:
+                prediction = self._decoder.predict(prediction, token)
+            frame += max(duration, token == self.vocabulary.blank)
+        return np.stack(guide.rows)
 
     def _speech_in(self, part: Chunk) -> list[FrameWord]:
-        words = self.best_words(self.search(part, self.encode(part)))
-        return words if _is_speech(part, words) else []
+        words = self.best_words(self.search(self.first_frame_of(part), self.encode(part)))
+        return words if self._is_speech(part, words) else []
 
-
-def _is_speech(chunk: Chunk, words: list[FrameWord]) -> bool:
-    """It is as unsure of a real word alone as of the "Oh." that it reads into a bark."""
-    return len(words) > 3 or bool(words and count_clear_sounds(chunk.samples))
+    def _is_speech(self, chunk: Chunk, words: list[FrameWord]) -> bool:
+        return is_speech(words, _SPEECH, count_phonemes=partial(count_clear_phonemes, chunk.samples))

@@ -4,17 +4,17 @@ import torch
 from torch import Tensor, nn
 
 from speechseq.models.parakeet.config import TransducerConfig
-from speechseq.models.parakeet.fastconformer import Projection
+from speechseq.runtime.layers import Projection
 
 
 class Predictor(nn.Module):
     """An LSTM over the tokens so far, written out so that each layer is one product to quantise."""
 
-    def __init__(self, sizes: TransducerConfig) -> None:
+    def __init__(self, config: TransducerConfig) -> None:
         super().__init__()
-        width = sizes.decoder_width
-        self.embedding = nn.Embedding(sizes.tokens, width)
-        self.gates = nn.ModuleList(Projection(2 * width, 4 * width) for _ in range(sizes.decoder_layers))
+        width = config.decoder_width
+        self.embedding = nn.Embedding(config.tokens, width)
+        self.gates = nn.ModuleList(Projection(2 * width, 4 * width) for _ in range(config.decoder_layers))
         self.out = Projection(width, width)
 
     def forward(self, token: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -28,10 +28,10 @@ class Predictor(nn.Module):
 
 
 class Joint(nn.Module):
-    def __init__(self, sizes: TransducerConfig) -> None:
+    def __init__(self, config: TransducerConfig) -> None:
         super().__init__()
-        self.tokens = sizes.tokens
-        self.out = Projection(sizes.decoder_width, sizes.tokens + sizes.durations)
+        self.tokens = config.tokens
+        self.out = Projection(config.decoder_width, config.tokens + config.durations)
 
     def forward(self, frame: Tensor, prediction: Tensor) -> tuple[Tensor, Tensor]:
         """Both [1, width]. Gives the log-probabilities of the tokens, and the scores of the durations."""

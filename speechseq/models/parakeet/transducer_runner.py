@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.models.parakeet.config import TransducerConfig
-from speechseq.runtime.session import Opener
+from speechseq.models.engines import Engine
 
 
 class Prediction(NamedTuple):
@@ -16,10 +15,10 @@ class Prediction(NamedTuple):
 
 
 class TransducerRunner:
-    def __init__(self, sizes: TransducerConfig, blank: int, open_graph: Opener) -> None:
-        self._predictor, self._joint = open_graph("predictor"), open_graph("joint")
-        zeros = np.zeros((sizes.decoder_layers, 1, sizes.decoder_width), np.float32)
-        self.first = self.predict(Prediction(zeros, zeros, zeros), blank)
+    def __init__(self, engine: Engine) -> None:
+        self._predictor, self._joint = (engine.open(graph, is_tiny=True) for graph in ("predictor", "joint"))
+        zeros = np.zeros((engine.config.decoder_layers, 1, engine.config.decoder_width), np.float32)
+        self.first = self.predict(Prediction(zeros, zeros, zeros), engine.blank)
 
     def predict(self, before: Prediction, token: int) -> Prediction:
         inputs = {"token": np.array([token], np.int64), "hidden": before.hidden, "cell": before.cell}

@@ -1,4 +1,4 @@
-"""A Parakeet checkpoint as the parameters of `networks.fastconformer` and `networks.transducer`."""
+"""A Parakeet checkpoint as the parameters of our networks."""
 
 import numpy as np
 
@@ -14,21 +14,30 @@ _FIRST_SUM = (
 )
 
 
-def parakeet_weights(
-    checkpoint: Checkpoint, sizes: FastConformerConfig, for_float16: bool = False
+def ctc_weights(
+    checkpoint: Checkpoint, config: FastConformerConfig, for_float16: bool = False
 ) -> dict[str, Weights]:
-    """By graph."""
-    is_transducer = isinstance(sizes, TransducerConfig)
-    encoder = _Encoder(checkpoint, sizes).weights("encoder_projector" if is_transducer else "ctc_head")
-    if for_float16 and checkpoint.scales_input:
-        encoder = _with_first_sum_scaled(encoder, sizes.width**-0.5)
-    if not isinstance(sizes, TransducerConfig):
-        return {"model": encoder}
+    return {"model": _encoder(checkpoint, config, "ctc_head", for_float16)}
+
+
+def transducer_weights(
+    checkpoint: Checkpoint, config: TransducerConfig, for_float16: bool = False
+) -> dict[str, Weights]:
     return {
-        "model": encoder,
-        "predictor": _predictor(checkpoint, sizes),
+        "model": _encoder(checkpoint, config, "encoder_projector", for_float16),
+        "predictor": _predictor(checkpoint, config),
         "joint": checkpoint.projection("out", "joint.head"),
     }
+
+
+def scales_input(checkpoint: Checkpoint) -> bool:
+    return bool(checkpoint.config["encoder_config"].get("scale_input", True))
+
+
+def _encoder(checkpoint: Checkpoint, config: FastConformerConfig, head: str, for_float16: bool) -> Weights:
+    weights = _EncoderWeights(checkpoint, config).weights(head)
+    is_too_large = for_float16 and scales_input(checkpoint)
+    return _with_first_sum_scaled(weights, config.width**-0.5) if is_too_large else weights
 
 
 def _with_first_sum_scaled(weights: Weights, scale: float) -> Weights:
@@ -37,9 +46,9 @@ def _with_first_sum_scaled(weights: Weights, scale: float) -> Weights:
         yield name, weight * scale if name.startswith(_FIRST_SUM) else weight
 
 
-def _predictor(checkpoint: Checkpoint, sizes: TransducerConfig) -> Weights:
+def _predictor(checkpoint: Checkpoint, config: TransducerConfig) -> Weights:
     yield "embedding.weight", checkpoint.tensor("decoder.embedding.weight")
-    for layer in range(sizes.decoder_layers):
+    for layer in range(config.decoder_layers):
         weights, biases = (
             [checkpoint.tensor(f"decoder.lstm.{kind}_{source}_l{layer}") for source in ("ih", "hh")]
             for kind in ("weight", "bias")
@@ -49,16 +58,16 @@ def _predictor(checkpoint: Checkpoint, sizes: TransducerConfig) -> Weights:
     yield from checkpoint.projection("out", "decoder.decoder_projector")
 
 
-class _Encoder:
-    def __init__(self, checkpoint: Checkpoint, sizes: FastConformerConfig) -> None:
-        self.sizes, self._scales_input = sizes, checkpoint.scales_input
+class _EncoderWeights:
+    def __init__(self, checkpoint: Checkpoint, config: FastConformerConfig) -> None:
+        self.config, self._scales_input = config, scales_input(checkpoint)
         self._copy, self._projection = checkpoint.copy, checkpoint.projection
         self._layer, self._tensor = checkpoint.layer, checkpoint.tensor
 
     def weights(self, head: str) -> Weights:
         yield from self._subsampler()
-        sinusoids = _sinusoids(self.sizes.width)
-        for layer in range(self.sizes.layers):
+        sinusoids = _sinusoids(self.config.width)
+        for layer in range(self.config.layers):
             for name, weight in self._block(f"encoder.layers.{layer}", sinusoids):
                 yield f"blocks.{layer}.{name}", weight
         yield from self._projection("head", head)
@@ -68,11 +77,11 @@ class _Encoder:
         layers = {"first": 0, "depthwise.0": 2, "pointwise.0": 3, "depthwise.1": 5, "pointwise.1": 6}
         for name, index in layers.items():
             yield from self._copy(f"subsampler.{name}", f"{theirs}.layers.{index}")
-        scale = self.sizes.width**0.5 if self._scales_input else 1.0
+        scale = self.config.width**0.5 if self._scales_input else 1.0
         weight, bias = self._layer(f"{theirs}.linear")
         # Their inputs run channel by channel, ours band by band.
-        by_band = weight.reshape(self.sizes.width, self.sizes.subsampler_channels, -1).transpose(2, 1, 0)
-        yield "subsampler.out.weight", by_band.reshape(-1, self.sizes.width) * scale
+        by_band = weight.reshape(self.config.width, self.config.subsampler_channels, -1).transpose(2, 1, 0)
+        yield "subsampler.out.weight", by_band.reshape(-1, self.config.width) * scale
         yield "subsampler.out.bias", bias * scale
 
     def _block(self, theirs: str, sinusoids: Floats) -> Weights:
@@ -87,7 +96,7 @@ class _Encoder:
         yield from self._copy("norm", f"{theirs}.norm_out")
 
     def _attention(self, theirs: str, sinusoids: Floats) -> Weights:
-        scale = self.sizes.head_width**-0.5
+        scale = self.config.head_width**-0.5
         (query, query_bias), (key, key_bias), (value, value_bias) = (
             self._layer(f"{theirs}.{part}_proj") for part in "qkv"
         )
@@ -97,7 +106,7 @@ class _Encoder:
         yield "attention.query_key_value.bias", np.concatenate([query_bias, key_bias, value_bias])
         yield "attention.position_bias", (position_bias - content_bias)[:, None] * scale
         positions = sinusoids @ self._tensor(f"{theirs}.relative_k_proj.weight").T
-        yield "attention.positions", positions.reshape(len(positions), self.sizes.heads, -1).swapaxes(0, 1)
+        yield "attention.positions", positions.reshape(len(positions), self.config.heads, -1).swapaxes(0, 1)
         yield from self._projection("attention.out", f"{theirs}.o_proj")
 
     def _convolution(self, theirs: str) -> Weights:

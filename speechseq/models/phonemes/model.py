@@ -19,7 +19,7 @@ def phoneme_network() -> SmallRunner:
     return SmallRunner(PHONEMES_FILE)
 
 
-def count_clear_sounds(samples: Floats) -> int:
+def count_clear_phonemes(samples: Floats) -> int:
     """Speech in any language has several a second. Having learnt from noise too, it hears none in that."""
     power = mel_power(np.pad(samples, (SAMPLE_RATE // 5, SAMPLE_RATE // 2)), bands=80)
     (log_probs, _), _ = phoneme_network().run(

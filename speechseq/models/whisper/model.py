@@ -1,24 +1,29 @@
-"""Reads with Whisper, or with several Whispers as one."""
+"""Whisper as a recogniser, or an ensemble of several."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk, ChunkingOptions, halves_of
-from speechseq.audio.units import FRAME_SECONDS
+from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
 from speechseq.decoding import warping
 from speechseq.decoding.attention import AttentionHypothesis, Ensemble, Strategy, forced, search
 from speechseq.decoding.words import FrameWord
+from speechseq.errors import SpeechseqError
 from speechseq.languages import WITHOUT_SPACES, spaced
-from speechseq.models.gaps import with_gaps_read
-from speechseq.models.parakeet.config import WHISPER_STEPS, WHISPER_TOKENS
-from speechseq.models.phonemes.model import count_clear_sounds
+from speechseq.models.engines import Engine
+from speechseq.models.gaps import with_gaps_decoded
+from speechseq.models.inspection import AttentionMap, Guide
+from speechseq.models.phonemes.model import count_clear_phonemes
 from speechseq.models.protocol import Hypothesis, Model
+from speechseq.models.speech import Evidence, is_speech
+from speechseq.models.whisper.config import WHISPER_STEPS, WHISPER_TOKENS
 from speechseq.models.whisper.features import STEP, whisper_features
-from speechseq.models.whisper.runner import Context, WhisperRunner
+from speechseq.models.whisper.runner import DecoderCache, WhisperRunner
 from speechseq.models.whisper.tokens import WhisperTokens
 from speechseq.models.whisper.words import timed_words
 from speechseq.results import Alternative
@@ -27,7 +32,14 @@ from speechseq.settings import Settings
 _MOST_TOKENS = WHISPER_TOKENS - 5
 _TOKENS_A_SECOND = 20  # fast speech, in a script that takes several tokens for a letter
 _SURE_OF_LANGUAGE = 0.8
-_FEWEST_CLEAR_SOUNDS, _NO_SPEECH = 5, 0.3
+_NO_SPEECH_THRESHOLD = 0.3
+# The hallucination filter. Whisper's own `no_speech` is low on music and high on a short word, so the small
+# phoneme network is a second witness.
+_SPEECH = (
+    Evidence(clear_phonemes=5),
+    Evidence(clear_phonemes=1, logprob_threshold=-1.2),
+    Evidence(logprob_threshold=-0.6),
+)
 # A loop: a run of tokens said this often, and for this many tokens in all.
 _LOOP_REPEATS, _LOOP_TOKENS = 3, 12
 
@@ -40,25 +52,27 @@ class Member(NamedTuple):
 class EncodedChunk(NamedTuple):
     """A chunk as each member has encoded it, up to the token that starts a text."""
 
-    contexts: list[Context]
+    contexts: list[DecoderCache]
     steps: int  # that hold audio
     no_speech: float
-    clear_sounds: int
+    clear_phonemes: int
     languages: dict[str, float]
 
 
 @dataclass(frozen=True)
 class _Decoder:
     member: Member
-    context: Context
+    context: DecoderCache
     prompt: list[int]
 
-    def start(self) -> tuple[Floats, Context]:
+    def start(self) -> tuple[Floats, DecoderCache]:
         log_probs, context = self.member.runner.decode(self.context, self.prompt, [len(self.prompt) - 1])
         log_probs[:, self.member.tokens.never_first] = -np.inf
         return self._text_only(log_probs), context
 
-    def step(self, state: Context, parents: Sequence[int], tokens: Sequence[int]) -> tuple[Floats, Context]:
+    def step(
+        self, state: DecoderCache, parents: Sequence[int], tokens: Sequence[int]
+    ) -> tuple[Floats, DecoderCache]:
         column = np.array(tokens)[:, None]
         log_probs, context = self.member.runner.decode(state, column, np.arange(len(tokens)), parents)
         return self._text_only(log_probs), context
@@ -71,22 +85,28 @@ class _Decoder:
 class WhisperModel(Model[EncodedChunk]):
     default_beam = 5
     honours = frozenset({"task", "temperature", "alpha"})
-    punctuates = True
+    punctuates = can_ensemble = True
     # A chunk costs as much as 30 s do, so it is filled.
-    cuts = ChunkingOptions(shortest=250, longest=330, silence=40)
+    chunking = ChunkingOptions(
+        min_speech_duration_s=20, max_speech_duration_s=26.4, min_silence_duration_s=3.2
+    )
 
-    def __init__(self, name: str, members: Sequence[Member], settings: Settings) -> None:
-        self._members, self._tokens = members, members[0].tokens
-        super().__init__(
-            name, members[0].runner.sizes.mel_bands, (*self._tokens.languages,) or ("en",), settings
-        )
+    def __init__(self, name: str, engines: Sequence[Engine], settings: Settings) -> None:
+        if len({(engine.config.tokens, engine.config.mel_bands) for engine in engines}) > 1:
+            raise SpeechseqError(
+                f"{name} and its ensemble have different vocabularies, so they cannot be averaged"
+            )
+        self._members = [Member(WhisperRunner(engine), WhisperTokens(engine.folder)) for engine in engines]
+        self._tokens, self._bands = self._members[0].tokens, engines[0].config.mel_bands
+        self.languages = (*self._tokens.languages,) or ("en",)
+        super().__init__(name, engines, settings)
+
+    def _configure(self, settings: Settings) -> None:
+        super()._configure(settings)
         self._strategy = Strategy(self.beam, settings.alpha, settings.temperature, settings.seed)
 
-    def using(self, settings: Settings) -> Self:
-        return type(self)(self.name, self._members, settings)
-
     def encode(self, chunk: Chunk) -> EncodedChunk:
-        tokens, features = self._tokens, whisper_features(chunk.samples, self.bands, WHISPER_STEPS)
+        tokens, features = self._tokens, whisper_features(chunk.samples, self._bands, WHISPER_STEPS)
         firsts = [runner.decode(runner.encode(features), [tokens.start], [0]) for runner, _ in self._members]
         chances = np.mean([np.exp(log_probs[0]) for log_probs, _ in firsts], axis=0)
         by_language = chances[list(tokens.languages.values())] + 1e-30
@@ -96,7 +116,7 @@ class WhisperModel(Model[EncodedChunk]):
             [c for _, c in firsts],
             steps,
             float(chances[tokens.no_speech]),
-            count_clear_sounds(chunk.samples),
+            count_clear_phonemes(chunk.samples),
             languages or {"en": 1.0},
         )
 
@@ -106,7 +126,7 @@ class WhisperModel(Model[EncodedChunk]):
         language = self._language(encoded, language)
         candidates = self._candidates(encoded, language)
         words = self._words(chunk, encoded, language, candidates)
-        words = with_gaps_read(chunk, words, lambda part: self._read_again(part, language))
+        words = with_gaps_decoded(chunk, words, lambda part: self._decode_again(part, language))
         scores: dict[str, float] = {}
         if nbest > 1 and candidates:
             scores[spaced(word.text for word in words)] = round(sum(candidates[0].log_probs), 4)
@@ -124,11 +144,21 @@ class WhisperModel(Model[EncodedChunk]):
         decoder = self._decoder(encoded, self._language(encoded, None))
         return forced(decoder, tokens, self._tokens.end).score(self._strategy.alpha)
 
-    def attention(self, encoded: EncodedChunk, text: str) -> tuple[list[str], Floats]:
-        """The text's tokens, and the weight that each gives to each 20 ms."""
-        tokens = self._tokens.encode(f" {text.strip()}")[:_MOST_TOKENS]
-        weights = self._attention(encoded, self._language(encoded, None), tokens)
-        return [self._tokens.decode([token]) for token in tokens], weights.mean(axis=0)[:-1]
+    def attention_map(self, chunk: Chunk, text: str | None = None) -> AttentionMap | None:
+        if not text:
+            return None
+        encoded, tokens = self.encode(chunk), self._tokens.encode(f" {text.strip()}")[:_MOST_TOKENS]
+        weights = self._attention(encoded, self._language(encoded, None), tokens).mean(axis=0)[:-1]
+        end = chunk.start + weights.shape[1] * STEP / SAMPLE_RATE
+        return AttentionMap([self._tokens.decode([token]) for token in tokens], weights, chunk.start, end)
+
+    def predictions(self, chunk: Chunk, guide: Guide) -> Floats:
+        runner, token = self._members[0].runner, self._tokens.start
+        cache = runner.encode(whisper_features(chunk.samples, self._bands, WHISPER_STEPS))
+        while token != self._tokens.end and not guide.is_done:
+            log_probs, cache = runner.decode(cache, [token], [0])
+            token, _ = guide.choose(log_probs[0])
+        return np.stack(guide.rows)
 
     def _language(self, encoded: EncodedChunk, earlier: str | None) -> str:
         likeliest = max(encoded.languages, key=encoded.languages.__getitem__)
@@ -143,7 +173,7 @@ class WhisperModel(Model[EncodedChunk]):
 
     def _candidates(self, encoded: EncodedChunk, language: str) -> list[AttentionHypothesis]:
         """Empty where there is no speech."""
-        if not encoded.clear_sounds and encoded.no_speech > _NO_SPEECH:
+        if not encoded.clear_phonemes and encoded.no_speech > _NO_SPEECH_THRESHOLD:
             return []
         most = min(round(10 + _TOKENS_A_SECOND * encoded.steps * FRAME_SECONDS / 4), _MOST_TOKENS)
         candidates = search(self._decoder(encoded, language), self._tokens.end, most, self._strategy)
@@ -158,21 +188,21 @@ class WhisperModel(Model[EncodedChunk]):
         if (loop := _end_of_first_turn(best.tokens)) is not None or not best.ended:
             # What a speaker really repeats comes out of the halves again, and a loop does not.
             if halves := halves_of(chunk):
-                return [word for half in halves for word in self._read_again(half, language)]
+                return [word for half in halves for word in self._decode_again(half, language)]
             sound = (c for c in candidates if c.ended and _end_of_first_turn(c.tokens) is None)
             best = next(sound, AttentionHypothesis(best.tokens[:loop], best.log_probs[:loop]))
         starts = warping.first_steps(warping.affinity(self._attention(encoded, language, best.tokens)))
         spaced = self.settings.task == "translate" or language not in WITHOUT_SPACES
         return timed_words(chunk, best, starts, self._tokens, spaced)
 
-    def _read_again(self, part: Chunk, language: str) -> list[FrameWord]:
+    def _decode_again(self, part: Chunk, language: str) -> list[FrameWord]:
         encoded = self.encode(part)
         return self._words(part, encoded, language, self._candidates(encoded, language))
 
     def _attention(self, encoded: EncodedChunk, language: str, tokens: Sequence[int]) -> Floats:
         """[heads, tokens and the end, steps], as the first member predicted each."""
         runner, prompt = self._members[0].runner, self._tokens.prompt(language, self.settings.task)
-        last_layer = [(runner.sizes.decoder_layers - 1, head) for head in range(runner.sizes.heads)]
+        last_layer = [(runner.config.decoder_layers - 1, head) for head in range(runner.config.heads)]
         weights = runner.attention(
             encoded.contexts[0], [*prompt, *tokens], self._tokens.alignment_heads or last_layer
         )
@@ -180,12 +210,11 @@ class WhisperModel(Model[EncodedChunk]):
 
 
 def _is_hallucination(encoded: EncodedChunk, best: AttentionHypothesis) -> bool:
-    """Whisper's own `no_speech` is low on music and high on a short word, so it has a second witness."""
-    if encoded.clear_sounds >= _FEWEST_CLEAR_SOUNDS:
-        return False
-    if not best.ended or _end_of_first_turn(best.tokens) is not None:
-        return True
-    return best.score(alpha=1) < (-1.2 if encoded.clear_sounds else -0.6)
+    is_sound = best.ended and _end_of_first_turn(best.tokens) is None
+    mean_logprob = best.score(alpha=1) if is_sound else -math.inf
+    return not is_speech(
+        rule=_SPEECH, count_phonemes=lambda: encoded.clear_phonemes, mean_logprob=mean_logprob
+    )
 
 
 def _end_of_first_turn(tokens: Sequence[int]) -> int | None:

@@ -8,16 +8,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from speechseq.models.parakeet.config import WHISPER_STEPS, WHISPER_TOKENS, WhisperConfig
-from speechseq.models.parakeet.fastconformer import MASKED, Projection
+from speechseq.models.whisper.config import WHISPER_STEPS, WHISPER_TOKENS, WhisperConfig
+from speechseq.runtime.layers import MASKED, Projection, attend
+from speechseq.runtime.signature import Input, Signature
 
 
 class WhisperFeedForward(nn.Module):
-    def __init__(self, sizes: WhisperConfig) -> None:
+    def __init__(self, config: WhisperConfig) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(sizes.width)
-        self.up = Projection(sizes.width, sizes.feed_forward_width)
-        self.down = Projection(sizes.feed_forward_width, sizes.width)
+        self.norm = nn.LayerNorm(config.width)
+        self.up = Projection(config.width, config.feed_forward_width)
+        self.down = Projection(config.feed_forward_width, config.width)
 
     def forward(self, rows: Tensor) -> Tensor:
         change: Tensor = self.down(functional.gelu(self.up(self.norm(rows))))
@@ -27,38 +28,38 @@ class WhisperFeedForward(nn.Module):
 class WhisperAttention(nn.Module):
     """The weights around attention: `into` gives the queries, and with three parts keys and values too."""
 
-    def __init__(self, sizes: WhisperConfig, parts: int) -> None:
+    def __init__(self, config: WhisperConfig, parts: int) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(sizes.width)
-        self.into = Projection(sizes.width, parts * sizes.width)
-        self.out = Projection(sizes.width, sizes.width)
+        self.norm = nn.LayerNorm(config.width)
+        self.into = Projection(config.width, parts * config.width)
+        self.out = Projection(config.width, config.width)
 
 
 class EncoderBlock(nn.Module):
-    def __init__(self, sizes: WhisperConfig) -> None:
+    def __init__(self, config: WhisperConfig) -> None:
         super().__init__()
-        self.sizes = sizes
-        self.attention = WhisperAttention(sizes, parts=3)
-        self.feed_forward = WhisperFeedForward(sizes)
+        self.config = config
+        self.attention = WhisperAttention(config, parts=3)
+        self.feed_forward = WhisperFeedForward(config)
 
     def forward(self, rows: Tensor) -> Tensor:
         queries, keys, values = self.attention.into(self.attention.norm(rows))[None].chunk(3, dim=2)
-        rows = rows + self.attention.out(_attend(queries, keys, values, self.sizes.heads)[0])
+        rows = rows + self.attention.out(attend(queries, keys, values, self.config.heads)[0])
         result: Tensor = rows + self.feed_forward(rows)
         return result
 
 
 class WhisperEncoder(nn.Module):
-    def __init__(self, sizes: WhisperConfig) -> None:
+    def __init__(self, config: WhisperConfig) -> None:
         super().__init__()
-        self.sizes = sizes
-        self.first = nn.Conv1d(sizes.mel_bands, sizes.width, 3, padding=1)
-        self.second = nn.Conv1d(sizes.width, sizes.width, 3, stride=2, padding=1)
-        self.positions = nn.Parameter(torch.zeros(WHISPER_STEPS, sizes.width))
-        self.blocks = nn.ModuleList(EncoderBlock(sizes) for _ in range(sizes.layers))
-        self.norm = nn.LayerNorm(sizes.width)
+        self.config = config
+        self.first = nn.Conv1d(config.mel_bands, config.width, 3, padding=1)
+        self.second = nn.Conv1d(config.width, config.width, 3, stride=2, padding=1)
+        self.positions = nn.Parameter(torch.zeros(WHISPER_STEPS, config.width))
+        self.blocks = nn.ModuleList(EncoderBlock(config) for _ in range(config.layers))
+        self.norm = nn.LayerNorm(config.width)
         self.memories = nn.ModuleList(
-            Projection(sizes.width, 2 * sizes.width) for _ in range(sizes.decoder_layers)
+            Projection(config.width, 2 * config.width) for _ in range(config.decoder_layers)
         )
 
     def forward(self, features: Tensor) -> list[Tensor]:
@@ -70,24 +71,24 @@ class WhisperEncoder(nn.Module):
         rows, memory = self.norm(rows), []
         for projection in self.memories:
             keys, values = (
-                projection(rows).view(-1, 2 * self.sizes.heads, self.sizes.head_width).chunk(2, dim=1)
+                projection(rows).view(-1, 2 * self.config.heads, self.config.head_width).chunk(2, dim=1)
             )
             memory += [keys.permute(1, 2, 0), values.transpose(0, 1)]
         return memory
 
 
 class DecoderBlock(nn.Module):
-    def __init__(self, sizes: WhisperConfig) -> None:
+    def __init__(self, config: WhisperConfig) -> None:
         super().__init__()
-        self.sizes = sizes
-        self.attention = WhisperAttention(sizes, parts=3)
-        self.listening = WhisperAttention(sizes, parts=1)
-        self.feed_forward = WhisperFeedForward(sizes)
+        self.config = config
+        self.attention = WhisperAttention(config, parts=3)
+        self.listening = WhisperAttention(config, parts=1)
+        self.feed_forward = WhisperFeedForward(config)
 
     def forward(
         self, rows: Tensor, past: list[Tensor], memory: list[Tensor], mask: Tensor
     ) -> tuple[Tensor, list[Tensor], Tensor]:
-        heads, head_width, width = self.sizes.heads, self.sizes.head_width, self.sizes.width
+        heads, head_width, width = self.config.heads, self.config.head_width, self.config.width
         projected = self.attention.into(self.attention.norm(rows))
         queries, *new = (
             projected.view(-1, mask.shape[0], 3 * heads, head_width).transpose(1, 2).chunk(3, dim=1)
@@ -103,13 +104,13 @@ class DecoderBlock(nn.Module):
 
 
 class WhisperDecoder(nn.Module):
-    def __init__(self, sizes: WhisperConfig) -> None:
+    def __init__(self, config: WhisperConfig) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(sizes.tokens, sizes.width)
-        self.positions = nn.Parameter(torch.zeros(WHISPER_TOKENS, sizes.width))
-        self.blocks = nn.ModuleList(DecoderBlock(sizes) for _ in range(sizes.decoder_layers))
-        self.norm = nn.LayerNorm(sizes.width)
-        self.vocabulary = Projection(sizes.width, sizes.tokens)
+        self.embedding = nn.Embedding(config.tokens, config.width)
+        self.positions = nn.Parameter(torch.zeros(WHISPER_TOKENS, config.width))
+        self.blocks = nn.ModuleList(DecoderBlock(config) for _ in range(config.decoder_layers))
+        self.norm = nn.LayerNorm(config.width)
+        self.vocabulary = Projection(config.width, config.tokens)
 
     def forward(
         self, tokens: Tensor, parents: Tensor, wanted: Tensor, past: list[Tensor], memory: list[Tensor]
@@ -135,21 +136,22 @@ class WhisperDecoder(nn.Module):
         return self.vocabulary(self.norm(rows.index_select(0, wanted))).log_softmax(-1), next_past, attention
 
 
-def _attend(queries: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:
-    """Each is [1, steps, width], with the heads side by side."""
-    if torch.onnx.is_in_onnx_export():
-        # ONNX Runtime's own operator never holds a whole matrix of scores.
-        return torch.onnx.ops.symbolic(
-            "com.microsoft::MultiHeadAttention",
-            (queries, keys, values),
-            {"num_heads": heads, "scale": 1.0},
-            dtype=queries.dtype,
-            shape=queries.shape,
-            version=1,
-        )
-    by_head = [part.reshape(1, part.shape[1], heads, -1).transpose(1, 2) for part in (queries, keys, values)]
-    return (
-        functional.scaled_dot_product_attention(by_head[0], by_head[1], by_head[2], scale=1.0)
-        .transpose(1, 2)
-        .flatten(2)
-    )
+def signature(config: WhisperConfig, graph: str) -> Signature:
+    if graph == "model":
+        features = Input("features", torch.zeros(54, config.mel_bands), (0,))
+        return Signature(WhisperEncoder(config), [features], config.names("memory"))
+    heads, width = config.heads, config.head_width
+    inputs: list[Input | list[Input]] = [
+        Input("tokens", torch.zeros(5, 7, dtype=torch.long), (0, 1)),
+        Input("parents", torch.zeros(5, dtype=torch.long), (0,)),
+        Input("wanted", torch.arange(9), (0,)),
+        [Input(name, torch.zeros(11, heads, 13, width), (0, 2)) for name in config.names("past")],
+        [
+            Input(name, torch.zeros(heads, width, 17), (2,))
+            if "keys" in name
+            else Input(name, torch.zeros(heads, 17, width), (1,))
+            for name in config.names("memory")
+        ],
+    ]
+    attention = [f"attention.{layer}" for layer in range(config.decoder_layers)]
+    return Signature(WhisperDecoder(config), inputs, ["log_probs", *config.names("next"), *attention])

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.models.parakeet.config import WHISPER_STEPS, WHISPER_TOKENS
+from speechseq.models.whisper.config import WHISPER_STEPS, WHISPER_TOKENS
 from speechseq.models.whisper.features import STEP, whisper_features
-from speechseq.models.whisper.runner import Context, WhisperRunner
+from speechseq.models.whisper.runner import DecoderCache, WhisperRunner
 from speechseq.models.whisper.tokens import SPACE, WhisperTokens
 
 SENTENCE_ENDS = (".", "?", "!")
@@ -45,7 +45,7 @@ class Punctuator:
     def punctuate(self, passage: Passage) -> list[str]:
         """One written word for each word."""
         steps = min(max(len(passage.samples) // STEP + _SILENT_STEPS, _FEWEST_STEPS), WHISPER_STEPS)
-        context = self._runner.encode(whisper_features(passage.samples, self._runner.sizes.mel_bands, steps))
+        context = self._runner.encode(whisper_features(passage.samples, self._runner.config.mel_bands, steps))
         writing = _Writing(self._runner, self._tokens, context, passage.before)
         written: list[str] = []
         starts_sentence = not passage.before
@@ -97,7 +97,7 @@ class _Writing:
     """The text so far, and what Whisper expects after it."""
 
     def __init__(
-        self, runner: WhisperRunner, tokens: WhisperTokens, context: Context, before: Sequence[str]
+        self, runner: WhisperRunner, tokens: WhisperTokens, context: DecoderCache, before: Sequence[str]
     ) -> None:
         self._runner, self._tokens, self._context = runner, tokens, context
         self._text = [
@@ -115,7 +115,7 @@ class _Writing:
         """The probability of each token."""
         text = self._text
         if len(text) > WHISPER_TOKENS:  # no speech is that fast
-            return np.zeros(self._runner.sizes.tokens, np.float32)
+            return np.zeros(self._runner.config.tokens, np.float32)
         if self._fed[: len(text)] != text or len(text) not in self._predictions:
             agreed = next(
                 (n for n, pair in enumerate(zip(self._fed, text, strict=False)) if pair[0] != pair[1]),

@@ -7,41 +7,44 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from speechseq.arrays import Floats
-from speechseq.models.parakeet.config import WhisperConfig
-from speechseq.runtime.session import Opener
+from speechseq.models.engines import Engine
+from speechseq.models.whisper.config import WhisperConfig
 
 
-class Context(NamedTuple):
+class DecoderCache(NamedTuple):
     """What the decoder has heard, and the tokens that it has been given so far."""
 
     memory: dict[str, Any]
     past: Sequence[NDArray[Any]]
 
-    def first(self, tokens: int) -> "Context":
-        return Context(self.memory, [np.ascontiguousarray(part[:, :, :tokens]) for part in self.past])
+    def first(self, tokens: int) -> "DecoderCache":
+        return DecoderCache(self.memory, [np.ascontiguousarray(part[:, :, :tokens]) for part in self.past])
 
 
 class WhisperRunner:
-    def __init__(self, sizes: WhisperConfig, open_graph: Opener) -> None:
-        self.sizes = sizes
-        self._encoder, self._decoder = map(open_graph, sizes.graphs)
-        self._past_names, self._outputs = sizes.names("past"), ["log_probs", *sizes.names("next")]
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.config: WhisperConfig = engine.config
+        self._encoder, self._decoder = engine.open("model"), engine.open("decoder")
+        self._past_names, self._outputs = self.config.names("past"), ["log_probs", *self.config.names("next")]
 
-    def encode(self, features: Floats) -> Context:
+    def encode(self, features: Floats) -> DecoderCache:
         memory = map(self._decoder.resident, self._encoder.run({"features": features}))
-        nothing = np.zeros((1, self.sizes.heads, 0, self.sizes.head_width), np.float32)
-        return Context(
-            dict(zip(self.sizes.names("memory"), memory, strict=True)), [nothing] * len(self._past_names)
+        nothing = np.zeros((1, self.config.heads, 0, self.config.head_width), np.float32)
+        return DecoderCache(
+            dict(zip(self.config.names("memory"), memory, strict=True)), [nothing] * len(self._past_names)
         )
 
     def decode(
-        self, context: Context, tokens: ArrayLike, wanted: ArrayLike, parents: ArrayLike = (0,)
-    ) -> tuple[Floats, Context]:
+        self, context: DecoderCache, tokens: ArrayLike, wanted: ArrayLike, parents: ArrayLike = (0,)
+    ) -> tuple[Floats, DecoderCache]:
         """See `WhisperDecoder.forward`. One sequence may be given flat."""
         log_probs, *past = self._decoder.run(self._inputs(context, tokens, wanted, parents), self._outputs)
-        return log_probs.astype(np.float32, copy=False), Context(context.memory, past)
+        return log_probs.astype(np.float32, copy=False), DecoderCache(context.memory, past)
 
-    def attention(self, context: Context, tokens: Sequence[int], heads: Sequence[tuple[int, int]]) -> Floats:
+    def attention(
+        self, context: DecoderCache, tokens: Sequence[int], heads: Sequence[tuple[int, int]]
+    ) -> Floats:
         """[heads, tokens, steps of audio], for heads given as layer and number."""
         layers = sorted({layer for layer, _ in heads})
         weights = self._decoder.run(
@@ -50,7 +53,7 @@ class WhisperRunner:
         return np.stack([weights[layers.index(layer)][head] for layer, head in heads]).astype(np.float32)
 
     def _inputs(
-        self, context: Context, tokens: ArrayLike, wanted: ArrayLike, parents: ArrayLike
+        self, context: DecoderCache, tokens: ArrayLike, wanted: ArrayLike, parents: ArrayLike
     ) -> dict[str, Any]:
         indices = {"tokens": np.atleast_2d(tokens), "wanted": wanted, "parents": parents}
         past = dict(zip(self._past_names, context.past, strict=True))

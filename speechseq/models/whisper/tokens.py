@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from speechseq.errors import ModelError, cause_of
-from speechseq.store.checkpoint import GENERATION, TOKENIZER
+from speechseq.store.checkpoint import TOKENIZER
 
+GENERATION = "generation_config.json"
 # How a byte-level vocabulary writes a leading space.
 SPACE = "Ġ"
 

@@ -14,7 +14,7 @@ from starlette.types import Message, Scope, Send
 from speechseq.defaults import Task
 from speechseq.formats.subtitles import as_srt, as_vtt
 from speechseq.languages import NAMES, UNDETERMINED, code_of, space_between
-from speechseq.recognizer import Recognizer
+from speechseq.recognizer import Recognizer, model_of
 from speechseq.results import Segment, Word
 from speechseq.servers.limits import Refusal
 from speechseq.servers.models import Models
@@ -64,7 +64,7 @@ class AudioEndpoint(UploadEndpoint):
                 "usage": {"type": "duration", "seconds": math.ceil(upload.seconds)},
             }
             if shape == "verbose_json":
-                temperature = recognizer._reader.settings.temperature
+                temperature = model_of(recognizer).settings.temperature
                 body |= self._details(transcript, upload.seconds, temperature, "word" in granularities)
             response = JSONResponse(body | _logprobs(transcript.words, with_logprobs))
         await response(scope, _unused, send)
@@ -97,7 +97,7 @@ class AudioEndpoint(UploadEndpoint):
 async def _events(
     upload: Upload, recognizer: Recognizer, with_logprobs: bool
 ) -> AsyncGenerator[dict[str, Any], None]:
-    sent, language = "", recognizer._reader.settings.language or UNDETERMINED
+    sent, language = "", model_of(recognizer).settings.language or UNDETERMINED
     async for advance in upload.advances(recognizer):
         if segment := advance.segment:
             delta = space_between(sent, segment.text, language) + segment.text

@@ -13,7 +13,7 @@ from speechseq.decoding.ctc import GreedySearch
 from speechseq.errors import AudioError, SpeechseqError
 from speechseq.evaluation.datasets import Utterance
 from speechseq.models.attention.model import spelt
-from speechseq.models.ctc import CtcModel
+from speechseq.models.protocol import FrameModel
 from speechseq.training.utterances import skip
 
 
@@ -35,10 +35,10 @@ class Aligned(NamedTuple):
         return marks
 
 
-def aligned_chunks(model: CtcModel, utterance: Utterance) -> Iterator[Aligned]:
+def aligned_chunks(model: FrameModel, utterance: Utterance) -> Iterator[Aligned]:
     """Cut as `transcribe` would cut it. What cannot be learnt from is reported, and gives no chunks."""
     try:
-        chunks = cut_into_chunks(utterance.recording(), model.bands, model.cuts)
+        chunks = cut_into_chunks(utterance.recording(), model.chunking)
         blocks = [model.encode(chunk) for chunk in chunks]
     except AudioError as error:
         skip(error)

@@ -20,8 +20,8 @@ from speechseq.models.attention.decoder import Context, Decoded
 from speechseq.models.attention.export import export_attention
 from speechseq.models.attention.model import TASK, numbered_tokens
 from speechseq.models.attention.network import PLACE_WIDTH, SILENT, AttentionRecognizer
-from speechseq.models.ctc import CtcModel
-from speechseq.recognizer import load
+from speechseq.models.protocol import FrameModel
+from speechseq.recognizer import load, model_of
 from speechseq.training.attention.aligned_speech import Aligned, aligned_chunks
 from speechseq.training.attention.decoder_tasks import VALIDATION_EVERY, DecoderConfig, accuracy
 from speechseq.training.attention.losses import decoder_loss, padded_targets
@@ -54,7 +54,7 @@ class AttentionTaskOptions(DecoderConfig):
 
 def run(job: Job, options: AttentionTaskOptions) -> list[str]:
     model, training, validation = _examples(job, options)
-    tokens, blank = model.runner.sizes.tokens, model.vocabulary.blank
+    tokens, blank = len(model.vocabulary.spellings), model.vocabulary.blank
     network = AttentionRecognizer(tokens, blank, options).to(job.device)
 
     def loss_of(batch: Batch) -> Tensor:
@@ -114,7 +114,7 @@ def _parts(examples: list[Aligned], random: np.random.Generator) -> list[Aligned
     return [example.part(start, start + length) for example, start in zip(examples, starts, strict=True)]
 
 
-def _examples(job: Job, options: AttentionTaskOptions) -> tuple[CtcModel, list[Aligned], list[Aligned]]:
+def _examples(job: Job, options: AttentionTaskOptions) -> tuple[FrameModel, list[Aligned], list[Aligned]]:
     if not options.data:
         raise SpeechseqError("give recordings with their text, as --data MANIFEST")
     utterances = read_dataset(options.data, skip=skip)
@@ -122,7 +122,7 @@ def _examples(job: Job, options: AttentionTaskOptions) -> tuple[CtcModel, list[A
     recognizer = load(
         options.model, device=options.device, threads=threads, progress=job.progress, plain=True
     )
-    if type(model := recognizer._reader) is not CtcModel:
+    if (model := model_of(recognizer).ctc("carry an attention decoder")) is not model_of(recognizer):
         raise SpeechseqError(f"{options.model} is not a CTC model; use --model {DEFAULT_MODEL}")
     usable = []
     for done, utterance in enumerate(utterances):

@@ -5,8 +5,9 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from speechseq.models.parakeet.fastconformer import FastConformerCtc, Projection
-from speechseq.models.parakeet.weights import parakeet_weights
+from speechseq.models.parakeet.fastconformer import FastConformerCtc
+from speechseq.models.parakeet.weights import ctc_weights
+from speechseq.runtime.layers import Projection
 from speechseq.store.checkpoint import Checkpoint, Weights
 
 Method = Literal["adapters", "top", "all"]
@@ -71,6 +72,6 @@ def changes_of(network: FastConformerCtc, start: Checkpoint) -> Weights:
     learnt = {
         n: weight for n, weight in names.items() if weight.requires_grad and not n.endswith((".up", ".down"))
     }
-    for name, before in parakeet_weights(start, network.sizes)["model"] if learnt else ():
+    for name, before in ctc_weights(start, network.config)["model"] if learnt else ():
         if name in learnt:
             yield name, learnt[name].numpy(force=True) - before

@@ -15,7 +15,7 @@ from speechseq.arrays import Floats
 from speechseq.errors import SpeechseqError, cause_of
 from speechseq.files import replacing
 from speechseq.models.parakeet.config import FastConformerConfig
-from speechseq.models.parakeet.weights import BATCH_NORM_EPSILON
+from speechseq.models.parakeet.weights import BATCH_NORM_EPSILON, scales_input
 from speechseq.store.checkpoint import CONFIG, TOKENIZER, WEIGHTS, Checkpoint, Weights
 
 _OUTSIDE_BLOCKS = {
@@ -61,18 +61,17 @@ def write_merged(start: Checkpoint, changes: Weights, folder: Path) -> None:
 
 def _unfolded(start: Checkpoint, ours: str, change: Floats) -> Weights:
     """A matrix comes as [outputs, inputs]."""
-    sizes, (layer, _, kind) = start.sizes, ours.rpartition(".")
-    assert isinstance(sizes, FastConformerConfig)
+    config, (layer, _, kind) = FastConformerConfig.from_config(start.config), ours.rpartition(".")
     if layer in _OUTSIDE_BLOCKS:
         yield f"{_OUTSIDE_BLOCKS[layer]}.{kind}", change
     elif layer == "subsampler.out":
         if kind == "weight":
-            change = change.reshape(sizes.width, -1, sizes.subsampler_channels).swapaxes(1, 2)
-        yield f"encoder.subsampling.linear.{kind}", change / (sizes.width**0.5 if start.scales_input else 1)
+            change = change.reshape(config.width, -1, config.subsampler_channels).swapaxes(1, 2)
+        yield f"encoder.subsampling.linear.{kind}", change / (config.width**0.5 if scales_input(start) else 1)
     else:
         _, number, part = layer.split(".", 2)
         yield from _unfolded_in_block(
-            start, f"encoder.layers.{number}", part, kind, change, sizes.head_width**0.5
+            start, f"encoder.layers.{number}", part, kind, change, config.head_width**0.5
         )
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from speechseq.arrays import Floats
-from speechseq.audio.cmvn import whole_utterance
 from speechseq.audio.spectrogram import mel_filters, mel_power
 from speechseq.audio.units import HOPS_PER_FRAME, SAMPLE_RATE
 from speechseq.models.parakeet.config import MAX_FRAMES
+from speechseq.models.parakeet.features import ctc_features
 
 _SPEEDS = (0.9, 1.0, 1.1)
 _NOISY_SHARE = 0.3
@@ -35,7 +35,7 @@ def batch_features(powers: Sequence[Floats], random: Generator | None) -> list[F
 
 def _within(frames: int, power: Floats) -> Floats:
     """The quiet around a short chunk would be a third of the work, so it stays only where it is free."""
-    features = whole_utterance(power).features
+    features = ctc_features(power)
     extra = max(len(features) // HOPS_PER_FRAME - frames, 0)
     return features[extra // 2 * HOPS_PER_FRAME :][: frames * HOPS_PER_FRAME]
 

@@ -17,9 +17,11 @@ from speechseq.defaults import DEFAULT_MODEL
 from speechseq.errors import ModelError, SpeechseqError
 from speechseq.evaluation.datasets import read_dataset
 from speechseq.evaluation.scores.edits import word_error_rate
-from speechseq.models.parakeet.config import SUBSAMPLING, FastConformerConfig
+from speechseq.models.families import STORE
+from speechseq.models.parakeet.config import SUBSAMPLING
+from speechseq.models.parakeet.family import PARAKEET_CTC
 from speechseq.models.parakeet.fastconformer import FastConformerCtc
-from speechseq.models.parakeet.torch_runner import load_network
+from speechseq.models.parakeet.network import load_network
 from speechseq.recognizer import Recognizer, load
 from speechseq.store import cache as store
 from speechseq.store.checkpoint import Checkpoint
@@ -61,9 +63,9 @@ def run(job: Job, options: FinetuneOptions) -> list[str]:
         raise SpeechseqError("'validation' is a share of the readings, so it must be below 1")
     utterances = read_dataset(options.data, skip=skip)
     with store.naming(options.model):
-        start = store.checkpoint_of(options.model, job.progress)
-        if start.sizes.kind != FastConformerConfig.kind:
-            raise ModelError(f"only CTC models, such as {DEFAULT_MODEL}, can be fine-tuned")
+        start = STORE.checkpoint_of(options.model, job.progress)
+        if STORE.kind_for(start.config) is not PARAKEET_CTC:
+            raise ModelError(f"only Parakeet CTC models, such as {DEFAULT_MODEL}, can be fine-tuned")
     recognizer = _load(options.model, job)
     readings = usable_readings(utterances, recognizer, job.progress)
     lessons, checks = split(readings, options.validation, _MOST_VALIDATION_TEXTS, options.seed)
@@ -140,7 +142,7 @@ def ctc_loss(
     padded = nn.utils.rnn.pad_sequence(features, batch_first=True).to(device)
     hops = torch.tensor([len(chunk) for chunk in features], device=device)
     frames = torch.arange(padded.shape[1] // SUBSAMPLING, device=device)
-    shapes = network.sizes.state_shapes(len(features)).values()
+    shapes = network.config.state_shapes(len(features)).values()
     half = torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else None
     state = [torch.zeros(shape, device=device, dtype=half) for shape in shapes]
     log_probs, _ = network(padded, hops, frames, frames[0], frames[:0], state)

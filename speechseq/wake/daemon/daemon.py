@@ -9,6 +9,7 @@ from speechseq.audio.units import SAMPLE_RATE
 from speechseq.errors import SpeechseqError
 from speechseq.live.events import Event, Wake
 from speechseq.live.listening import Listening, Source
+from speechseq.live.stream import controls_of
 from speechseq.recognizer import Recognizer
 from speechseq.wake.daemon.actions import Command, Payload, Process, Webhook, end_processes
 from speechseq.wake.daemon.clips import ClipSaver
@@ -36,7 +37,7 @@ class Daemon:
         self.rules = {phrase.text: by_letters[letters_of(phrase.text)] for phrase in phrases}
         self._workers = {text: _workers_of(rule, quiet_commands) for text, rule in self.rules.items()}
         self._saver = ClipSaver(settings.save_audio) if settings.save_audio else None
-        self._detector = WakeDetector(
+        self.detector = WakeDetector(
             texts,
             sensitivity={text: rule.sensitivity for text, rule in self.rules.items()},
             recognizer=load()
@@ -47,14 +48,14 @@ class Daemon:
             detectors=files,
             pronunciations=settings.pronunciations,
         )
-        self._deafness = Deafness(self._detector.pause, self._detector.resume)
+        self._deafness = Deafness(self.detector.pause, self.detector.resume)
         for text, rule in self.rules.items():
             if settings.deaf_during_action and settings.then_transcribe and rule.on == "both":
                 _log.warning("A command after %r is heard only once the action on its wake has ended", text)
 
     def events(self, source: Source, is_stopped: Callable[[], bool]) -> Iterator[Event]:
-        stream = self._detector.stream()
-        stream._tap = self._saver.hear if self._saver else None
+        stream = self.detector.stream()
+        controls_of(stream).tap = self._saver.hear if self._saver else None
         phrase = ""
         for event in Listening(lambda _: stream, source, SAMPLE_RATE):
             if isinstance(event, Wake):

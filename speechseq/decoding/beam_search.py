@@ -1,56 +1,55 @@
-"""CTC prefix beam search with hotwords and a language model."""
+"""CTC prefix beam search, with an optional scorer for hotwords and language models."""
 
 import copy
 import heapq
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import attrgetter
-from typing import Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.decoding.ctc import MARGIN, Spike, TokenHypothesis, log_add
-from speechseq.decoding.hotwords import BETWEEN_WORDS, Hotwords, Matches
-from speechseq.decoding.language_model import Context, LanguageModel
-from speechseq.decoding.spoken_forms import folded
-from speechseq.decoding.vocabulary import Vocabulary
+from speechseq.decoding.ctc import Spike, TokenHypothesis, log_add
 
+# Tokens and prefixes this far below the best (a factor of 3,000) are dropped. Most frames then
+# hold a single candidate, which is what makes a beam nearly free.
+BEAM_THRESHOLD = 8.0
 _NEVER = -math.inf
-# A word is scored once it has ended, so a single path would have nothing to choose between.
-_NARROWEST = 4
-# Places in the beam, beyond its width, for prefixes that are on their way through a hotword.
-_HOPEFUL = 10
-# However heavy a hotword, its tokens must be among this many, and this near to the frame's best.
+# Places in the beam, beyond its width, for prefixes that are on their way to a bonus.
+_HOPEFUL_PLACES = 10
+# However large a bonus, its tokens must be among this many, and this near to the frame's best.
 _MOST_OPTIONS = 48
-_DEEPEST = 20.0
+_DEEPEST_LOG_PROB = 20.0
 
 _Spikes = tuple["_Spikes", int, int, int, float] | None  # those before, then the fields of the last
 
 
-@dataclass(frozen=True)
-class Bias:
-    """What is added to the CTC log-probability of a text."""
+class Extension(NamedTuple):
+    """What one more token does. Open matches could still gain `reach`, and are `hope` along."""
 
-    hotwords: Hotwords
-    model: LanguageModel | None = None
-    lm_weight: float = 0.0
-    word_bonus: float = 0.0
+    state: Any = None
+    gain: float = 0.0
+    hope: float = 0.0
+    reach: float = 0.0
 
-    def of_text(self, text: str) -> float:
-        words, context = folded(text).split(), self.model and self.model.start
-        total = self.hotwords.bonus(words)
-        for word in words:
-            score, context = self.of_word(context, word)
-            total += score
-        return total
 
-    def of_word(self, context: Context, word: str) -> tuple[float, Context]:
-        """The language model's part."""
-        if not (self.model and word):
-            return 0.0, context
-        log_prob, context = self.model.score(context, word, expected=word in self.hotwords)
-        return self.lm_weight * log_prob + self.word_bonus, context
+class PrefixScorer(Protocol):
+    """Adds to the CTC log-probability of a token sequence. Its states are never changed."""
+
+    @property
+    def largest_bonus(self) -> float: ...
+
+    def start(self) -> Any: ...
+
+    def extend(self, state: Any, token: int) -> Extension: ...
+
+    def outlook(self, state: Any, token: int) -> float:
+        """The most that this token could lead to gaining. Cheaper than `extend`."""
+
+    def finish(self, state: Any) -> float:
+        """The gain for ending the text here."""
 
 
 @dataclass(slots=True, eq=False)
@@ -61,9 +60,7 @@ class _Prefix:
     bias: float
     hope: float
     reach: float
-    matches: Matches
-    context: Context
-    word: str
+    state: Any
     longer: dict[int, "_Prefix"]
 
 
@@ -80,34 +77,40 @@ class _Paths:
     score: float = 0.0
 
 
-class BiasedSearch:
-    """Maximises a token sequence's CTC log-probability plus the bias of its text.
+class BeamSearch:
+    """Keeps the `width` best token sequences, each summed over all its alignments, plus the scorer's gains.
 
     Part of a hotword earns no score, only one of the spare places in the beam. So a match that fails
-    has nothing to give back, and no list, however long, crowds out the plain readings.
+    has nothing to give back, and no list, however long, crowds out the plain hypotheses.
     """
 
     def __init__(
-        self, vocabulary: Vocabulary, bias: Bias, width: int, first_frame: int = 0, margin: float = MARGIN
+        self,
+        blank: int,
+        width: int,
+        first_frame: int = 0,
+        scorer: PrefixScorer | None = None,
+        threshold: float = BEAM_THRESHOLD,
     ) -> None:
-        self._blank, self._pieces = vocabulary.blank, vocabulary.pieces
-        self._bias, self._width, self._margin = bias, max(width, _NARROWEST), margin
+        self._blank, self._width, self._scorer, self._threshold = blank, width, scorer, threshold
+        self._largest_bonus = scorer.largest_bonus if scorer else 0.0
         self.frame = first_frame
-        empty = _Prefix(-1, 0.0, 0.0, 0.0, BETWEEN_WORDS, bias.model and bias.model.start, "", {})
+        empty = _Prefix(-1, 0.0, 0.0, 0.0, scorer and scorer.start(), {})
         self._beam = [_Paths(empty, 0.0, _NEVER, 0.0, 0.0, None)]
 
     def feed(self, log_probs: Floats) -> None:
-        depth = max(self._margin, min(self._bias.hotwords.largest_bonus, _DEEPEST))
-        for row, near in zip(
-            log_probs, log_probs >= log_probs.max(axis=1, keepdims=True) - depth, strict=True
-        ):
-            tokens = np.flatnonzero(near)
-            options = sorted(zip(row[tokens].tolist(), tokens.tolist(), strict=True), reverse=True)
-            self._advance(options[: max(self._width + 2, _MOST_OPTIONS)])
+        depth = max(self._threshold, min(self._largest_bonus, _DEEPEST_LOG_PROB))
+        frames, tokens = np.nonzero(log_probs >= log_probs.max(axis=1, keepdims=True) - depth)
+        options = list(zip(log_probs[frames, tokens].tolist(), tokens.tolist(), strict=True))
+        # Besides the `width` best extensions, a prefix can use a blank and a repeat.
+        most = max(self._width + 2, _MOST_OPTIONS)
+        for first, last in pairwise(np.searchsorted(frames, np.arange(len(log_probs) + 1)).tolist()):
+            self._advance(sorted(options[first:last], reverse=True)[:most])
             self.frame += 1
 
     def hypotheses(self) -> list[TokenHypothesis]:
-        ended = [(paths.total + self._longer(paths.prefix, -1, " ").bias, paths) for paths in self._beam]
+        finish = self._scorer.finish if self._scorer else lambda _: 0.0
+        ended = [(p.total + (p.prefix.bias + finish(p.prefix.state)), p) for p in self._beam]
         best = heapq.nlargest(self._width, ended, key=lambda pair: pair[0])
         return [TokenHypothesis(_listed(paths.spikes), score) for score, paths in best]
 
@@ -116,14 +119,14 @@ class BiasedSearch:
 
     def _advance(self, options: list[tuple[float, int]]) -> None:
         frame, grown = self.frame, dict[_Prefix, _Paths]()
-        step, pieces, largest = self._bias.hotwords.step, self._pieces, self._bias.hotwords.largest_bonus
+        scorer, largest = self._scorer, self._largest_bonus
         best = self._beam[0].score + options[0][0]
         for old in self._beam:
             prefix = old.prefix
             for place, (log_prob, token) in enumerate(options):
-                # Past the margin, a path is followed only if a hotword could make up for all it lacks.
+                # Past the threshold, a path is followed only if a bonus could make up for all it lacks.
                 behind = best - old.score - log_prob
-                lacking = 0.0 if behind <= self._margin and place < self._width + 2 else behind
+                lacking = 0.0 if behind <= self._threshold and place < self._width + 2 else behind
                 if lacking > prefix.reach + largest:
                     break
                 total = old.total + log_prob
@@ -137,27 +140,21 @@ class BiasedSearch:
                         held = (before, token, start, frame + 1, max(peak, log_prob))
                         _add_paths(grown, prefix, old.in_token + log_prob, held)
                     total = old.in_blank + log_prob  # a real repeat needs a blank between
-                if lacking:
-                    ahead = step(prefix.matches, pieces[token])
-                    if lacking > ahead.gain + ahead.reach:
-                        continue
+                if lacking and scorer and lacking > scorer.outlook(prefix.state, token):
+                    continue
                 if (longer := prefix.longer.get(token)) is None:
-                    longer = prefix.longer[token] = self._longer(prefix, token, pieces[token])
+                    longer = prefix.longer[token] = self._longer(prefix, token)
                 _add_paths(grown, longer, total, (old.spikes, token, frame, frame + 1, log_prob))
         for paths in grown.values():
             paths.score = paths.total + paths.prefix.bias
         ranked = sorted(grown.values(), key=attrgetter("score"), reverse=True)
         hopeful = [paths for paths in ranked[self._width :] if paths.prefix.reach]
         hopeful.sort(key=lambda paths: paths.score + paths.prefix.hope, reverse=True)
-        self._beam = ranked[: self._width] + hopeful[: max(self._width, _HOPEFUL)]
+        self._beam = ranked[: self._width] + hopeful[: max(self._width, _HOPEFUL_PLACES)]
 
-    def _longer(self, prefix: _Prefix, token: int, piece: str) -> _Prefix:
-        matches, gain, hope, reach = self._bias.hotwords.step(prefix.matches, piece)
-        context, word = prefix.context, prefix.word + piece
-        if piece.startswith(" "):
-            score, context = self._bias.of_word(context, prefix.word)
-            gain, word = gain + score, piece[1:]
-        return _Prefix(token, prefix.bias + gain, hope, reach, matches, context, word, {})
+    def _longer(self, prefix: _Prefix, token: int) -> _Prefix:
+        state, gain, hope, reach = self._scorer.extend(prefix.state, token) if self._scorer else Extension()
+        return _Prefix(token, prefix.bias + gain, hope, reach, state, {})
 
 
 def _add_paths(

@@ -1,6 +1,5 @@
-"""What the layers above ask of a loaded network, whichever engine runs it."""
+"""Runs the FastConformer, on whole chunks or on a stream's newest frames."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,11 +9,12 @@ from numpy.typing import NDArray
 from speechseq.arrays import Floats
 from speechseq.errors import ModelError
 from speechseq.models.parakeet.config import MAX_FRAMES, SUBSAMPLING, FastConformerConfig
+from speechseq.runtime.pool import SessionPool
+from speechseq.runtime.scheduling import Encoder
+from speechseq.runtime.session import Session
 
 # Older frames that a stream's step attends to: about 10 s.
 CACHED_FRAMES = 128
-# A GPU's batch, padding included: 16 minutes of audio.
-GPU_BATCH_FRAMES = 12_000
 
 
 class Call(NamedTuple):
@@ -34,49 +34,38 @@ class StreamState(NamedTuple):
     frames: int
 
 
-class Runner(ABC):
-    """Holds no state of any stream, so threads and streams can share one.
+class FastConformerEncoder(Encoder):
+    """Features are [mel frames, bands], in whole frames. Log-probabilities are [frames, tokens]."""
 
-    Features are [mel frames, bands], in whole frames. Log-probabilities are [frames, tokens].
-    """
+    rows_per_frame = SUBSAMPLING
 
-    sizes: FastConformerConfig
-    # Padded frames worth putting into one call; 0 where batches gain nothing.
-    batch_frames: int = 0
-    # How many threads should call `for_workers()` at once, given plenty of chunks.
-    workers: int = 1
+    def __init__(self, config: FastConformerConfig, pool: SessionPool) -> None:
+        super().__init__(pool)
+        self.config = config
 
-    def for_workers(self) -> "Runner":
-        return self
-
-    def expect_streams(self, at_once: int) -> None:  # noqa: B027
-        """Loads now what that many calls at a time would otherwise stall for."""
-
-    @property
-    def is_set_for_workers(self) -> bool:
-        """Then a call of its own would first have to load the model again."""
-        return False
-
-    def read(self, chunks: Sequence[Floats]) -> list[Floats]:
+    def encode_on(self, session: Session, batch: Sequence[Floats]) -> list[Floats]:
         """Each chunk whole and on its own, in one padded batch."""
-        lengths = np.array([len(chunk) for chunk in chunks], np.int64)
-        features = np.zeros((len(chunks), lengths.max(), self.sizes.mel_bands), np.float32)
-        for row, chunk in zip(features, chunks, strict=True):
+        lengths = np.array([len(chunk) for chunk in batch], np.int64)
+        features = np.zeros((len(batch), lengths.max(), self.config.mel_bands), np.float32)
+        for row, chunk in zip(features, batch, strict=True):
             row[: len(chunk)] = chunk
         frames = _positions(0, _count_frames(features[0], cached=0))
-        log_probs, _ = self._checked(Call(features, lengths, frames, np.array(0, np.int64), frames[:0]), None)
+        log_probs, _ = self.run(session, Call(features, lengths, frames, np.array(0, np.int64), frames[:0]))
         return [row[: length // SUBSAMPLING] for row, length in zip(log_probs, lengths, strict=True)]
 
-    def read_inside(self, features: Floats, layers: Sequence[int]) -> tuple[Floats, Floats]:
+    def encode_with_values(self, features: Floats, layers: Sequence[int]) -> tuple[Floats, Floats]:
         """For a batch of chunks of one length: log-probabilities, and those layers' attention values."""
         frames = _positions(0, _count_frames(features[0], cached=0))
         lengths = np.full(len(features), features.shape[1], np.int64)
-        log_probs, state = self._checked(Call(features, lengths, frames, np.array(0, np.int64), frames), None)
-        values = np.concatenate([self._to_numpy(state[3 * layer + 1]) for layer in layers], axis=1)
+        with self.pool.session() as session:
+            log_probs, state = self.run(
+                session, Call(features, lengths, frames, np.array(0, np.int64), frames)
+            )
+            values = np.concatenate([session.fetch(state[3 * layer + 1]) for layer in layers], axis=1)
         return log_probs, values.transpose(0, 2, 1, 3).reshape(len(features), len(frames), -1)
 
     def step(self, features: Floats, state: StreamState | None, advance: int) -> tuple[Floats, StreamState]:
-        """Read a stream's newest frames, and return the state that lies after the first `advance`.
+        """Encode a stream's newest frames, and return the state that lies after the first `advance`.
 
         The first frame of `features` is context for the subsampler, and gets no result.
         """
@@ -86,23 +75,26 @@ class Runner(ABC):
         call = Call(
             features[None], np.array([len(features)], np.int64), frames, np.array(advance, np.int64), keep
         )
-        log_probs, tensors = self._checked(call, state.tensors if state else None)
+        self.pool.expect_streams()
+        with self.pool.session() as session:
+            log_probs, tensors = self.run(session, call, state.tensors if state else None)
         return log_probs[0], StreamState(tensors, len(keep))
 
-    def _checked(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:
-        log_probs, next_state = self._run(call, state)
-        if np.isnan(log_probs).any():
+    def run(
+        self, session: Session, call: Call, state: Sequence[Any] | None = None
+    ) -> tuple[Floats, Sequence[Any]]:
+        """One pass through the network. Without a state, it starts from nothing."""
+        shapes = self.config.state_shapes(batch=len(call.features))
+        state = state or [np.zeros(shape, np.float32) for shape in shapes.values()]
+        inputs = call._asdict() | dict(zip(shapes, state, strict=True))
+        result, *next_state = session.run_resident(
+            inputs, ["log_probs", *(f"next_{name}" for name in shapes)]
+        )
+        if np.isnan(log_probs := session.fetch(result)).any():
             raise ModelError(
                 "the model computes NaN; export it again, or run 'speechseq models remove NAME' to renew it"
             )
         return log_probs, next_state
-
-    @abstractmethod
-    def _run(self, call: Call, state: Sequence[Any] | None) -> tuple[Floats, Sequence[Any]]:
-        """One pass through the network. Without a state, it starts from nothing."""
-
-    @abstractmethod
-    def _to_numpy(self, tensor: Any) -> Floats: ...
 
 
 def _count_frames(features: Floats, cached: int) -> int:

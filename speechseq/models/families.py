@@ -1,0 +1,12 @@
+"""The table of model families. `docs/architecture.md` says how to add one."""
+
+from speechseq.models.parakeet.family import PARAKEET_CTC, PARAKEET_TDT
+from speechseq.models.whisper.family import WHISPER
+from speechseq.store.cache import Store
+
+FAMILIES = (
+    PARAKEET_CTC,
+    PARAKEET_TDT,
+    WHISPER,
+)
+STORE = Store(FAMILIES)

@@ -1,0 +1,27 @@
+"""Parakeet's input: log mel power, normalised over the utterance."""
+
+import numpy as np
+
+from speechseq.arrays import Floats
+from speechseq.audio.cmvn import PRIOR_HOPS, cmvn, padded_cmvn
+from speechseq.audio.units import HOPS_PER_FRAME
+
+
+def ctc_features(power: Floats) -> Floats:
+    """Of audio that is complete. A short one gets `padding_frames` of quiet on each side."""
+    return padded_cmvn(power)
+
+
+def transducer_features(power: Floats) -> Floats:
+    """The prior and the padding that suit the CTC model make this one lose short sentences."""
+    return cmvn(power, prior_hops=0)
+
+
+def excerpt_features(power: Floats, lead: int) -> Floats:
+    """Features of a few seconds out of a stream, between `lead` and 4 frames of their own background.
+
+    In a noisy room, silence around them and a strong prior would both flatten what little stands out.
+    """
+    features = cmvn(power, PRIOR_HOPS // 3)
+    background = np.tile(np.percentile(features, 10, axis=0).astype(np.float32), (HOPS_PER_FRAME, 1))
+    return np.concatenate([*[background] * lead, features, *[background] * 4])

@@ -1,0 +1,54 @@
+"""Parakeet's graphs as torch networks."""
+
+from typing import Any
+
+import torch
+
+from speechseq.models.parakeet.config import FastConformerConfig, TransducerConfig
+from speechseq.models.parakeet.fastconformer import FastConformerCtc
+from speechseq.models.parakeet.transducer_network import Joint, Predictor
+from speechseq.models.parakeet.weights import ctc_weights
+from speechseq.runtime.signature import Input, Signature
+from speechseq.runtime.torch_session import assign_weights
+from speechseq.store.checkpoint import Checkpoint
+
+
+def signature(config: Any, graph: str) -> Signature:
+    return _fastconformer(config) if graph == "model" else _transducer(config, graph)
+
+
+def load_network(
+    checkpoint: Checkpoint, device: str = "cpu", dtype: torch.dtype = torch.float32
+) -> FastConformerCtc:
+    """Of a CTC checkpoint, for training."""
+    config = FastConformerConfig.from_config(checkpoint.config)
+    with torch.device("meta"):
+        network = FastConformerCtc(config)
+    assign_weights(network, ctc_weights(checkpoint, config, dtype == torch.float16)["model"], device, dtype)
+    return network
+
+
+def _fastconformer(config: FastConformerConfig) -> Signature:
+    shapes = config.state_shapes(batch=2, cached_frames=7)
+    inputs: list[Input | list[Input]] = [
+        Input("features", torch.zeros(2, 96, config.mel_bands), (0, 1)),
+        Input("lengths", torch.tensor([96, 64]), (0,)),
+        Input("frames", torch.arange(1, 12), (0,)),
+        Input("advance", torch.tensor(3)),
+        Input("keep", torch.arange(5), (0,)),
+        [
+            Input(name, torch.zeros(shape), (0, 2) if len(shape) == 4 else (0,))
+            for name, shape in shapes.items()
+        ],
+    ]
+    return Signature(FastConformerCtc(config), inputs, ["log_probs", *(f"next_{name}" for name in shapes)])
+
+
+def _transducer(config: TransducerConfig, graph: str) -> Signature:
+    def zeros(shape: tuple[int, ...], *names: str) -> list[Input | list[Input]]:
+        return [Input(name, torch.zeros(*shape, config.decoder_width)) for name in names]
+
+    if graph == "joint":
+        return Signature(Joint(config), zeros((1,), "frame", "prediction"), ["log_probs", "durations"])
+    inputs = [Input("token", torch.tensor([0])), *zeros((config.decoder_layers, 1), "hidden", "cell")]
+    return Signature(Predictor(config), inputs, ["prediction", "next_hidden", "next_cell"])

@@ -1,0 +1,43 @@
+"""Is this speech? The one rule by which words that a model made out of noise are dropped."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from speechseq.decoding.words import FrameWord
+
+
+class Evidence(NamedTuple):
+    """A sound is speech if it reaches all of these at once."""
+
+    words: int = 0
+    word_probability: float = 0.0  # of the surest word
+    word_letters: int = 0  # of the longest word
+    logprob_threshold: float = -math.inf  # for the mean over the tokens
+    clear_phonemes: int = 0  # as the small network hears them
+
+
+# Any one is enough. Barks and cries are read as a few short, unsure words, such as "oh" or "no no".
+BY_WORDS = (Evidence(words=4), Evidence(word_probability=0.85), Evidence(word_letters=5))
+
+
+def is_speech(
+    words: Sequence[FrameWord] = (),
+    rule: Sequence[Evidence] = BY_WORDS,
+    *,
+    count_phonemes: Callable[[], int] = lambda: 0,
+    mean_logprob: float = -math.inf,
+) -> bool:
+    """`count_phonemes` runs a network, so it is called only if the rest leaves the matter open."""
+    surest = max((word.probability for word in words), default=0.0)
+    longest = max((len(word.text) for word in words), default=0)
+    count_phonemes = cache(count_phonemes)
+    return any(
+        len(words) >= least.words
+        and surest >= least.word_probability
+        and longest >= least.word_letters
+        and mean_logprob >= least.logprob_threshold
+        and (not least.clear_phonemes or count_phonemes() >= least.clear_phonemes)
+        for least in rule
+    )
