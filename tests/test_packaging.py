@@ -40,7 +40,7 @@ def test_an_installed_copy_transcribes(recognizer, tmp_path, origin):
     if origin == "wheel":
         assert "hey computer" in uv(*command, "wake", "hey computer", "--input", WAKE, cwd=tmp_path)
         (tmp_path / "date.txt").write_text("the third of march nineteen ninety one\n")
-        translator = ROOT / "tests/cli/translator-format-1"
+        translator = ROOT / "tests/seq2seq/translator-format-1"
         assert uv(*command, "translate", "date.txt", "--model", translator, cwd=tmp_path) == "1991-03-03\n"
 
 

@@ -17,9 +17,9 @@ from speechseq.batch.outputs import OutputFile
 from speechseq.cli.common import live_input
 from speechseq.cli.main import app
 from speechseq.files import prepare_folder, replacing
-from tests.support import HELLO, HELLO_TEXT, RATE, WEATHER, hiss, sound, started
+from tests.support import HELLO, HELLO_TEXT, RATE, ROOT, WEATHER, hiss, sound, started
 
-STORED = Path(__file__).parent
+STORED = ROOT / "tests/seq2seq"
 
 
 class Hiss:
@@ -186,7 +186,7 @@ with replacing(Path("out/a.txt")) as scratch:
     input()
 """
     (folder := Path("out")).mkdir()
-    environment = {"PYTHONPATH": str(STORED.parents[1])}
+    environment = {"PYTHONPATH": str(ROOT)}
     with started(command=[sys.executable, "-c", code], env=environment, stdin=subprocess.PIPE) as writer:
         scratch = Path(writer.stdout.readline().strip())
         # As the first release named them, and as a user might.
