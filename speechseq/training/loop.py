@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from speechseq.models.parakeet.torch_runner import half_precision
+from speechseq.runtime.torch_session import half_precision
 from speechseq.training import checkpoints, processes
 
 Batch = TypeVar("Batch")
