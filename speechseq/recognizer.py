@@ -11,6 +11,7 @@ from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
 from speechseq.live.listening import Listening, Source
 from speechseq.live.stream import Stream, StreamControls
+from speechseq.live.turns import TurnOptions
 from speechseq.models.loading import load_model
 from speechseq.models.protocol import AnyModel
 from speechseq.pipeline.aligning import align_recording
@@ -66,15 +67,19 @@ class Recognizer:
         """How well `text` fits up to 30 s of audio, as the search would score it. Higher is better."""
         return score_text(self._model, recording_of(audio, sample_rate), text)
 
-    def stream(self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_STEP) -> Stream:
-        """Captions for audio that you feed yourself."""
-        captioner = Captioner(self._pipeline)
+    def stream(
+        self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_STEP, pause: float | None = None
+    ) -> Stream:
+        """Captions for audio that you feed yourself. A `pause` of so many seconds ends an utterance."""
+        captioner = Captioner(self._pipeline, turns=TurnOptions(pause))
         controls = StreamControls(set_hotwords=captioner.set_hotwords)
         return Stream([captioner], self._model.chunking.mel_bands, sample_rate, step, controls)
 
-    def listen(self, source: Source, *, sample_rate: int | None = None) -> Listening:
+    def listen(
+        self, source: Source, *, sample_rate: int | None = None, pause: float | None = None
+    ) -> Listening:
         """Captions for a microphone, a recording, or any iterable of blocks at `sample_rate`."""
-        return Listening(self.stream, source, sample_rate)
+        return Listening(lambda rate: self.stream(rate, pause=pause), source, sample_rate)
 
     def _updates(
         self, audio: Audio, sample_rate: int | None, nbest: int, channels: Channels

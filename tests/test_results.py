@@ -10,7 +10,7 @@ def test_nothing_is_said_of_speakers_where_none_were_asked_for():
         "language": "en",
         "segments": [{"start": 0.0, "end": 0.5, "text": "hello", "words": [plain]}],
     }
-    assert Commit(1.0, (word,)).to_dict() == {"type": "commit", "at": 1.0, "words": [plain]}
+    assert Commit(1.0, (word,)).to_dict() == {"type": "commit", "at": 1.0, "words": [plain], "utterance": 1}
 
 
 def test_json_holds_speakers_overlap_and_turns():

@@ -4,10 +4,11 @@ import numpy as np
 
 from speechseq.audio.chunking import DEFAULT_CHUNKING, MARGIN_FRAMES
 from speechseq.audio.timeline import Timeline
-from speechseq.audio.units import frames_in, seconds
+from speechseq.audio.units import FRAME, SAMPLE_RATE, frames_in, seconds
 from speechseq.decoding.words import FrameWord
 from speechseq.live.commits import Committer
 from speechseq.live.events import Commit, Event, Final, Partial
+from speechseq.live.turns import DEFAULT_TURNS, TurnOptions
 from speechseq.live.utterance import REDECODING_FRAMES, Utterance
 from speechseq.models.protocol import AnyModel
 from speechseq.models.speech import is_speech
@@ -23,7 +24,8 @@ _SHORTEST_FRAMES = frames_in(DEFAULT_CHUNKING.min_speech_duration_s)
 class Captioner:
     """Lets the network rest between utterances, and steps no more often than `every` so many frames."""
 
-    def __init__(self, pipeline: Pipeline, every: int = 1) -> None:
+    def __init__(self, pipeline: Pipeline, every: int = 1, turns: TurnOptions = DEFAULT_TURNS) -> None:
+        self._pause = frames_in(turns.pause) if turns.pause else None
         self._model = self._next_model = pipeline.model
         self._post_processor = PostProcessor(pipeline)
         self._every = every if self._model.streams else REDECODING_FRAMES
@@ -48,6 +50,12 @@ class Captioner:
             events += caption.finalise_beginning(timeline)
         return events + caption.partial(timeline)
 
+    def flush(self, ending: Timeline) -> list[Event]:
+        events = self.finish(ending, ending.end)
+        # The frame in which the cut falls belongs to both utterances, so that neither loses a sound.
+        self._caption, self._closed_at = None, round(ending.seconds * SAMPLE_RATE) // FRAME
+        return events
+
     def finish(self, timeline: Timeline, first_new: int) -> list[Event]:
         caption = self._open_caption(timeline)
         return caption.close(timeline, timeline.end) if caption else []
@@ -61,15 +69,15 @@ class Captioner:
             since = max(self._closed_at, timeline.start)
             if len(active := np.flatnonzero(timeline.active(since, timeline.end))):
                 start = since + max(int(active[0]) - MARGIN_FRAMES, 0)
-                self._caption = Caption(model, self._post_processor, start)
+                self._caption = Caption(model, self._post_processor, start, self._pause)
         return self._caption
 
 
 class Caption:
     """What has been shown of one utterance."""
 
-    def __init__(self, model: AnyModel, post_processor: PostProcessor, start: int) -> None:
-        self.utterance = Utterance(model, start, post_processor.language)
+    def __init__(self, model: AnyModel, post_processor: PostProcessor, start: int, pause: int | None) -> None:
+        self.utterance = Utterance(model, start, post_processor.language, pause)
         self._post_processor, self._unformatted = post_processor, model.unformatted
         self._committer = Committer()
         self._committed: list[FrameWord] = []

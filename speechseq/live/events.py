@@ -1,4 +1,7 @@
-"""What a stream reports. Times are seconds from its start; `at` is the end of the step that spoke."""
+"""What a stream reports. Times are seconds from its start; `at` is the end of the step that spoke.
+
+`utterance` counts from 1, and goes up after each final. The stream fills it in.
+"""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
@@ -22,6 +25,7 @@ class Partial(_Serialisable):
     type: Literal["partial"] = field(default="partial", init=False)
     at: float
     text: str
+    utterance: int = 1
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Commit(_Serialisable):
     type: Literal["commit"] = field(default="commit", init=False)
     at: float
     words: tuple[Word, ...]
+    utterance: int = 1
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ class Final(_Serialisable):
     end: float
     text: str
     words: tuple[Word, ...]
+    utterance: int = 1
 
 
 @dataclass(frozen=True)

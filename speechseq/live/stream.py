@@ -1,7 +1,8 @@
 """The one live object: samples in, events out, with no thread, clock or I/O."""
 
+import copy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -23,6 +24,9 @@ class Listener(Protocol):
     """Something that follows a stream's audio: captions, or trigger phrases."""
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]: ...
+
+    def flush(self, ending: Timeline) -> list[Event]:
+        """End the utterance. `ending` is a finished copy of the timeline, which itself goes on."""
 
     def finish(self, timeline: Timeline, first_new: int) -> list[Event]: ...
 
@@ -54,10 +58,11 @@ class Stream:
     ) -> None:
         self._listeners, self._controls = listeners, controls
         controls.pauses_seen = controls.pause.count
-        self._converter = Converter(sample_rate)
+        self._sample_rate, self._converter = sample_rate, Converter(sample_rate)
         self._timeline = Timeline(bands)
         self._pending = np.zeros(0, np.float32)
         self._finished = False
+        self._utterance = 1
         self.step = step
 
     @property
@@ -79,9 +84,24 @@ class Stream:
 
     def feed(self, samples: Samples) -> list[Event]:
         """Take int16 or float samples, [samples] or [samples, channels], or bytes of 16-bit mono PCM."""
-        if self._finished:
-            raise SpeechseqError("this stream is finished; start a new one")
-        return self._take(self._converter.feed(samples))
+        self._check_open()
+        return self._numbered(self._take(self._converter.feed(samples)))
+
+    def flush(self) -> list[Event]:
+        """End the utterance now, with all that was fed. The stream and its clock go on."""
+        self._check_open()
+        events = self._take(self._converter.finish())
+        self._converter = Converter(self._sample_rate)
+        whole = len(self._pending) // FRAME * FRAME
+        self._hear(self._pending[:whole])
+        self._pending = self._pending[whole:]
+        # The last frame is filled up in a copy, since that silence would shift all later times.
+        ending = copy.deepcopy(self._timeline)
+        ending.feed(self._pending)
+        ending.finish()
+        for listener in self._listeners:
+            events += listener.flush(ending)
+        return self._numbered(events)
 
     def finish(self) -> list[Event]:
         """The audio has ended: report whatever is still open."""
@@ -92,9 +112,20 @@ class Stream:
         first_new = self._timeline.end
         self._hear(self._pending)
         self._timeline.finish()
-        return events + [
-            event for listener in self._listeners for event in listener.finish(self._timeline, first_new)
-        ]
+        for listener in self._listeners:
+            events += listener.finish(self._timeline, first_new)
+        return self._numbered(events)
+
+    def _check_open(self) -> None:
+        if self._finished:
+            raise SpeechseqError("this stream is finished; start a new one")
+
+    def _numbered(self, events: list[Event]) -> list[Event]:
+        numbered: list[Event] = []
+        for event in events:
+            numbered.append(event if event.type == "wake" else replace(event, utterance=self._utterance))
+            self._utterance += event.type == "final"
+        return numbered
 
     def _hear(self, samples: Floats) -> None:
         self._timeline.feed(samples)

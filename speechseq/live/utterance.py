@@ -16,8 +16,10 @@ REDECODING_FRAMES = 12
 class Utterance:
     """It waits for a word, follows the words, and ends at a pause after the last."""
 
-    def __init__(self, model: AnyModel, start: int, language: str | None = None) -> None:
-        self.start = start
+    def __init__(
+        self, model: AnyModel, start: int, language: str | None = None, pause: int | None = None
+    ) -> None:
+        self.start, self._pause = start, pause
         self.last_word_end: int | None = None
         self._model, self._language = model, language
         self._decoder = model.streaming_decoder(start) if model.streams else None
@@ -40,9 +42,10 @@ class Utterance:
         """The frame at which to close, if the speech has stopped or never began."""
         end = timeline.end
         pause = end - (self.start if self.last_word_end is None else self.last_word_end)
-        if pause >= _PAUSE_FRAMES and not timeline.active(end - _QUIET_FRAMES, end).any():
+        wanted = _PAUSE_FRAMES if self._pause is None or self.last_word_end is None else self._pause
+        if pause >= wanted and not timeline.active(end - min(_QUIET_FRAMES, wanted), end).any():
             return end
-        if pause >= _PAUSE_IN_NOISE_FRAMES:
+        if pause >= max(wanted, _PAUSE_IN_NOISE_FRAMES):
             # A word may just be starting, so the newest frames go to the next utterance.
             return timeline.quietest(end - 16, end - MARGIN_FRAMES)
         return None

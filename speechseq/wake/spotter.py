@@ -49,6 +49,9 @@ class Spotter:
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
         return self._spot(timeline, first_new, ended=False)
 
+    def flush(self, ending: Timeline) -> list[Event]:
+        return self._commands.follow(ending, ended=True) if self._commands else []
+
     def finish(self, timeline: Timeline, first_new: int) -> list[Event]:
         return self._spot(timeline, first_new, ended=True)
 
