@@ -21,13 +21,14 @@ from export.snippets import some_noise
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.decoding.dictionary import dictionary_text
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.models.phonemes.features import Leveller, pooled
 from speechseq.models.protocol import FrameModel
 from speechseq.recognizer import model_of
 from speechseq.wake.calibration import Thresholds, combined, traits_of
 from speechseq.wake.candidates import Candidate
-from speechseq.wake.dictionary import BLANK, DATA, dictionary_text
+from speechseq.wake.dictionary import BLANK, DATA
 from speechseq.wake.first_stage import heard_in
 from speechseq.wake.phrases import Phrase, letters_of
 from speechseq.wake.second_stage import SecondStage, Window, excerpt_of

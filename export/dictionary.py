@@ -16,6 +16,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from speechseq.decoding.dictionary import CMUDICT
 from speechseq.models.phonemes.network import ToPhonemes
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, train
@@ -47,7 +48,7 @@ def main() -> None:
     torch.manual_seed(0)
     named = read_entries(Path(sys.argv[1]))
     text = "".join(f"{word}\t{names}\n" for word, names in named)
-    (DATA / "cmudict.txt.xz").write_bytes(lzma.compress(text.encode()))
+    CMUDICT.write_bytes(lzma.compress(text.encode()))
     entries = [(word, sounds_from(names)) for word, names in named]
     held_out = set(random.sample(sorted({word for word, _ in entries}), 2000))
     network = ToPhonemes(torch.nn.Embedding(len(LETTERS), 96), width=96, blocks=5, tokens=len(PHONEMES))

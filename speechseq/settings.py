@@ -7,7 +7,15 @@ from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from typing import Any, Self, TypedDict, get_args
 
-from speechseq.defaults import DEFAULT_ALPHA, DEFAULT_LM_WEIGHT, DEFAULT_WORD_BONUS, WIDEST_BEAM, Task
+from speechseq.defaults import (
+    DEFAULT_ALPHA,
+    DEFAULT_LM_WEIGHT,
+    DEFAULT_NON_WORD_COST,
+    DEFAULT_WORD_BONUS,
+    WIDEST_BEAM,
+    Fillers,
+    Task,
+)
 from speechseq.errors import SpeechseqError
 
 # Words or phrases, or each with a weight: 1 is the usual push.
@@ -19,11 +27,13 @@ _RANGES = {
     "beam": (1, WIDEST_BEAM),
     "lm_weight": (0, 10),
     "word_bonus": (-10, 10),
+    "non_word_cost": (0, 10),
     "alpha": (0, 3),
     "temperature": (0, 5),
     "seed": (0, math.inf),
     "ctc_weight": (0, 1),
 }
+_CHOICES = {"task": get_args(Task), "fillers": get_args(Fillers)}
 
 
 class Changes(TypedDict, total=False):
@@ -41,6 +51,8 @@ class Changes(TypedDict, total=False):
     temperature: float
     seed: int
     ctc_weight: float
+    fillers: Fillers
+    non_word_cost: float
 
 
 @dataclass(frozen=True)
@@ -57,13 +69,16 @@ class Settings:
     temperature: float = 0.0
     seed: int = 0
     ctc_weight: float = 0.0
+    fillers: Fillers = "keep"
+    non_word_cost: float = DEFAULT_NON_WORD_COST
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
             if (value := getattr(self, name)) is not None and not least <= value <= most:
                 raise SpeechseqError(f"{name} must be from {least} to {most}, not {value}")
-        if self.task not in get_args(Task):
-            raise SpeechseqError(f"task must be {' or '.join(get_args(Task))}, not {self.task!r}")
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                raise SpeechseqError(f"{name} must be {' or '.join(choices)}, not {value!r:.40}")
         if len(self.hotwords) > MOST_HOTWORDS:
             raise SpeechseqError(f"there can be at most {MOST_HOTWORDS} hotwords, not {len(self.hotwords)}")
         for text, weight in self.hotwords.items():

@@ -98,11 +98,6 @@ def encode_tracks(path, tracks):
     return path
 
 
-def modern(text):
-    """The model learnt from old books, and writes this word either way."""
-    return text.replace("to morrow", "tomorrow")
-
-
 def of_type(events, kind):
     return [event for event in events if event.type == kind]
 

@@ -1,9 +1,10 @@
-"""Contextual biasing by hotwords, and shallow fusion with a language model, as one scorer."""
+"""Contextual biasing by hotwords, shallow fusion and a cost for non-words, as one scorer."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from speechseq.decoding.beam_search import Extension
+from speechseq.decoding.dictionary import begins_entry, is_derived, is_word
 from speechseq.decoding.hotwords import BETWEEN_WORDS, Hotwords, Matches
 from speechseq.decoding.language_model import Context, LanguageModel
 from speechseq.decoding.spoken_forms import folded
@@ -11,12 +12,15 @@ from speechseq.decoding.vocabulary import Vocabulary
 
 # A word is scored once it has ended, so a single path would have nothing to choose between.
 NARROWEST_BEAM = 4
+# Of the cost for a non-word, for one like "latticed" or "lamplight". Many of those are real.
+_DERIVED_SHARE = 0.4
 
 
 class _BiasState(NamedTuple):
     matches: Matches
     context: Context
     word: str  # so far
+    paid: float = 0.0  # of the cost for a non-word
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Bias:
     model: LanguageModel | None = None
     lm_weight: float = 0.0
     word_bonus: float = 0.0
+    non_word_cost: float = 0.0  # for each word that is neither in the dictionary nor part of a hotword
 
     @property
     def largest_bonus(self) -> float:
@@ -51,8 +56,13 @@ class Bias:
         total = self.hotwords.bonus(words)
         for word in words:
             score, context = self._of_word(context, word)
-            total += score
+            total += score - self._cost_of(word)
         return total
+
+    def _cost_of(self, word: str) -> float:
+        if not (self.non_word_cost and word) or is_word(word) or word in self.hotwords:
+            return 0.0
+        return self.non_word_cost * (_DERIVED_SHARE if is_derived(word) else 1.0)
 
     def _of_word(self, context: Context, word: str) -> tuple[float, Context]:
         """The language model's part."""
@@ -63,8 +73,11 @@ class Bias:
 
     def _extend(self, state: _BiasState, piece: str) -> Extension:
         matches, gain, hope, reach = self.hotwords.step(state.matches, piece)
-        context, word = state.context, state.word + piece
+        context, word, paid = state.context, state.word + piece, state.paid
         if piece.startswith(" "):
             score, context = self._of_word(context, state.word)
-            gain, word = gain + score, piece[1:]
-        return Extension(_BiasState(matches, context, word), gain, hope, reach)
+            gain, word, paid = gain + score + paid - self._cost_of(state.word), piece[1:], 0.0
+        # Paid in advance, or the variants of one non-word would crowd the real words out of the beam.
+        if self.non_word_cost and not (paid or begins_entry(word) or self.hotwords.begins_word(word)):
+            gain, paid = gain - self.non_word_cost, self.non_word_cost
+        return Extension(_BiasState(matches, context, word, paid), gain, hope, reach)

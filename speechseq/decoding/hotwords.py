@@ -4,10 +4,12 @@ import bisect
 import functools
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from speechseq.decoding.spoken_forms import folded, spoken_forms
+from speechseq.decoding.marks import bare
+from speechseq.decoding.spoken_forms import continues_number, spelling_of, spoken_forms
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import LONGEST_GAP_FRAMES, FrameWord
 from speechseq.errors import SpeechseqError
@@ -58,7 +60,11 @@ class Hotwords:
         self.step = functools.lru_cache(_REMEMBERED_STEPS)(self._step)
 
     def __contains__(self, word: str) -> bool:
-        return word in self._words
+        return self._find_word(word) == word
+
+    def begins_word(self, letters: str) -> bool:
+        """Whether a word of some hotword begins with these."""
+        return (found := self._find_word(letters)) is not None and found.startswith(letters)
 
     def bonus(self, words: Sequence[str]) -> float:
         matches, total = BETWEEN_WORDS, 0.0
@@ -69,32 +75,55 @@ class Hotwords:
 
     def respelt(self, words: Sequence[FrameWord]) -> list[FrameWord]:
         """With each hotword as it was typed. Of two that overlap, the earlier and then the longer wins."""
+        matches = list(self._find_matches(words))
         result: list[FrameWord] = []
+        done = 0
+        for (start, end, entry), next_start in zip(
+            matches, [*(m[0] for m in matches), len(words)][1:], strict=True
+        ):
+            result += words[done:start]
+            result += _write_match(words[done:next_start], start - done, end - done, entry)
+            done = end
+        return [*result, *words[done:]]
+
+    def respelt_so_far(self, words: Sequence[FrameWord], edge: int) -> list[FrameWord]:
+        """For speech that goes on after the frame `edge`."""
+        at, written = self._unfinished_from(words), self.respelt(words)
+        if at < len(words) and edge - words[-1].end <= LONGEST_GAP_FRAMES:
+            # "chat g" must not be committed while it may become "ChatGPT", so it counts as still being said.
+            return [w._replace(end=edge) if w.end > words[at].start else w for w in written]
+        return written
+
+    def _find_matches(self, words: Sequence[FrameWord]) -> Iterator[tuple[int, int, _Entry]]:
         at = 0
         while at < len(words):
             begun = self._begun(words, at)
             count = max((n for n, spelling in enumerate(begun, 1) if spelling in self._entries), default=0)
-            result += (
-                _as_typed(words[at : at + count], self._entries[begun[count - 1]]) if count else [words[at]]
-            )
+            if count:
+                yield at, at + count, self._entries[begun[count - 1]]
             at += count or 1
-        return result
 
-    def unfinished_from(self, words: Sequence[FrameWord]) -> int:
+    def _unfinished_from(self, words: Sequence[FrameWord]) -> int:
         """The first of the last words that begin a longer hotword, or the number of words."""
         for at in range(len(words)):
             if len(self._begun(words[:-1], at)) == len(words) - 1 - at:
-                text = " ".join(folded(word.text) for word in words[at:])
+                text = " ".join(spelling_of(word.text) for word in words[at:])
                 if any(spelling != f"{text} " for spelling in self._spellings[self._starting(text)]):
                     return at
         return len(words)
 
     @functools.cached_property
-    def _words(self) -> frozenset[str]:
-        return frozenset(" ".join(self._spellings).split())
+    def _words(self) -> list[str]:
+        return sorted(set(" ".join(self._spellings).split()))
+
+    def _find_word(self, letters: str) -> str | None:
+        at = bisect.bisect_left(self._words, letters)
+        return self._words[at] if at < len(self._words) else None
 
     def _add(self, text: str, weight: float, vocabulary: Vocabulary) -> None:
-        typed, forms = tuple(text.split()), spoken_forms(text)
+        typed = tuple(text.split())
+        # The last is for a model that writes digits and signs itself.
+        forms = [*spoken_forms(text), tuple(map(spelling_of, typed))]
         spellings = {" ".join(filter(None, form)): form for form in forms}
         if not (possible := [s for s in spellings if set(s) <= vocabulary.letters]):
             missing = min(set(next(iter(spellings))) - vocabulary.letters)
@@ -114,8 +143,10 @@ class Hotwords:
         gain = 0.0
         if piece.startswith(" ") and "" not in matches:
             closed = [f"{match} " for match in matches]
-            gain = max((self._entries[text].bonus for text in closed if text in self._entries), default=0.0)
-            matches = (*closed, "")
+            whole = [text for text in closed if text in self._entries]
+            gain = max((self._entries[text].bonus for text in whole), default=0.0)
+            # No match goes on from inside a whole one, or "n eight n eight n" would earn the bonus twice.
+            matches = (*(text for text in closed if not whole or len(text) >= len(whole[0])), "")
         letters, kept, hope, reach = piece.lstrip(), [], 0.0, 0.0
         for match in (match + letters for match in matches):
             found = self._starting(match)
@@ -136,11 +167,56 @@ class Hotwords:
         """The texts of one word, two words and so on from `first`, while they begin a hotword."""
         texts, text = [], ""
         for word in words[first:]:
-            text += f"{folded(word.text)} "
+            text += f"{spelling_of(word.text)} "
             if (found := self._starting(text)).start == found.stop:
                 break
             texts.append(text)
         return texts
+
+
+def _write_match(words: Sequence[FrameWord], start: int, end: int, entry: _Entry) -> list[FrameWord]:
+    """Of "gpt four point five", the hotword "GPT-4" gives only "GPT": the number is not its own."""
+    heard = words[start:end]
+    pieces = [piece for word in heard for piece in _split_word(word)]
+    said = [piece.text for piece in pieces]
+    before, after = _list_neighbours(words, start - 1, -1)[::-1], _list_neighbours(words, end, 1)
+    if (entry.typed[0][0].isdigit() and continues_number(before, said)) or (
+        entry.typed[-1][-1].isdigit() and not entry.ending and continues_number(said, after)
+    ):
+        names = {spelling_of(name): name for name in re.findall(r"[^\W\d_]{2,}", " ".join(entry.typed))}
+        return [
+            word._replace(text=names[word.text], as_typed=True) if word.text in names else word
+            for word in heard
+        ]
+    if not (written := _as_typed(pieces, entry)):
+        return list(heard)
+    # A model that punctuates has put marks around it.
+    opening = heard[0].text.partition(bare(heard[0].text))[0]
+    closing = heard[-1].text.rpartition(bare(heard[-1].text))[2]
+    written[0] = written[0]._replace(text=opening + written[0].text.removeprefix(opening))
+    written[-1] = written[-1]._replace(text=written[-1].text.removesuffix(closing) + closing)
+    return written
+
+
+def _list_neighbours(words: Sequence[FrameWord], first: int, step: int) -> list[str]:
+    """Up to two words from `first` on, as far as the next pause or mark."""
+    found = []
+    for at in (first, first + step):
+        earlier, later = sorted((at, at - step))
+        if earlier < 0 or later >= len(words) or not words[earlier].text[-1].isalnum():
+            break
+        if words[later].start - words[earlier].end > LONGEST_GAP_FRAMES:
+            break
+        found.append(spelling_of(words[at].text))
+    return found
+
+
+def _split_word(word: FrameWord) -> list[FrameWord]:
+    """ "Wi-Fi" is spelt as two words, which share its frames."""
+    parts = spelling_of(word.text).split()
+    edges = [word.start + (word.end - word.start) * at // len(parts) for at in range(len(parts) + 1)]
+    share = word.probability ** (1 / len(parts))
+    return [FrameWord(part, edges[at], edges[at + 1], share) for at, part in enumerate(parts)]
 
 
 def _as_typed(words: Sequence[FrameWord], entry: _Entry) -> list[FrameWord]:
@@ -150,7 +226,7 @@ def _as_typed(words: Sequence[FrameWord], entry: _Entry) -> list[FrameWord]:
         count = len(spoken.split())
         parts, left = left[:count], left[count:]
         if any(after.start - before.end > LONGEST_GAP_FRAMES for before, after in itertools.pairwise(parts)):
-            return list(words)  # one word never extends through a pause
+            return []  # one word never extends through a pause
         if parts:
             probability = math.prod(part.probability for part in parts)
             result.append(

@@ -3,6 +3,7 @@
 import itertools
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from speechseq.errors import SpeechseqError
 
@@ -18,6 +19,7 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\u2018\u2019\u02bb\u02bc\u00b4`", "'")
 )
 _SIGNS = {"&": "and", "+": "plus", "@": "at", "%": "percent", "#": "sharp", ".": "dot"}
+MARKS = re.compile(r"[^\w'&+@%#]+")  # signs that are spoken are no marks
 _PART = re.compile(
     r"[0-9]+(?:st|nd|rd|th)\b|[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)*"
     r"|[A-Z]+(?![a-z])(?:'[A-Za-z]+)*|[A-Z]?[a-z]+(?:'[A-Za-z]+)*|[&+@%#]|\.(?=[A-Za-z]{2})"
@@ -27,6 +29,7 @@ _SMALL = (  # noqa: SIM905
     "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
 ).split()
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+_SCALES = {"hundred", "thousand", "million", "billion"}
 _ORDINALS = {
     "one": "first",
     "two": "second",
@@ -41,6 +44,31 @@ _ORDINALS = {
 def folded(text: str) -> str:
     """Without case or accents."""
     return _without_accents(text).lower()
+
+
+def spelling_of(text: str) -> str:
+    """Folded, and with a space for each mark inside it: "Wi-Fi," is "wi fi"."""
+    return " ".join(filter(None, (part.strip("'") for part in MARKS.split(folded(text)))))
+
+
+def continues_number(said: Sequence[str], following: Sequence[str]) -> bool:
+    """Whether the number that ends some words goes on in the next, as "four" does in "point five"."""
+    if not (said and following):
+        return False
+    last, first, digits = said[-1], following[0], {"oh", *_SMALL[:10]}
+    numbers = {*_SMALL, *_TENS}
+    if last == "point":
+        return first in digits and len(said) > 1 and said[-2] in numbers
+    if last not in numbers | digits | _SCALES:
+        return False
+    if first == "point":
+        return following[1:2] == [] or following[1] in numbers | digits
+    if last in _SCALES:
+        return first in numbers | _SCALES or (first == "and" and not numbers.isdisjoint(following[1:2]))
+    if last in _TENS:
+        return first in _SCALES or first in _SMALL[1:10]
+    is_dictated = len(said) > 1 and said[-2] in {*digits, "point"} and last in digits
+    return first in _SCALES or (is_dictated and first in digits)
 
 
 def spoken_forms(text: str) -> list[tuple[str, ...]]:

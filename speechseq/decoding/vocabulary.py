@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from speechseq.decoding.spoken_forms import folded
+from speechseq.decoding.spoken_forms import MARKS, folded
 from speechseq.errors import ModelError, cause_of
 
 if TYPE_CHECKING:
@@ -46,6 +46,11 @@ class Vocabulary:
         """Each token without case or accents, after a space if it starts a word."""
         pairs = zip(self.starts_word, self.spellings, strict=True)
         return [" " * starts + folded(spelling) for starts, spelling in pairs]
+
+    @cached_property
+    def unpunctuated_pieces(self) -> list[str]:
+        """A mark ends a word as a space does."""
+        return [MARKS.sub(" ", piece) for piece in self.pieces]
 
     @cached_property
     def tokens_by_piece(self) -> dict[str, list[int]]:

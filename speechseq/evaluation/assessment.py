@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from speechseq.defaults import DEFAULT_MODEL, WIDEST_BEAM
+from speechseq.defaults import DEFAULT_MODEL, DEFAULT_NON_WORD_COST, WIDEST_BEAM
 from speechseq.errors import SpeechseqError
 from speechseq.evaluation.attribution import Cause, attribute
 from speechseq.evaluation.running import Outcome, Run
@@ -195,6 +195,10 @@ class Assessment:
             found |= {"temperature": settings.temperature, "seed": settings.seed}
         if settings.ctc_weight:
             found["ctc_weight"] = settings.ctc_weight
+        if settings.fillers != "keep":
+            found["fillers"] = settings.fillers
+        if settings.non_word_cost != DEFAULT_NON_WORD_COST:
+            found["non_word_cost"] = settings.non_word_cost
         if settings.hotwords:
             found["hotwords"] = len(settings.hotwords)
         if settings.lm:

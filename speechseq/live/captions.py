@@ -1,5 +1,7 @@
 """Captions: the partials, commits and finals of one utterance after another."""
 
+from functools import partial
+
 import numpy as np
 
 from speechseq.audio.chunking import DEFAULT_CHUNKING, MARGIN_FRAMES
@@ -12,7 +14,7 @@ from speechseq.live.turns import DEFAULT_TURNS, TurnOptions
 from speechseq.live.utterance import REDECODING_FRAMES, Utterance
 from speechseq.models.protocol import AnyModel
 from speechseq.models.speech import is_speech
-from speechseq.pipeline.stages import Pipeline, PostProcessor
+from speechseq.pipeline.stages import Pipeline, PostProcessor, unformat_words
 from speechseq.pipeline.timing import timed
 from speechseq.settings import Hotwords
 
@@ -78,7 +80,7 @@ class Caption:
 
     def __init__(self, model: AnyModel, post_processor: PostProcessor, start: int, pause: int | None) -> None:
         self.utterance = Utterance(model, start, post_processor.language, pause)
-        self._post_processor, self._unformatted = post_processor, model.unformatted
+        self._post_processor, self._unformatted = post_processor, partial(unformat_words, model)
         self._committer = Committer()
         self._committed: list[FrameWord] = []
         self._committed_until = seconds(start)

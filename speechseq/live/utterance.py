@@ -5,6 +5,7 @@ from speechseq.audio.timeline import Timeline
 from speechseq.decoding.words import FrameWord
 from speechseq.live.commits import Committer
 from speechseq.models.protocol import AnyModel, Hypothesis
+from speechseq.pipeline.stages import unformat_words
 
 _PAUSE_FRAMES = 12  # without a word, of which the last...
 _QUIET_FRAMES = 6  # ...are quiet as well
@@ -33,7 +34,7 @@ class Utterance:
         else:
             _, hypothesis = self.decode_whole(timeline, timeline.end, self._language)
             words = hypothesis.words if hypothesis.is_speech else []
-        words = self._model.unformatted(words)
+        words = unformat_words(self._model, words)
         if words and (self._noise_until is None or words[-1].end > self._noise_until):
             self.last_word_end = words[-1].end
         return words

@@ -8,11 +8,9 @@ from speechseq.audio.chunking import Chunk
 from speechseq.audio.units import seconds
 from speechseq.decoding.beam_search import BeamSearch
 from speechseq.decoding.biasing import NARROWEST_BEAM, Bias
-from speechseq.decoding.ctc import GreedySearch, Search, TokenHypothesis
-from speechseq.decoding.hotwords import Hotwords
+from speechseq.decoding.ctc import GreedySearch, Search
 from speechseq.decoding.language_model import open_language_model
 from speechseq.decoding.likelihood import text_log_prob
-from speechseq.decoding.words import LONGEST_GAP_FRAMES, FrameWord
 from speechseq.defaults import DEFAULT_BEAM
 from speechseq.models.inspection import Guide, Peak
 from speechseq.models.protocol import FrameModel
@@ -26,15 +24,14 @@ class CtcModel(FrameModel):
     honours = frozenset({"hotwords", "lm"})
     punctuates = False
     languages = ("en",)
-    _hotwords: Hotwords | None = None
 
     def _configure(self, settings: Settings) -> None:
-        # A long list takes a second to prepare.
-        kept = self._hotwords if self._hotwords and settings.hotwords == self.settings.hotwords else None
         super()._configure(settings)
-        self._hotwords = hotwords = kept or Hotwords(settings.hotwords, self.vocabulary)
         lm = None if settings.lm is None else open_language_model(settings.lm)
-        self.bias = Bias(self.vocabulary, hotwords, lm, settings.lm_weight, settings.word_bonus)
+        # A language model has its own idea of which words there are, and greedy search has no choice.
+        uses_dictionary = "non_word_cost" in self.honours and not lm and (self.beam > 1 or settings.hotwords)
+        cost = settings.non_word_cost if uses_dictionary else 0.0
+        self.bias = Bias(self.vocabulary, self.hotwords, lm, settings.lm_weight, settings.word_bonus, cost)
 
     def ctc(self, doing: str) -> Self:
         return self
@@ -43,21 +40,9 @@ class CtcModel(FrameModel):
         blank, first = self.vocabulary.blank, first_frame * self.steps_per_frame
         if self.settings.hotwords or self.bias.model:
             return BeamSearch(blank, max(self.beam, NARROWEST_BEAM), first, self.bias)
-        return GreedySearch(blank, first) if self.beam == 1 else BeamSearch(blank, self.beam, first)
-
-    def words_of(self, hypothesis: TokenHypothesis) -> list[FrameWord]:
-        words = super().words_of(hypothesis)
-        return self.bias.hotwords.respelt(words) if self.settings.hotwords else words
-
-    def best_words(self, search: Search) -> list[FrameWord]:
-        words, edge = super().words_of(search.hypotheses()[0]), search.frame // self.steps_per_frame
-        if not self.settings.hotwords:
-            return words
-        at, written = self.bias.hotwords.unfinished_from(words), self.bias.hotwords.respelt(words)
-        if at < len(words) and edge - words[-1].end <= LONGEST_GAP_FRAMES:
-            # "chat g" must not be committed while it may become "ChatGPT", so it counts as still being said.
-            return [w._replace(end=edge) if w.end > words[at].start else w for w in written]
-        return written
+        if self.beam == 1:
+            return GreedySearch(blank, first)
+        return BeamSearch(blank, self.beam, first, self.bias if self.bias.non_word_cost else None)
 
     def objective(self, encoded: Floats, text: str) -> float:
         return text_log_prob(encoded, text, self.vocabulary) + self.bias.of_text(text)

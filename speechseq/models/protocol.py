@@ -10,6 +10,7 @@ from speechseq.arrays import Floats
 from speechseq.audio.chunking import DEFAULT_CHUNKING, Chunk
 from speechseq.audio.timeline import Timeline
 from speechseq.decoding.ctc import Search, TokenHypothesis
+from speechseq.decoding.hotwords import Hotwords
 from speechseq.decoding.marks import plain_words
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import FrameWord, to_words
@@ -32,6 +33,7 @@ Tag = TypeVar("Tag")
 _SPECIAL_SETTINGS = {
     "hotwords": ("take hotwords", DEFAULT_MODEL),
     "lm": ("use a language model", DEFAULT_MODEL),
+    "non_word_cost": ("weigh non-words", DEFAULT_MODEL),
     "task": ("translate", WHISPER_MODEL),
     "temperature": ("sample with a temperature", WHISPER_MODEL),
     "alpha": ("normalise by length", WHISPER_MODEL),
@@ -180,6 +182,13 @@ class FrameModel(Model[Floats]):
         self.encoder, self.pool, self.vocabulary = encoder, encoder.pool, vocabulary
         super().__init__(name, engines, settings)
 
+    def _configure(self, settings: Settings) -> None:
+        # A long list takes a second to prepare.
+        is_same = hasattr(self, "hotwords") and settings.hotwords == self.settings.hotwords
+        super()._configure(settings)
+        if not is_same:
+            self.hotwords = Hotwords(settings.hotwords, self.vocabulary)
+
     @abstractmethod
     def features(self, chunk: Chunk) -> Floats: ...
 
@@ -208,13 +217,18 @@ class FrameModel(Model[Floats]):
         return search
 
     def words_of(self, hypothesis: TokenHypothesis) -> list[FrameWord]:
+        words = self._join_tokens(hypothesis)
+        return self.hotwords.respelt(words) if self.settings.hotwords else words
+
+    def _join_tokens(self, hypothesis: TokenHypothesis) -> list[FrameWord]:
         steps = self.steps_per_frame
         spikes = (s._replace(start=s.start // steps, end=-(-s.end // steps)) for s in hypothesis.spikes)
         return to_words(hypothesis.spikes if steps == 1 else spikes, self.vocabulary)
 
     def best_words(self, search: Search) -> list[FrameWord]:
         """Of a search that may yet be fed more."""
-        return self.words_of(search.hypotheses()[0])
+        words, edge = self._join_tokens(search.hypotheses()[0]), search.frame // self.steps_per_frame
+        return self.hotwords.respelt_so_far(words, edge) if self.settings.hotwords else words
 
     def decode(
         self, chunk: Chunk, encoded: Floats, nbest: int = 1, language: str | None = None

@@ -4,14 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from speechseq.audio.chunking import Chunk
+from speechseq.audio.units import frames_in, seconds
 from speechseq.decoding.marks import bare
+from speechseq.decoding.words import FrameWord
+from speechseq.languages import UNDETERMINED
 from speechseq.models.protocol import AnyModel, Hypothesis
-from speechseq.pipeline.drafts import Draft, Rewrite, Stage
+from speechseq.pipeline.drafts import Draft, EnglishRule, Rewrite, Stage
 from speechseq.pipeline.punctuation import Punctuation, PunctuationModel
 from speechseq.pipeline.timing import segment_of, timed
 from speechseq.results import Segment
 from speechseq.settings import Settings
+from speechseq.text.capitals import with_name_capitals
+from speechseq.text.english import guess_english
+from speechseq.text.fillers import without_fillers
 from speechseq.text.numbers import with_digits
+from speechseq.text.orthography import with_modern_spelling
 
 
 @dataclass(frozen=True)
@@ -34,11 +41,18 @@ class Pipeline:
 
     def stages(self) -> list[Stage]:
         """In order, and new for each recording or stream."""
-        if self.settings.plain:
-            return [Rewrite(_unformatted)] if self.model.punctuates else []
-        if self.needs_punctuation and (punctuator := self.punctuation.load()):
-            return [Punctuation(punctuator), Rewrite(_inverse_normalised)]
-        return []
+        stages: list[Stage] = [EnglishRule(with_modern_spelling)]
+        if punctuator := self.needs_punctuation and self.punctuation.load():
+            stages.append(Punctuation(punctuator))
+        if not self.settings.plain and (punctuator or self.model.punctuates):
+            stages += [EnglishRule(with_digits), EnglishRule(with_name_capitals)]
+        if (
+            self.settings.fillers == "drop"
+        ):  # after numbers, for which a filler bridges the pause that it fills
+            stages.append(EnglishRule(without_fillers))
+        if self.settings.plain and self.model.punctuates:
+            stages.append(Rewrite(_unformatted))
+        return stages
 
 
 class PostProcessor:
@@ -47,23 +61,43 @@ class PostProcessor:
     def __init__(self, pipeline: Pipeline) -> None:
         self.language: str | None = None  # of the last speech
         self._stages = pipeline.stages()
+        self._translates, self._was_english = pipeline.settings.task == "translate", False
 
     def segment(self, chunk: Chunk, hypothesis: Hypothesis) -> Segment:
-        """The hypothesis must hold words."""
+        """The hypothesis must hold words. The segment holds none if they were all dropped as fillers."""
         self.language = hypothesis.language
         pairs = zip(timed(hypothesis.words, chunk.start, chunk.end), hypothesis.words, strict=True)
         words = [Draft(w.word, w.start, w.end, w.probability, verbatim=said.as_typed) for w, said in pairs]
+        if not self._is_english(words, hypothesis.language):
+            words = [replace(word, is_english=False) for word in words]
         for stage in self._stages:
             stage.hear(chunk)
             words = stage.process(words)
+        if not words:
+            return Segment(chunk.start, chunk.end, "", ())
         segment = segment_of(tuple(word.published() for word in words))
         return replace(segment, alternatives=hypothesis.alternatives)
+
+    def _is_english(self, words: Sequence[Draft], language: str) -> bool:
+        """German and Portuguese need their "um"."""
+        if language != UNDETERMINED:
+            return language == "en" or self._translates
+        if (verdict := guess_english(words)) is not None:
+            self._was_english = verdict
+        return self._was_english
 
 
 def _unformatted(words: Sequence[Draft]) -> Iterator[Draft]:
     return (replace(word, word=text) for word in words if (text := bare(word.word).lower()))
 
 
-def _inverse_normalised(words: Sequence[Draft]) -> Sequence[Draft]:
-    """Inverse text normalisation."""
-    return with_digits(words, keep={index for index, word in enumerate(words) if word.verbatim})
+def unformat_words(model: AnyModel, words: list[FrameWord]) -> list[FrameWord]:
+    """As partials and commits show them: without marks or capitals, and in today's spelling."""
+    words = model.unformatted(words)
+    drafts = [
+        Draft(w.text, seconds(w.start), seconds(w.end), w.probability, verbatim=w.as_typed) for w in words
+    ]
+    return [
+        FrameWord(word.word, frames_in(word.start), frames_in(word.end), word.probability, word.verbatim)
+        for word in EnglishRule(with_modern_spelling).process(drafts)
+    ]

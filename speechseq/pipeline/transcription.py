@@ -57,7 +57,9 @@ class _Transcription:
         hypothesis = self._model.decode(chunk, encoded, self._nbest, self._post_processor.language)
         if not hypothesis.is_speech:
             return None
-        self._segments.append(segment := self._post_processor.segment(chunk, hypothesis))
+        if not (segment := self._post_processor.segment(chunk, hypothesis)).words:
+            return None
+        self._segments.append(segment)
         self._letters_by_language[hypothesis.language] += len(segment.text)
         return segment
 

@@ -8,6 +8,7 @@ from speechseq.live.events import Event, Final
 from speechseq.live.utterance import Utterance
 from speechseq.models.phonemes.features import TICKS_PER_FRAME
 from speechseq.models.speech import is_speech
+from speechseq.pipeline.stages import unformat_words
 from speechseq.pipeline.timing import segment_of, timed
 from speechseq.wake.candidates import Candidate
 from speechseq.wake.second_stage import SecondStage
@@ -93,4 +94,5 @@ class _Command:
             and (match := self._second_stage.match(window, self._phrase)).log_ratio > _TRUSTED_FIT
         ):
             boundary = match.end
-        return [word for word in self._second_stage.words(window) if word.start >= boundary]
+        words = [word for word in self._second_stage.words(window) if word.start >= boundary]
+        return unformat_words(self._second_stage.model, words)

@@ -1,6 +1,5 @@
 """How English words sound: CMU's dictionary, and a network's guess for words that it lacks."""
 
-import lzma
 import string
 from functools import cache
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from speechseq.decoding.beam_search import BeamSearch
+from speechseq.decoding.dictionary import find_pronunciations
 from speechseq.runtime.small_runner import SmallRunner
 
 DATA = Path(__file__).with_name("data")
@@ -43,20 +43,8 @@ def spelt(sounds: Sounds) -> str:
     return "".join(_USUAL_LETTERS[sound] for sound in sounds)
 
 
-@cache
-def dictionary_text() -> str:
-    """A line for each pronunciation: the word, a tab and its phonemes. The commonest comes first."""
-    return "\n" + lzma.decompress((DATA / "cmudict.txt.xz").read_bytes()).decode()
-
-
 def looked_up(word: str) -> list[Sounds]:
-    """Searched as text, which takes a tenth of the memory of a table."""
-    text, key, found = dictionary_text(), f"\n{word}\t", []
-    at = text.find(key)
-    while at >= 0 and text.startswith(key, at):
-        start, at = at + len(key), text.index("\n", at + 1)
-        found.append(sounds_from(text[start:at]))
-    return found
+    return [sounds_from(names) for names in find_pronunciations(word)]
 
 
 def guessed(word: str) -> list[Sounds]:

@@ -10,7 +10,7 @@ from speechseq.errors import SpeechseqError
 from speechseq.live.commits import Committer
 from speechseq.settings import Settings
 from tests.planted_models import PlantedCtc, chunk_at
-from tests.support import WAKE, WEATHER, WEATHER_TEXT, committed_text, events_of, final_texts, modern, sound
+from tests.support import WAKE, WEATHER, WEATHER_TEXT, committed_text, events_of, final_texts, sound
 
 TOKENS = "_ abcdefghijklmnopqrstuvwxyz'"
 SUBWORDS = ["_", "▁", "▁a", "a", "b", "ab"]
@@ -77,6 +77,14 @@ def test_many_failing_matches_do_not_crowd_out_the_plain_reading():
         (["AT&T", "C++", "Node.js"], "a t and t c plus plus node j s", "AT&T C++ Node.js"),
         (["Boeing 747", "21st"], "boeing seven forty seven twenty first", "Boeing 747 21st"),
         (["GPT-3.5", "007"], "g p t three point five oh oh seven", "GPT-3.5 007"),
+        (["GPT-4"], "gpt four point five or gpt four hundred", "GPT four point five or GPT four hundred"),
+        (
+            ["GPT-4"],
+            "gpt four three times and gpt four point taken",
+            "GPT-4 three times and GPT-4 point taken",
+        ),
+        (["Route 20", "5G"], "route twenty one at twenty five g", "Route twenty one at twenty five g"),
+        (["Boeing 747"], "boeing seven four seven two", "Boeing seven four seven two"),
         (["Paris - Nice"], "paris nice", "Paris - Nice"),
         (["notable"], "not able", "not able"),
         (["James", "Jame"], "james", "James"),
@@ -108,6 +116,11 @@ def test_the_search_maximises_the_objective(seed, with_model, tmp_path):
         if text := model.vocabulary.text(hypothesis.tokens):
             best[text] = max(best[text], hypothesis.log_prob)
     assert {text: model.objective(log_probs, text.upper()) for text in best} == pytest.approx(best, abs=1e-4)
+
+
+def test_a_hotword_that_ends_as_it_begins_earns_nothing_for_its_tail():
+    log_probs = heard("b two b too b", (9, "w", 2))
+    assert text_in(log_probs, hotwords={"B2B": 4}) == "B2B too b"
 
 
 def test_with_no_bonus_the_result_is_the_plain_one():
@@ -161,7 +174,7 @@ def test_what_cannot_be_used_is_refused(hotwords, cause):
 
 def test_the_real_model_takes_a_spelling(recognizer):
     text = recognizer.using(hotwords={"Brite": 4, "Siobhan": 1}).transcribe(WEATHER).text
-    assert modern(text) == WEATHER_TEXT.replace("bright", "Brite")
+    assert text == WEATHER_TEXT.replace("bright", "Brite")
 
 
 def test_hotwords_change_in_the_middle_of_a_stream(recognizer):

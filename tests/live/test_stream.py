@@ -13,7 +13,6 @@ from tests.support import (
     events_of,
     final_texts,
     hiss,
-    modern,
     of_type,
     silence,
     sound,
@@ -72,7 +71,7 @@ def test_speech_that_never_pauses_is_finalised_in_bounded_memory(recognizer):
     assert stream._timeline.end - stream._timeline.start <= 400 < stream._timeline.end
     events += stream.finish()
     for text in (" ".join(final_texts(events)), committed_text(events)):
-        assert modern(text) == " ".join([HELLO_TEXT, WEATHER_TEXT] * 5)
+        assert text == " ".join([HELLO_TEXT, WEATHER_TEXT] * 5)
 
 
 def test_clapping_does_not_keep_an_utterance_open(recognizer):

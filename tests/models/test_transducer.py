@@ -47,7 +47,7 @@ def test_greedy_tokens_and_times_whole_or_in_parts(models):
     ("setting", "model"),
     [
         ({"beam": 2}, "ctc"),
-        ({"hotwords": ["a"]}, "ctc"),
+        ({"non_word_cost": 1}, "ctc"),
         ({"language": "ja"}, "whisper"),
         ({"task": "translate"}, "whisper"),
     ],

@@ -7,7 +7,7 @@ import pytest
 from speechseq import AudioError, SpeechseqError
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.samples import as_pcm
-from tests.support import HELLO, HELLO_TEXT, RATE, WEATHER, WEATHER_TEXT, encode, hiss, modern, silence, sound
+from tests.support import HELLO, HELLO_TEXT, RATE, WEATHER, WEATHER_TEXT, encode, hiss, silence, sound
 
 
 class Pipe(io.BytesIO):
@@ -31,7 +31,7 @@ def test_two_people_at_once_are_read_apart_and_ordered_by_time(recognizer):
     sides = sound(silence(1), HELLO, silence(9))[: 7 * RATE], sound(WEATHER, silence(9))[: 7 * RATE]
     rows = np.stack([*sides, silence(7)], axis=1)
     transcript = recognizer.transcribe(rows, sample_rate=RATE, channels="split")
-    heard = [(segment.channel, modern(segment.text)) for segment in transcript.segments]
+    heard = [(segment.channel, segment.text) for segment in transcript.segments]
     assert (heard, transcript.language) == ([(2, WEATHER_TEXT), (1, HELLO_TEXT)], "en")
 
 

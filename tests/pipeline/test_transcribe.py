@@ -14,7 +14,6 @@ from tests.support import (
     WEATHER,
     WEATHER_TEXT,
     hiss,
-    modern,
     silence,
     sound,
     whispered,
@@ -90,7 +89,7 @@ def test_a_faint_whisper_after_loud_speech_is_kept(recognizer, corpus):
 
 def test_no_word_is_lost_or_doubled_at_cuts(recognizer):
     text = text_of(recognizer, sound(*[HELLO, WEATHER] * 5))
-    assert modern(text) == " ".join([HELLO_TEXT, WEATHER_TEXT] * 5)
+    assert text == " ".join([HELLO_TEXT, WEATHER_TEXT] * 5)
 
 
 def test_real_speech_as_one_long_file(recognizer, corpus):

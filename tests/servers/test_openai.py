@@ -6,7 +6,7 @@ import openai
 import pytest
 from openai.types.audio import TranscriptionVerbose
 
-from tests.support import HELLO, HELLO_TEXT, WEATHER, WEATHER_TEXT, encode, modern, silence, sound
+from tests.support import HELLO, HELLO_TEXT, WEATHER, WEATHER_TEXT, encode, silence, sound
 
 
 def create(served, file=HELLO, **options):
@@ -51,7 +51,7 @@ def test_subtitles(real, shape, head):
 def test_streamed_deltas_add_up_to_the_text(real, tmp_path):
     file = encode(tmp_path / "two.m4a", sound(HELLO, silence(3), WEATHER), "aac")
     *deltas, done = create(real, file, stream=True)
-    assert [modern(event.delta) for event in deltas] == [HELLO_TEXT, f" {WEATHER_TEXT}"]
+    assert [event.delta for event in deltas] == [HELLO_TEXT, f" {WEATHER_TEXT}"]
     assert (done.type, done.text) == ("transcript.text.done", "".join(event.delta for event in deltas))
 
 

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Recognition:
     plain: options.Plain = False
+    fillers: Annotated[defaults.Fillers, Option(help="drop leaves out um, uh and stuttered repeats.")] = (
+        "keep"
+    )
     hotword: Annotated[
         list[str] | None, Option(metavar="TEXT[:WEIGHT]", help="A name or term to expect. Repeat for more.")
     ] = None
@@ -27,6 +30,9 @@ class Recognition:
     lm: Annotated[Path | None, Option(metavar="FILE", help="An ARPA language model.")] = None
     lm_weight: Annotated[float, Option(help="How much it counts.")] = defaults.DEFAULT_LM_WEIGHT
     word_bonus: Annotated[float, Option(help="What it adds for each word.")] = defaults.DEFAULT_WORD_BONUS
+    non_word_cost: Annotated[
+        float, Option(help="What a word outside the dictionary costs in the search.")
+    ] = defaults.DEFAULT_NON_WORD_COST
     language: Annotated[str | None, Option(metavar="CODE", help="As fr or French.  [default: detect]")] = None
     task: Annotated[defaults.Task, Option(help="translate gives English, with Whisper.")] = "transcribe"
     beam: Annotated[
@@ -59,10 +65,12 @@ class Recognition:
             hotwords = read_hotwords(self.hotwords or [], self.hotword or [])
         return {
             "plain": self.plain,
+            "fillers": self.fillers,
             "hotwords": hotwords,
             "lm": self.lm,
             "lm_weight": self.lm_weight,
             "word_bonus": self.word_bonus,
+            "non_word_cost": self.non_word_cost,
             "language": self.language,
             "task": self.task,
             "beam": self.beam,

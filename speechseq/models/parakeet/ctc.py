@@ -18,6 +18,7 @@ from speechseq.store.checkpoint import TOKENIZER
 
 
 class ParakeetCtc(CtcModel):
+    honours = CtcModel.honours | {"non_word_cost"}
     streams = verifies_phrases = True
     encoder: FastConformerEncoder
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk, ChunkingOptions
+from speechseq.decoding.alphabets import cost_tokens
 from speechseq.decoding.ctc import Search, TokenHypothesis
 from speechseq.decoding.marks import with_marks_attached
 from speechseq.decoding.transducer import TransducerSearch
@@ -34,7 +35,7 @@ _SPEECH = (Evidence(words=4), Evidence(words=1, clear_phonemes=1))
 
 class ParakeetTransducer(FrameModel):
     default_beam = 1
-    honours = frozenset[str]()
+    honours = frozenset({"hotwords"})
     punctuates = True
     languages = tuple(_LANGUAGES.split())
     streams = True
@@ -52,6 +53,8 @@ class ParakeetTransducer(FrameModel):
         super()._configure(settings)
         if self.beam > 1:
             raise SpeechseqError(f"{self.name} has no beam search; use --model {DEFAULT_MODEL}")
+        # The network cannot be told a language, so the search keeps to that language's letters.
+        self._token_costs = cost_tokens(self.vocabulary, settings.language) if settings.language else None
 
     def features(self, chunk: Chunk) -> Floats:
         return transducer_features(chunk.power)
@@ -60,9 +63,10 @@ class ParakeetTransducer(FrameModel):
         return CacheAwareDecoder(self, self.encoder, transducer_features, start)
 
     def new_search(self, first_frame: int) -> Search:
-        return TransducerSearch(self._decoder, self.vocabulary.blank, first_frame)
+        hotwords = self.hotwords if self.settings.hotwords else None
+        return TransducerSearch(self._decoder, self.vocabulary, first_frame, hotwords, self._token_costs)
 
-    def words_of(self, hypothesis: TokenHypothesis) -> list[FrameWord]:
+    def _join_tokens(self, hypothesis: TokenHypothesis) -> list[FrameWord]:
         # A mark may come long after its word, and says nothing of the word's time or probability.
         spikes = list(hypothesis.spikes)
         for index, spike in enumerate(spikes[1:], 1):
@@ -88,7 +92,7 @@ class ParakeetTransducer(FrameModel):
         return np.stack(guide.rows)
 
     def _speech_in(self, part: Chunk) -> list[FrameWord]:
-        words = self.best_words(self.search(self.first_frame_of(part), self.encode(part)))
+        words = self.words_of(self.search(self.first_frame_of(part), self.encode(part)).hypotheses()[0])
         return words if self._is_speech(part, words) else []
 
     def _is_speech(self, chunk: Chunk, words: list[FrameWord]) -> bool:

@@ -2,19 +2,22 @@
 
 import json
 from functools import partial
+from typing import cast
 
 from starlette.datastructures import QueryParams
 from starlette.websockets import WebSocket
 
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.defaults import Fillers
 from speechseq.live.events import Event
 from speechseq.live.stream import Stream
 from speechseq.servers.limits import Refusal
 from speechseq.servers.protocols.sockets import SocketEndpoint, until_gone
 from speechseq.servers.session import ClientSession, checked_rate
 from speechseq.servers.tasks import on_thread, race
+from speechseq.settings import Changes
 
-_PARAMETERS = ("sample_rate", "language", "hotword", "wake", "plain", "captions", "api_key")
+_PARAMETERS = ("sample_rate", "language", "hotword", "wake", "plain", "fillers", "captions", "api_key")
 
 
 class EventsEndpoint(SocketEndpoint):
@@ -50,10 +53,10 @@ class EventsEndpoint(SocketEndpoint):
             if wakes is None:
                 raise Refusal("without captions, give a wake phrase: ?wake=hey+computer")
             return None, wakes
-        recognizer = self.models.recognizer_for(
-            query.getlist("hotword"), language=query.get("language"), plain=_switch(query, "plain", False)
-        )
-        return recognizer.stream(), wakes
+        changes: Changes = {"language": query.get("language"), "plain": _switch(query, "plain", False)}
+        if "fillers" in query:
+            changes["fillers"] = cast(Fillers, query["fillers"].lower())  # the settings check it
+        return self.models.recognizer_for(query.getlist("hotword"), **changes).stream(), wakes
 
 
 def _switch(query: QueryParams, name: str, default: bool) -> bool:

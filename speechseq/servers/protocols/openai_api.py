@@ -5,13 +5,13 @@ import zlib
 from collections.abc import AsyncGenerator, Sequence
 from functools import partial
 from statistics import fmean
-from typing import Any
+from typing import Any, cast, get_args
 
 from starlette.datastructures import FormData
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Message, Scope, Send
 
-from speechseq.defaults import Task
+from speechseq.defaults import Fillers, Task
 from speechseq.formats.subtitles import as_srt, as_vtt
 from speechseq.languages import NAMES, UNDETERMINED, code_of, space_between
 from speechseq.recognizer import Recognizer, model_of
@@ -79,6 +79,8 @@ class AudioEndpoint(UploadEndpoint):
         # Clients send this to every model, so one that cannot sample ignores it.
         if (temperature := _temperature(form)) is not None and self.models.honours("temperature"):
             changes["temperature"] = temperature
+        for fillers in _choices(form, "fillers", get_args(Fillers)):
+            changes["fillers"] = cast(Fillers, fillers)
         return self.models.recognizer_for(_texts(form, "keywords"), **changes)
 
     def _details(

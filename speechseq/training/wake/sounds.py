@@ -15,6 +15,7 @@ from speechseq.arrays import Floats
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.decoding.dictionary import dictionary_text
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.errors import AudioError
 from speechseq.models.phonemes.features import HOPS_PER_TICK, Leveller, pooled
@@ -25,7 +26,6 @@ from speechseq.wake.calibration import common_words
 from speechseq.wake.dictionary import (
     BLANK,
     LETTERS,
-    dictionary_text,
     names_of,
     spelt,
 )

@@ -1,0 +1,59 @@
+"""The rules of `speechseq.text` in their places, for a model that punctuates and names no language."""
+
+import pytest
+
+from speechseq.decoding.words import FrameWord
+from speechseq.errors import SpeechseqError
+from speechseq.models.protocol import Hypothesis
+from speechseq.pipeline.stages import Pipeline, PostProcessor, unformat_words
+from speechseq.settings import Settings
+from tests.planted_models import PlantedCtc, chunk_at
+
+
+class Punctuating(PlantedCtc):
+    punctuates = True
+
+
+def framed(text):
+    return [FrameWord(word, 4 * at, 4 * at + 3, 0.9) for at, word in enumerate(text.split())]
+
+
+def written(*texts, language="und", **settings):
+    processor = PostProcessor(Pipeline(Punctuating("_a", Settings(**settings))))
+    return [processor.segment(chunk_at(0), Hypothesis(framed(text), language)).text for text in texts]
+
+
+SAID = "Um, the the Nasa budget grows twenty, uh, five percent to morrow."
+
+
+@pytest.mark.parametrize(
+    ("settings", "text"),
+    [
+        ({}, "Um, the the NASA budget grows 25% tomorrow."),
+        ({"fillers": "drop"}, "The NASA budget grows 25% tomorrow."),
+        ({"plain": True}, "um the the nasa budget grows twenty uh five percent tomorrow"),
+        ({"plain": True, "fillers": "drop"}, "the nasa budget grows twenty five percent tomorrow"),
+    ],
+)
+def test_each_setting_has_its_stages(settings, text):
+    assert written(SAID, **settings) == [text]
+
+
+@pytest.mark.parametrize("language", ["und", "de"])
+def test_other_languages_are_left_alone(language):
+    texts = ["Er kommt um sieben Uhr.", "Um acht.", "Il a six euros.", "Tenho um gato."]
+    assert written(*texts, language=language, fillers="drop") == texts
+
+
+def test_a_few_words_are_in_the_language_of_those_before():
+    assert written("Thank you.", "Um.", "Um, okay.", fillers="drop") == ["Thank you.", "", "Okay."]
+
+
+def test_partials_and_commits_have_todays_spelling():
+    words = unformat_words(PlantedCtc("_a", Settings()), framed("until to morrow then"))
+    assert [word[:3] for word in words] == [("until", 0, 3), ("tomorrow", 4, 11), ("then", 12, 15)]
+
+
+def test_fillers_are_kept_or_dropped():
+    with pytest.raises(SpeechseqError, match="fillers must be keep or drop, not 'remove'"):
+        Settings(fillers="remove")
