@@ -10,6 +10,7 @@ CMUDICT = Path(__file__).with_name("data") / "cmudict.txt.xz"
 _ENDINGS = ("s", "ed", "ing", "ly", "ness")
 # In letters. With shorter parts, most garbled words would pass.
 _SHORTEST_STEM, _SHORTEST_HEAD, _SHORTEST_TAIL, _SHORTEST_COMPOUND = 5, 4, 3, 9
+_PAGE_CHARACTERS = 1024
 _REMEMBERED_WORDS = 20_000
 
 
@@ -22,7 +23,7 @@ def dictionary_text() -> str:
 def find_pronunciations(word: str) -> list[str]:
     text, key, found = dictionary_text(), f"\n{word}\t", []
     at = _find_line(key)
-    while text.startswith(key, at):
+    while at >= 0 and text.startswith(key, at):
         start, at = at + len(key), text.index("\n", at + 1)
         found.append(text[start:at])
     return found
@@ -45,7 +46,7 @@ def is_derived(word: str) -> bool:
 
 @lru_cache(_REMEMBERED_WORDS)
 def begins_entry(letters: str) -> bool:
-    return dictionary_text().startswith(key := f"\n{letters}", _find_line(key))
+    return _find_line(f"\n{letters}") >= 0
 
 
 def _is_entry(word: str) -> bool:
@@ -59,10 +60,15 @@ def _is_stem(stem: str, ending: str) -> bool:
 
 
 def _find_line(key: str) -> int:
-    """Where the first line that sorts at or after `key` begins."""
+    """Where the first line that begins with `key` is, or -1."""
+    lines, places = _index()
+    page = max(bisect.bisect_left(lines, key), 1)
+    return dictionary_text().find(key, places[page - 1], places[page] + len(key))
+
+
+@cache
+def _index() -> tuple[list[str], list[int]]:
+    """The first word of each page with its line's break, and where it is. The last place is the end."""
     text = dictionary_text()
-
-    def read_line(at: int) -> str:
-        return text[(start := text.rfind("\n", 0, at + 1)) : start + len(key)]
-
-    return bisect.bisect_left(range(len(text) - 1), key, key=read_line)
+    places = [text.rfind("\n", 0, at + 1) for at in range(0, len(text) - 1, _PAGE_CHARACTERS)]
+    return [text[place : text.index("\t", place) + 1] for place in places], [*places, len(text)]
