@@ -27,7 +27,7 @@ def decode_all(model: FrameModel, encoded: Encoded, rounds: int = 3) -> tuple[li
     for _ in range(rounds):
         started = time.perf_counter()
         fresh = model.using(model.settings.changed({"hotwords": ()})).using(model.settings)
-        readings = [[fresh.decode(*chunk) for chunk in chunks] for chunks in encoded]
+        hypotheses = [[fresh.decode(*chunk) for chunk in chunks] for chunks in encoded]
         times.append(time.perf_counter() - started)
-    texts = [" ".join(w.text for r in clip if r.is_speech for w in r.words) for clip in readings]
+    texts = [" ".join(w.text for r in clip if r.is_speech for w in r.words) for clip in hypotheses]
     return texts, statistics.median(times)

@@ -36,10 +36,10 @@ from speechseq.wake.second_stage import SecondStage, Window, excerpt_of
 # Candidates, and false alarms, an hour for the mean phrase.
 RATES = Thresholds(candidate=300, alone=0.2, combined=0.2)
 PHRASES, PHRASES_FOR_BOTH_STAGES = 4000, 800
-PIECE = round(3.2 * SAMPLE_RATE)  # about what the second stage reads
-# A phrase that straddles two pieces is lost.
-PIECES_AN_HOUR = 3600 / (3.2 - 0.6)
-BEST = 20  # pieces of each phrase
+CHUNK_SAMPLES = round(3.2 * SAMPLE_RATE)  # about what the second stage reads
+# A phrase that straddles two chunks is lost.
+CHUNKS_AN_HOUR = 3600 / (3.2 - 0.6)
+BEST = 20  # chunks of each phrase
 Scores = NDArray[np.floating]
 
 
@@ -51,9 +51,9 @@ class Sample(NamedTuple):
 def samples(model: FrameModel) -> Iterator[Sample]:
     chance, noises = np.random.default_rng(0), [clip.samples() for clip in training_noises()]
     speech = np.concatenate([clip.samples() for clip in split_by_speaker()[1]])
-    for piece in speech[: len(speech) // PIECE * PIECE].reshape(-1, PIECE):
-        noise = some_noise(PIECE, noises, chance)
-        (timeline := Timeline(model.chunking.mel_bands)).feed(with_noise(piece, noise, decibels=10))
+    for chunk in speech[: len(speech) // CHUNK_SAMPLES * CHUNK_SAMPLES].reshape(-1, CHUNK_SAMPLES):
+        noise = some_noise(CHUNK_SAMPLES, noises, chance)
+        (timeline := Timeline(model.chunking.mel_bands)).feed(with_noise(chunk, noise, decibels=10))
         features = Leveller().feed(pooled(timeline.power(0, timeline.end)))
         yield Sample(features, excerpt_of(model, timeline, 0))
 
@@ -77,12 +77,12 @@ def random_phrases(sentences: list[list[str]]) -> list[Phrase]:
     return phrases
 
 
-def first_stage_scores(phrases: list[Phrase], pieces: list[Sample]) -> tuple[Scores, NDArray[np.int64]]:
-    """[phrases, pieces]: the best score, and the ticks at which it starts and ends."""
+def first_stage_scores(phrases: list[Phrase], chunks: list[Sample]) -> tuple[Scores, NDArray[np.int64]]:
+    """[phrases, chunks]: the best score, and the ticks at which it starts and ends."""
     search, best, spans = KeywordSearch([phrase.pronunciations[0] for phrase in phrases], BLANK), [], []
-    for piece in pieces:
+    for chunk in chunks:
         search.drop_paths_before(2**31)
-        scores, starts = search.feed(heard_in(piece.features).log_probs, 0)
+        scores, starts = search.feed(heard_in(chunk.features).log_probs, 0)
         best.append(scores.max(axis=0))
         last = scores.argmax(axis=0)
         spans.append(np.column_stack([starts[last, range(len(last))], last + 1]))
@@ -90,12 +90,12 @@ def first_stage_scores(phrases: list[Phrase], pieces: list[Sample]) -> tuple[Sco
 
 
 def combined_scores(
-    model: FrameModel, phrase: Phrase, pieces: list[Sample], first: Scores, spans: NDArray[np.int64]
+    model: FrameModel, phrase: Phrase, chunks: list[Sample], first: Scores, spans: NDArray[np.int64]
 ) -> list[float]:
     stage, scores = SecondStage(model, [phrase]), []
     for index in np.argsort(-first)[:BEST]:
         candidate = Candidate(phrase, spans[index, 0], spans[index, 1], first[index], RATES)
-        scores.append(combined(first[index], stage.verify(pieces[index].window, candidate)))
+        scores.append(combined(first[index], stage.verify(chunks[index].window, candidate)))
     return scores
 
 
@@ -133,15 +133,15 @@ def main() -> None:
         clips("speech/train"),
     )
     sentences = [clip.text.lower().split() for clip in training]
-    pieces, phrases = list(samples(model)), random_phrases(sentences)
-    first, spans = first_stage_scores(phrases, pieces)
+    chunks, phrases = list(samples(model)), random_phrases(sentences)
+    first, spans = first_stage_scores(phrases, chunks)
     weights, levels = fit_levels(phrases, first)
     both = [
-        combined_scores(model, phrases[n], pieces, first[n], spans[n]) for n in range(PHRASES_FOR_BOTH_STAGES)
+        combined_scores(model, phrases[n], chunks, first[n], spans[n]) for n in range(PHRASES_FOR_BOTH_STAGES)
     ]
-    hours = len(pieces) / PIECES_AN_HOUR
+    hours = len(chunks) / CHUNKS_AN_HOUR
     learnt = {
-        "bars": {
+        "thresholds": {
             "candidate": fit_threshold(levels, first, RATES.candidate * hours),
             "alone": fit_threshold(levels, first, RATES.alone * hours),
             "combined": fit_threshold(levels[: len(both)], np.array(both), RATES.combined * hours),
@@ -150,7 +150,7 @@ def main() -> None:
         "common": ",".join(common(sentences, sum(clip.duration for clip in training) / 3600)),
     }
     (DATA / "calibration.json").write_text(json.dumps(learnt) + "\n", encoding="utf-8")
-    print(learnt["bars"])
+    print(learnt["thresholds"])
 
 
 if __name__ == "__main__":

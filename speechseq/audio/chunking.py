@@ -1,4 +1,4 @@
-"""ChunkingOptions audio of any length into chunks for the network, at pauses and without long silences."""
+"""Cuts audio of any length into chunks for the network, at pauses and without long silences."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

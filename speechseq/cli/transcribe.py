@@ -32,7 +32,9 @@ def transcribe(
     max_line_count: output.LineCount = defaults.DEFAULT_LINE_COUNT,
     max_cue_seconds: output.CueSeconds = defaults.DEFAULT_CUE_SECONDS,
     max_cps: output.CharactersPerSecond = defaults.DEFAULT_CPS,
-    nbest: Annotated[int, Option(min=1, help="In json, list up to this many readings of each segment.")] = 1,
+    nbest: Annotated[
+        int, Option(min=1, help="In json, list up to this many hypotheses of each segment.")
+    ] = 1,
     force: Annotated[
         bool, Option("--force", help="Redo finished files, and replace files without keeping a backup.")
     ] = False,

@@ -1,4 +1,4 @@
-"""Follows many short token sequences through endless CTC log-probabilities."""
+"""Keyword spotting: follows many short token sequences through endless CTC log-probabilities."""
 
 from collections.abc import Sequence
 from itertools import groupby

@@ -40,11 +40,11 @@ def skip(problem: SpeechseqError) -> None:
     _log.warning("Skipped %s", problem)
 
 
-def usable_readings(
+def usable_examples(
     utterances: Sequence[Utterance], recognizer: Recognizer, progress: Progress
 ) -> list[Example]:
     """The others are reported."""
-    model, readings = model_of(recognizer).ctc("be trained"), []
+    model, examples = model_of(recognizer).ctc("be trained"), []
     speller = Speller(model.vocabulary, heard="")
     for done, utterance in enumerate(utterances):
         progress("Example", done, len(utterances))
@@ -58,27 +58,27 @@ def usable_readings(
                 tokens = _tokens_of(text, Speller(model.vocabulary, heard.text))
             else:
                 tokens = _tokens_of(text, speller)
-            readings.append(_checked(Example(utterance, power, tokens)))
+            examples.append(_checked(Example(utterance, power, tokens)))
         except AudioError as error:  # it names the file
             skip(error)
         except SpeechseqError as error:
             skip(SpeechseqError(f"{utterance.name}: {error}"))
-    return readings
+    return examples
 
 
 def split(
-    readings: Sequence[Example], share: float, most: int, seed: int
+    examples: Sequence[Example], share: float, most: int, seed: int
 ) -> tuple[list[Example], list[Example]]:
-    """For training and for validation. All readings of one text fall on the same side."""
-    texts = sorted({tuple(reading.tokens) for reading in readings})
+    """For training and for validation. All examples of one text fall on the same side."""
+    texts = sorted({tuple(example.tokens) for example in examples})
     if len(texts) < 2:
         raise SpeechseqError(f"training needs usable readings of 2 texts or more, and has {len(texts)}")
     count = min(max(round(share * len(texts)), 1), len(texts) - 1, most)
     random = np.random.default_rng(seed)
     held = {texts[index] for index in random.permutation(len(texts))[:count]}
     # Shuffled, since there may be time to validate on only the first.
-    mixed = [readings[index] for index in random.permutation(len(readings))]
-    return [r for r in mixed if tuple(r.tokens) not in held], [r for r in mixed if tuple(r.tokens) in held]
+    mixed = [examples[index] for index in random.permutation(len(examples))]
+    return [e for e in mixed if tuple(e.tokens) not in held], [e for e in mixed if tuple(e.tokens) in held]
 
 
 def _power_of(utterance: Utterance, bands: int) -> Floats:
@@ -110,9 +110,9 @@ def _tokens_of(text: str, speller: Speller) -> list[int]:
     return tokens
 
 
-def _checked(reading: Example) -> Example:
+def _checked(example: Example) -> Example:
     # CTC emits a token a frame at most, and a blank between two that are the same.
-    needed = len(reading.tokens) + sum(first == second for first, second in pairwise(reading.tokens))
-    if needed * HOPS_PER_FRAME > len(reading.power):
-        raise SpeechseqError(f"its text is too long for its {reading.seconds:.1f} s of sound")
-    return reading
+    needed = len(example.tokens) + sum(first == second for first, second in pairwise(example.tokens))
+    if needed * HOPS_PER_FRAME > len(example.power):
+        raise SpeechseqError(f"its text is too long for its {example.seconds:.1f} s of sound")
+    return example

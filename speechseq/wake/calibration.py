@@ -115,7 +115,7 @@ def common_words() -> list[str]:
 
 
 def _by_chance(sounds: Sounds) -> Thresholds:
-    weights, lines = _learnt()["weights"], _learnt()["bars"]
+    weights, lines = _learnt()["weights"], _learnt()["thresholds"]
     level = sum(weights.get(trait, 0) * amount for trait, amount in traits_of(sounds).items())
     return Thresholds(**{name: slope * level + offset for name, (slope, offset) in lines.items()})
 

@@ -17,7 +17,7 @@ _PATIENCE_FRAMES = 63  # 5 s
 _LONGEST_FRAMES = 350  # from the phrase's start: 28 s, which the timeline still holds after the largest step
 _STEP_FRAMES = 4
 # Where the recogniser fits the phrase worse than this, the first stage knows better where it ends.
-_TRUSTED_FIT = -15.0
+_TRUSTED_FIT_NATS = -15.0
 
 
 class Commands:
@@ -91,7 +91,7 @@ class _Command:
         window, boundary = self._second_stage.read(timeline, self._utterance.start, end), self._phrase_end
         if (
             self._phrase
-            and (match := self._second_stage.match(window, self._phrase)).log_ratio > _TRUSTED_FIT
+            and (match := self._second_stage.match(window, self._phrase)).log_ratio > _TRUSTED_FIT_NATS
         ):
             boundary = match.end
         words = [word for word in self._second_stage.words(window) if word.start >= boundary]

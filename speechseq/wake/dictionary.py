@@ -1,4 +1,4 @@
-"""How English words sound: CMU's dictionary, and a network's guess for words that it lacks."""
+"""Grapheme-to-phoneme conversion (G2P): CMU's dictionary, and a network's guess for words that it lacks."""
 
 import string
 from functools import cache
@@ -24,7 +24,7 @@ LETTERS = " '" + string.ascii_lowercase
 Sounds = tuple[int, ...]
 
 _GUESSES = 3
-_GUESS_MARGIN = 1.5
+_GUESS_MARGIN_NATS = 1.5
 
 
 def sounds_from(names: str) -> Sounds:
@@ -48,12 +48,12 @@ def looked_up(word: str) -> list[Sounds]:
 
 
 def guessed(word: str) -> list[Sounds]:
-    """The likeliest readings of a word made of `LETTERS`, best first."""
+    """The likeliest pronunciations of a word made of `LETTERS`, best first."""
     [log_probs], _ = _letter_to_sound().run(np.array([LETTERS.index(c) for c in f" {word} "], np.int64), [])
     search = BeamSearch(BLANK, width=8)
     search.feed(log_probs)
     best = [guess for guess in search.hypotheses() if guess.tokens][:_GUESSES]
-    return [guess.tokens for guess in best if guess.log_prob >= best[0].log_prob - _GUESS_MARGIN]
+    return [guess.tokens for guess in best if guess.log_prob >= best[0].log_prob - _GUESS_MARGIN_NATS]
 
 
 @cache

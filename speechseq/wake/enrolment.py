@@ -26,12 +26,12 @@ from speechseq.wake.phrases import MOST_LETTERS, Phrase, typed_phrase, words_of
 from speechseq.wake.second_stage import excerpt_of
 
 FEWEST_RECORDINGS = 3
-LONGEST_RECORDING = 15  # seconds
+LONGEST_RECORDING_SECONDS = 15
 _MOST_LEARNT = 3  # of pronunciations, and of spellings
 _GUESSES = 12
 # Each recording is also heard in hiss this far below it, since the room will not always be quiet.
 _HISS_DECIBELS = (60, 24, 14)
-_WORST = -30.0
+_WORST_NATS = -30.0
 _log = logging.getLogger(__name__)
 
 Variant = TypeVar("Variant", bound=Hashable)
@@ -47,9 +47,9 @@ def read_take(path: Path) -> Take:
     try:
         for block in AudioFile(path):
             blocks.append(block)
-            if sum(map(len, blocks)) > LONGEST_RECORDING * SAMPLE_RATE:
+            if sum(map(len, blocks)) > LONGEST_RECORDING_SECONDS * SAMPLE_RATE:
                 raise AudioError(
-                    f"{path} is longer than {LONGEST_RECORDING} s; give the phrase once in each file"
+                    f"{path} is longer than {LONGEST_RECORDING_SECONDS} s; give the phrase once in each file"
                 )
     except OSError as error:
         raise AudioError(f"{path}: {error.strerror}") from error
@@ -59,7 +59,7 @@ def read_take(path: Path) -> Take:
 def enrolled(
     name: str, takes: Sequence[Take], model: FrameModel | None, pronunciations: Mapping[str, str]
 ) -> Phrase:
-    """The phrase as typed, if it can be, and the readings that best fit all the recordings."""
+    """The phrase as typed, if it can be, and the variants that best fit all the recordings."""
     typed = Phrase(name, (), ())
     if pronunciations or all(set(word) <= set(LETTERS) for word in words_of(name)):
         typed = typed_phrase(name, pronunciations)
@@ -116,20 +116,22 @@ def _learnt_spellings(takes: Sequence[Take], model: FrameModel, typed: Sequence[
             if shortest <= len(guess) <= MOST_LETTERS and set(guess) <= set(LETTERS)
         ),
     )
-    scores = np.full((len(heard), len(options)), _WORST)
+    scores = np.full((len(heard), len(options)), _WORST_NATS)
     for column, letters in enumerate(options):
         with suppress(ValueError):  # the model has no such letter
             scorer = PhraseScorer(letters, model.vocabulary)
             for row, log_probs in enumerate(heard):
-                scores[row, column] = max([_WORST, *(m.log_ratio for m in scorer.matches(log_probs, True))])
+                scores[row, column] = max(
+                    [_WORST_NATS, *(m.log_ratio for m in scorer.matches(log_probs, True))]
+                )
     return [options[index] for index in _covering(scores, len(typed), enough=-2.0)]
 
 
 def _covering(scores: Floats, given: int, enough: float) -> list[int]:
     """The first `given` columns, and then those that raise the rows' best scores most, up to `enough`."""
-    scores, chosen = np.clip(scores, _WORST, enough), list(range(given))
+    scores, chosen = np.clip(scores, _WORST_NATS, enough), list(range(given))
     while len(chosen) < min(given + _MOST_LEARNT, scores.shape[1]):
-        best = scores[:, chosen].max(axis=1, initial=_WORST - 1)
+        best = scores[:, chosen].max(axis=1, initial=_WORST_NATS - 1)
         gains = np.maximum(scores - best[:, None], 0).mean(axis=0)
         if gains.max() < 0.25:
             break

@@ -1,4 +1,4 @@
-"""The recogniser's verify of a candidate."""
+"""The verifier: the recogniser scores each candidate of the first stage."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -27,7 +27,7 @@ _SHORT_LEAD_FRAMES = 4  # of background, where the stream has too little before 
 _ONSET_FRAMES = 2  # before the phrase's first token, which a misheard one may fill
 
 _DRIFT_TICKS = 7  # as `_DRIFT_FRAMES`, for phonemes
-_NO_MATCH = -100.0
+_NO_MATCH_NATS = -100.0
 
 
 class Window(NamedTuple):
@@ -94,7 +94,7 @@ class SecondStage:
             for match in scorer.matches(window.log_probs, ended=True)
             if abs(first + match.end - end) <= _DRIFT_FRAMES
         ]
-        return max(matches, default=Match(_NO_MATCH, candidate.start // TICKS_PER_FRAME, end))
+        return max(matches, default=Match(_NO_MATCH_NATS, candidate.start // TICKS_PER_FRAME, end))
 
     def words(self, window: Window) -> list[FrameWord]:
         return self.model.best_words(self.model.search(window.first_frame, window.log_probs))
@@ -105,5 +105,5 @@ def _by_sound(window: Window, candidate: Candidate) -> Fit | None:
         return None
     first, last = (t - window.first_frame * TICKS_PER_FRAME for t in (candidate.start, candidate.end))
     scores, _ = KeywordSearch(candidate.phrase.pronunciations, BLANK).feed(window.phonemes, 0)
-    score = np.max(scores[max(last - _DRIFT_TICKS, 0) : last + _DRIFT_TICKS], initial=_NO_MATCH)
+    score = np.max(scores[max(last - _DRIFT_TICKS, 0) : last + _DRIFT_TICKS], initial=_NO_MATCH_NATS)
     return Fit(float(score), -float(window.phonemes[max(first - 2, 0) : last + 3].max(axis=1).sum()))

@@ -29,4 +29,4 @@ def test_a_stored_folder_still_computes_the_same(name):
     recognizer = speechseq.load(STORED / name, device="cpu", plain=True, threads=1)
     expected = json.loads((STORED / "outputs.json").read_bytes())[name]
     np.testing.assert_allclose(outputs_of(model_of(recognizer)), expected, atol=0.1)
-    assert set(recognizer.transcribe(HELLO).text) <= set(" abcdefghijklmnopqrstuvwxyz")
+    assert set() < set(recognizer.transcribe(HELLO).text) <= set(" abcdefghijklmnopqrstuvwxyz")

@@ -15,7 +15,7 @@ from speechseq.runtime.small_runner import SmallRunner
 
 @dataclass(frozen=True)
 class BoundDecoder:
-    """The decoder over one source, as `search.attention` takes it."""
+    """The decoder over one source, as `decoding.attention` takes it."""
 
     graph: SmallRunner
     end: int

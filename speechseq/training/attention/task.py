@@ -30,7 +30,7 @@ from speechseq.training.job import Job
 from speechseq.training.utterances import skip
 
 _STEPS = 400
-_SHORTEST_PART = 20  # frames
+_SHORTEST_PART_FRAMES = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +109,7 @@ def _forward(network: AttentionRecognizer, examples: Sequence[Aligned]) -> tuple
 def _parts(examples: list[Aligned], random: np.random.Generator) -> list[Aligned]:
     """Stretches of one random length, or a decoder would learn so few sentences by heart."""
     longest = max(len(example.states) for example in examples)
-    length = max(int(random.uniform(0, 1.25) * longest), _SHORTEST_PART)
+    length = max(int(random.uniform(0, 1.25) * longest), _SHORTEST_PART_FRAMES)
     starts = random.integers([max(len(example.states) - length, 0) + 1 for example in examples])
     return [example.part(start, start + length) for example, start in zip(examples, starts, strict=True)]
 

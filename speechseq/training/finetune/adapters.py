@@ -1,4 +1,4 @@
-"""Which of the recogniser's weights learn, and how far they have moved."""
+"""Which weights learn (LoRA adapters, the top layers or all), and how far they have moved."""
 
 from typing import Literal
 

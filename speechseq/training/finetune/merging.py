@@ -1,6 +1,6 @@
 """Writes a fine-tuned recogniser as a checkpoint like the one it began as, which every command takes.
 
-This undoes the renaming and folding of `runtime.parakeet_weights`. Both are linear, so changes go back alone.
+This undoes the renaming and folding of `parakeet_weights`. Both are linear, so changes go back alone.
 """
 
 import shutil

@@ -32,11 +32,11 @@ from speechseq.training.finetune import adapters
 from speechseq.training.finetune.merging import write_merged
 from speechseq.training.finetune.perturbing import batch_features
 from speechseq.training.job import Job
-from speechseq.training.utterances import Example, skip, split, usable_readings
+from speechseq.training.utterances import Example, skip, split, usable_examples
 
-_RATES = {"adapters": 5e-4, "top": 5e-5, "all": 2e-5}
+_LEARNING_RATES = {"adapters": 5e-4, "top": 5e-5, "all": 2e-5}
 _MOST_VALIDATION_TEXTS = 100
-_VALIDATION_TIME = 0.05  # of the minutes, before training and again after it
+_VALIDATION_TIME_SHARE = 0.05  # of the minutes, before training and again after it
 # Writing, converting and loading the result take up to this many times as long as loading the network.
 _FINISH_PER_LOAD = 2
 _log = logging.getLogger(__name__)
@@ -67,15 +67,15 @@ def run(job: Job, options: FinetuneOptions) -> list[str]:
         if STORE.kind_for(start.config) is not PARAKEET_CTC:
             raise ModelError(f"only Parakeet CTC models, such as {DEFAULT_MODEL}, can be fine-tuned")
     recognizer = _load(options.model, job)
-    readings = usable_readings(utterances, recognizer, job.progress)
-    lessons, checks = split(readings, options.validation, _MOST_VALIDATION_TEXTS, options.seed)
-    minutes = sum(reading.seconds for reading in lessons) / 60
+    examples = usable_examples(utterances, recognizer, job.progress)
+    lessons, checks = split(examples, options.validation, _MOST_VALIDATION_TEXTS, options.seed)
+    minutes = sum(example.seconds for example in lessons) / 60
     _log.info(
         "Training on %d readings (%.1f minutes), and keeping %d apart.", len(lessons), minutes, len(checks)
     )
 
     began = time.monotonic()
-    allowed = _VALIDATION_TIME * 60 * (options.minutes or math.inf)
+    allowed = _VALIDATION_TIME_SHARE * 60 * (options.minutes or math.inf)
     before = _transcripts(recognizer, checks, job, allowed) if job.leads else []
     del recognizer  # its weights would stay in memory
     if job.leads:
@@ -86,7 +86,7 @@ def run(job: Job, options: FinetuneOptions) -> list[str]:
     after = _transcripts(_load(str(job.folder), job), checks[: len(before)], job, math.inf)
     if _wer(checks, after) > _wer(checks, before):
         _log.warning("The new model reads the validation split worse. Check the texts, or record more.")
-    words = sum(len(reading.utterance.reference.split()) for reading in checks[: len(before)])
+    words = sum(len(example.utterance.reference.split()) for example in checks[: len(before)])
     return [
         f"Validation: {len(before)} readings, {words} words",
         f"WER before: {_wer(checks, before):.2f}",
@@ -110,7 +110,7 @@ def _train(
     network.to(job.device)
     learning = [weight for weight in network.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(
-        learning, options.learning_rate or _RATES[method], (0.9, 0.98), weight_decay=0, fused=True
+        learning, options.learning_rate or _LEARNING_RATES[method], (0.9, 0.98), weight_decay=0, fused=True
     )
     spare = validation_seconds + _FINISH_PER_LOAD * (time.monotonic() - began)
 
@@ -121,7 +121,7 @@ def _train(
             network, list(map(torch.from_numpy, features)), [r.tokens for r in chosen], start.blank
         )
 
-    lengths = [reading.seconds for reading in lessons]
+    lengths = [example.seconds for example in lessons]
     steps = default_steps(len(bucketed(lengths, options.batch_seconds)) / processes.count())
     job.fit(network, [optimizer], lengths, options.batch_seconds, loss_of, steps=steps, spare_seconds=spare)
     if job.leads:
@@ -130,7 +130,7 @@ def _train(
 
 
 def default_steps(batches: float) -> int:
-    """A few readings are gone through ten times or so, and hours of them once."""
+    """A few examples are gone through ten times or so, and hours of them once."""
     return math.ceil(max(20 * batches**0.5, batches))
 
 
@@ -148,7 +148,7 @@ def ctc_loss(
     log_probs, _ = network(padded, hops, frames, frames[0], frames[:0], state)
     targets = torch.tensor([token for text in texts for token in text], device=device)
     lengths = hops // SUBSAMPLING, torch.tensor(list(map(len, texts)))
-    # Speeding a reading up can leave too few frames for its text.
+    # Speeding an example up can leave too few frames for its text.
     total = nn.functional.ctc_loss(
         log_probs.transpose(0, 1), targets, *lengths, blank, "sum", zero_infinity=True
     )
@@ -160,17 +160,17 @@ def _load(model: str, job: Job) -> Recognizer:
     return load(model, device="cpu", threads=torch.get_num_threads(), plain=True, progress=job.progress)
 
 
-def _transcripts(recognizer: Recognizer, readings: Sequence[Example], job: Job, seconds: float) -> list[str]:
+def _transcripts(recognizer: Recognizer, examples: Sequence[Example], job: Job, seconds: float) -> list[str]:
     """Of as many as there is time for."""
     texts, deadline = [], time.monotonic() + seconds
-    for done, reading in enumerate(readings):
-        job.progress("Validating", done, len(readings))
-        samples = np.concatenate([*reading.utterance.recording()])
+    for done, example in enumerate(examples):
+        job.progress("Validating", done, len(examples))
+        samples = np.concatenate([*example.utterance.recording()])
         texts.append(recognizer.transcribe(samples, sample_rate=SAMPLE_RATE).text)
         if time.monotonic() > deadline:
             break
     return texts
 
 
-def _wer(readings: Sequence[Example], texts: list[str]) -> float:
-    return word_error_rate([reading.utterance.reference for reading in readings[: len(texts)]], texts)
+def _wer(examples: Sequence[Example], texts: list[str]) -> float:
+    return word_error_rate([example.utterance.reference for example in examples[: len(texts)]], texts)
