@@ -15,7 +15,8 @@ from speechseq.servers.limits import Refusal
 from speechseq.servers.models import Models
 from speechseq.servers.protocols.events_api import EventsEndpoint
 from speechseq.servers.protocols.openai_api import AudioEndpoint, model_entry
-from speechseq.servers.protocols.page_api import PageEndpoint, file_routes
+from speechseq.servers.protocols.page_api import page_routes
+from speechseq.servers.protocols.page_files import file_routes
 from speechseq.servers.protocols.vosk_api import VoskEndpoint
 from speechseq.servers.scheduler import Scheduler
 
@@ -42,7 +43,7 @@ def build_app(models: Models, scheduler: Scheduler, access: Access) -> ASGIApp:
                 "/v1/audio/transcriptions", AudioEndpoint(models, scheduler, "transcribe"), methods=["POST"]
             ),
             Route("/v1/audio/translations", AudioEndpoint(models, scheduler, "translate"), methods=["POST"]),
-            Route("/page/transcript", PageEndpoint(models, scheduler), methods=["POST"]),
+            *page_routes(models, scheduler),
             WebSocketRoute("/v1/listen", EventsEndpoint(models, scheduler)),
             WebSocketRoute("/{any:path}", VoskEndpoint(models, scheduler)),
         ],

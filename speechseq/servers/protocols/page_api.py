@@ -1,48 +1,134 @@
-"""The page's files, and the upload that it alone uses."""
+"""The routes that the page alone uses. They change with it, and none of them stores anything."""
 
-from collections.abc import AsyncGenerator
-from importlib import resources
-from pathlib import PurePath
-from typing import Any
+from collections.abc import AsyncGenerator, Iterator
+from functools import partial
+from typing import Any, cast
 
-from starlette.datastructures import FormData
-from starlette.responses import Response
-from starlette.routing import Route
+from starlette.datastructures import FormData, UploadFile
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.types import Scope, Send
+from starlette.websockets import WebSocket
 
-from speechseq.formats.writers import WRITERS
+from speechseq.arrays import Floats
+from speechseq.audio.samples import as_pcm
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.defaults import OutputFormat
+from speechseq.formats.cues import USUAL_LAYOUT
+from speechseq.formats.saved import read_result
+from speechseq.formats.writers import WRITERS, written
+from speechseq.live.events import Event
+from speechseq.servers.limits import MEGABYTE, Refusal
+from speechseq.servers.models import Models
+from speechseq.servers.protocols.events_api import EventsEndpoint
+from speechseq.servers.scheduler import Scheduler
+from speechseq.servers.tasks import on_thread
 from speechseq.servers.uploads import Upload, UploadEndpoint
 
-# Not by `mimetypes`, which on Windows may call a script plain text.
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; media-src blob:; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
+# An hour's result is about 1 MB, and 4 MB once an editor has indented it.
+_LARGEST_RESULT_BYTES = 32 * MEGABYTE
+# Four hours of fast speech. Breaking them into cues is one turn's work.
+_MOST_WORDS = 60_000
+_SOUND_BYTES_PER_TURN = 60 * SAMPLE_RATE * 2
 
 
-def file_routes() -> list[Route]:
-    """Each is read now, so that no request's path ever reaches the disk."""
+def page_routes(models: Models, scheduler: Scheduler) -> list[BaseRoute]:
+    async def describe(request: Request) -> Response:
+        setup = {
+            "model": models.name,
+            "formats": list(WRITERS),
+            "hotwords": models.honours("hotwords"),
+            "phrases": models.phrases,
+            "upload_megabytes": scheduler.limits.upload_megabytes,
+        }
+        return JSONResponse(setup, headers={"Cache-Control": "no-store"})
+
+    async def check_phrases(request: Request) -> Response:
+        with scheduler.admitted("live"):
+            warnings = await on_thread(
+                None, partial(models.check_phrases, request.query_params.getlist("wake"))
+            )
+        return JSONResponse({"warnings": warnings})
+
     return [
-        Route(
-            "/" if file.name == "index.html" else f"/page/{file.name}",
-            Response(file.read_bytes(), headers=_HEADERS, media_type=media_type),
-            methods=["GET"],
-        )
-        for file in (resources.files("speechseq.servers") / "page").iterdir()
-        if (media_type := _TYPES.get(PurePath(file.name).suffix))
+        Route("/page/setup", describe),
+        Route("/page/phrases", check_phrases),
+        Route("/page/transcript", TranscriptEndpoint(models, scheduler), methods=["POST"]),
+        Route("/page/sound", SoundEndpoint(models, scheduler), methods=["POST"]),
+        Route("/page/written", WriterEndpoint(models, scheduler), methods=["POST"]),
+        WebSocketRoute("/page/listen", CaptionsEndpoint(models, scheduler)),
     ]
 
 
-class PageEndpoint(UploadEndpoint):
+class TranscriptEndpoint(UploadEndpoint):
     """OpenAI's stream has neither progress nor words."""
 
     async def answer(self, form: FormData, upload: Upload, scope: Scope, send: Send) -> None:
-        await self.send_lines(send, "application/x-ndjson", "{}\n".format, self._lines(upload))
+        await self.send_lines(send, "application/x-ndjson", "{}\n".format, self._lines(form, upload))
 
-    async def _lines(self, upload: Upload) -> AsyncGenerator[dict[str, Any], None]:
-        async for advance in upload.advances(self.models.recognizer):
+    async def _lines(self, form: FormData, upload: Upload) -> AsyncGenerator[dict[str, Any], None]:
+        hotwords = [text for text in form.getlist("hotword") if isinstance(text, str)]
+        recognizer = await on_thread(None, partial(self.models.recognizer_for, hotwords))
+        async for advance in upload.advances(recognizer):
             segment = advance.segment and advance.segment.to_dict()
             yield {"seconds": advance.seconds, "duration": upload.duration, "segment": segment}
-        yield {"files": {name: WRITERS[name](upload.transcript) for name in ("srt", "vtt", "txt")}}
+        result = upload.transcript.to_dict()
+        yield {"end": {name: value for name, value in result.items() if name not in ("text", "segments")}}
+
+
+class SoundEndpoint(UploadEndpoint):
+    """What the recogniser hears of a file that the browser cannot play, as 16-bit PCM."""
+
+    async def answer(self, form: FormData, upload: Upload, scope: Scope, send: Send) -> None:
+        headers = [(b"content-type", b"application/octet-stream"), (b"cache-control", b"no-store")]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        blocks, has_more = iter(upload), True
+        while has_more:
+            async with self.scheduler.file_turn():
+                pcm, _ = await self.scheduler.compute(partial(_decode_some, blocks))
+            has_more = len(pcm) >= _SOUND_BYTES_PER_TURN
+            await send({"type": "http.response.body", "body": pcm, "more_body": has_more})
+
+
+class WriterEndpoint(UploadEndpoint):
+    """A corrected result in one of the command's formats."""
+
+    async def answer(self, form: FormData, upload: Upload, scope: Scope, send: Send) -> None:
+        file, format = cast(UploadFile, form["file"]), cast(OutputFormat, str(form.get("format"))[:20])
+        if len(content := await file.read(_LARGEST_RESULT_BYTES + 1)) > _LARGEST_RESULT_BYTES:
+            raise Refusal(
+                f"the upload is larger than a transcript can be ({len(content) // MEGABYTE} MB)", 413
+            )
+        async with self.scheduler.file_turn():
+            text, _ = await self.scheduler.compute(partial(_rewrite, content, format))
+        # Half a surrogate pair is valid in JSON, but not in UTF-8.
+        response = PlainTextResponse(text.encode(errors="replace"), headers={"Cache-Control": "no-store"})
+        await send({"type": "http.response.start", "status": 200, "headers": response.raw_headers})
+        await send({"type": "http.response.body", "body": response.body})
+
+    def inspect(self, upload: Upload) -> None:
+        """It is not audio."""
+
+
+class CaptionsEndpoint(EventsEndpoint):
+    """Answers silence too, or the page could not tell it from a server that has stalled."""
+
+    async def deliver(self, socket: WebSocket, events: list[Event]) -> None:
+        await super().deliver(socket, events)
+        if not events:
+            await socket.send_json({"type": "heard"})
+
+
+def _decode_some(blocks: Iterator[Floats]) -> bytes:
+    pcm = bytearray()
+    while len(pcm) < _SOUND_BYTES_PER_TURN and (block := next(blocks, None)) is not None:
+        pcm += as_pcm(block)
+    return bytes(pcm)
+
+
+def _rewrite(content: bytes, format: OutputFormat) -> str:
+    result = read_result(content, "the upload")
+    if sum(max(len(s.words), len(s.text.split())) for s in result.segments) > _MOST_WORDS:
+        raise Refusal(f"the upload has more than {_MOST_WORDS:,} words", 413)
+    return written(result, format, USUAL_LAYOUT)
