@@ -1,10 +1,8 @@
-import { $, access, checkAccess, say } from "./common.js";
-import "./live.js";
-import "./file.js";
+import "./files/intake.js";
+import { restore } from "./kept/library.js";
+import "./live/live.js";
+import { connect } from "./server.js";
+import "./sheet/sheet.js";
 
-$("unlock").onsubmit = (event) => {
-  event.preventDefault();
-  access.key = $("key").value.trim();
-  checkAccess().catch((error) => say("key-status", error.message, true));
-};
-checkAccess().catch(() => {}); // the form for the key says enough
+restore();
+connect().catch(() => {}); // whatever needs the server says so when it is tried

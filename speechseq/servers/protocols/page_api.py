@@ -14,7 +14,7 @@ from starlette.websockets import WebSocket
 from speechseq.arrays import Floats
 from speechseq.audio.samples import as_pcm
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.defaults import OutputFormat
+from speechseq.defaults import DEFAULT_RECORDING_ID, OutputFormat
 from speechseq.formats.cues import USUAL_LAYOUT
 from speechseq.formats.saved import read_result
 from speechseq.formats.writers import WRITERS, written
@@ -28,6 +28,8 @@ from speechseq.servers.uploads import Upload, UploadEndpoint
 
 # An hour's result is about 1 MB, and 4 MB once an editor has indented it.
 _LARGEST_RESULT_BYTES = 32 * MEGABYTE
+# Up to this it ranks with the streams, so live captions can be downloaded as they go on.
+_SHORT_RESULT_BYTES = MEGABYTE // 4
 # Four hours of fast speech. Breaking them into cues is one turn's work.
 _MOST_WORDS = 60_000
 _SOUND_BYTES_PER_TURN = 60 * SAMPLE_RATE * 2
@@ -37,7 +39,7 @@ def page_routes(models: Models, scheduler: Scheduler) -> list[BaseRoute]:
     async def describe(request: Request) -> Response:
         setup = {
             "model": models.name,
-            "formats": list(WRITERS),
+            "formats": [*WRITERS, "rttm"],
             "hotwords": models.honours("hotwords"),
             "phrases": models.phrases,
             "upload_megabytes": scheduler.limits.upload_megabytes,
@@ -85,8 +87,7 @@ class SoundEndpoint(UploadEndpoint):
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         blocks, has_more = iter(upload), True
         while has_more:
-            async with self.scheduler.file_turn():
-                pcm, _ = await self.scheduler.compute(partial(_decode_some, blocks))
+            pcm, _ = await upload.compute(partial(_decode_some, blocks))
             has_more = len(pcm) >= _SOUND_BYTES_PER_TURN
             await send({"type": "http.response.body", "body": pcm, "more_body": has_more})
 
@@ -100,8 +101,10 @@ class WriterEndpoint(UploadEndpoint):
             raise Refusal(
                 f"the upload is larger than a transcript can be ({len(content) // MEGABYTE} MB)", 413
             )
-        async with self.scheduler.file_turn():
-            text, _ = await self.scheduler.compute(partial(_rewrite, content, format))
+        name = str(form.get("name", DEFAULT_RECORDING_ID))[:255]
+        is_short = len(content) <= _SHORT_RESULT_BYTES
+        async with self.scheduler.short_file_turn() if is_short else self.scheduler.file_turn():
+            text, _ = await self.scheduler.compute(partial(_rewrite, content, format, name))
         # Half a surrogate pair is valid in JSON, but not in UTF-8.
         response = PlainTextResponse(text.encode(errors="replace"), headers={"Cache-Control": "no-store"})
         await send({"type": "http.response.start", "status": 200, "headers": response.raw_headers})
@@ -127,8 +130,8 @@ def _decode_some(blocks: Iterator[Floats]) -> bytes:
     return bytes(pcm)
 
 
-def _rewrite(content: bytes, format: OutputFormat) -> str:
+def _rewrite(content: bytes, format: OutputFormat, recording_id: str) -> str:
     result = read_result(content, "the upload")
     if sum(max(len(s.words), len(s.text.split())) for s in result.segments) > _MOST_WORDS:
         raise Refusal(f"the upload has more than {_MOST_WORDS:,} words", 413)
-    return written(result, format, USUAL_LAYOUT)
+    return written(result, format, USUAL_LAYOUT, recording_id)

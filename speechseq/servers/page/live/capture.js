@@ -4,6 +4,8 @@ registerProcessor("capture", class extends AudioWorkletProcessor {
     super();
     this.block = new Int16Array(processorOptions.blockSamples);
     this.filled = 0;
+    this.isWanted = true;
+    this.port.onmessage = () => (this.isWanted = false);
   }
 
   process([[samples = []]]) {
@@ -14,6 +16,6 @@ registerProcessor("capture", class extends AudioWorkletProcessor {
         this.filled = 0;
       }
     }
-    return true;
+    return this.isWanted;
   }
 });

@@ -1,4 +1,5 @@
-export const BLOCK_SECONDS = 0.04;
+import { BLOCK_SECONDS } from "./microphone.js";
+
 const COLUMN = 3; // pixels for each block
 const HIGHEST = 8000; // Hz
 const COLOURS = [[10, 10, 30], [60, 20, 110], [185, 55, 115], [250, 140, 70], [252, 250, 190]];
@@ -13,7 +14,7 @@ function colour(level) {
 
 /** Scrolls by blocks of audio, not by the clock, so the server's times have a place on it. */
 export class Spectrogram {
-  constructor(canvas, source) {
+  constructor(canvas, source, seconds) {
     this.canvas = canvas;
     this.pen = canvas.getContext("2d");
     this.pen.clearRect(0, 0, canvas.width, canvas.height);
@@ -25,7 +26,7 @@ export class Spectrogram {
     const binHertz = source.context.sampleRate / this.analyser.fftSize;
     this.bins = Array.from({ length: canvas.height }, (_, row) =>
       Math.round((700 * Math.expm1(mel(HIGHEST) * (1 - row / canvas.height))) / binHertz));
-    this.seconds = 0;
+    this.seconds = seconds;
   }
 
   advance() {

@@ -1,0 +1,54 @@
+// The microphone as blocks of 16-bit PCM.
+
+export const BLOCK_SECONDS = 0.04;
+const WITHDRAWN = "The microphone was unplugged, or its permission was withdrawn.";
+const CAUSES = {
+  NotAllowedError: "The microphone is blocked. Allow it for this site, beside the address, and press again.",
+  NotFoundError: "No microphone was found. Plug one in, and press again.",
+  NotReadableError: "The microphone cannot be opened. Another program may be using it.",
+};
+
+// One for all talks, so that they have one sample rate.
+let context = null;
+let loading = null;
+
+/** To be called within the press, because Safari starts audio only there. */
+export function startAudio() {
+  if (!navigator.mediaDevices) throw new Error("A browser gives the microphone only to localhost or to HTTPS.");
+  context ??= new AudioContext();
+  context.resume();
+  return context;
+}
+
+/** `onLost` gets an error if it ends by itself. Gives its node, and the function that releases it. */
+export async function openMicrophone(onBlock, onLost) {
+  await (loading ??= context.audioWorklet.addModule("page/live/capture.js")).catch(() => {
+    loading = null;
+    throw new Error("The server does not answer. Check that “speechseq serve” is running.");
+  });
+  const stream = await navigator.mediaDevices
+    .getUserMedia({ audio: { echoCancellation: false, noiseSuppression: false } })
+    .catch((error) => {
+      throw new Error(CAUSES[error.name] ?? `The microphone cannot be opened: ${error.message}`);
+    });
+  const [track] = stream.getAudioTracks();
+  const source = context.createMediaStreamSource(stream);
+  const capture = new AudioWorkletNode(context, "capture", {
+    channelCount: 1, channelCountMode: "explicit", numberOfOutputs: 0,
+    processorOptions: { blockSamples: Math.round(context.sampleRate * BLOCK_SECONDS) },
+  });
+  capture.port.onmessage = ({ data }) => onBlock(data);
+  source.connect(capture);
+  track.onended = () => onLost(new Error(WITHDRAWN));
+  track.onmute = () => onLost(new Error("The system has muted the microphone, or given it to another program."));
+  // Not every way in which a track ends has an event.
+  const watch = setInterval(() => track.readyState === "ended" && track.onended(), 1000);
+  const release = () => {
+    clearInterval(watch);
+    capture.port.onmessage = track.onended = track.onmute = null;
+    capture.port.postMessage("stop");
+    source.disconnect();
+    track.stop();
+  };
+  return { source, release };
+}

@@ -1,0 +1,79 @@
+"""The routes behind the page, without a browser."""
+
+import json
+
+import pytest
+from websockets.exceptions import InvalidStatus
+
+from speechseq.audio.samples import as_pcm
+from speechseq.formats.writers import WRITERS
+from speechseq.servers.guard import Access
+from tests.servers.browsing import result_of, said
+from tests.servers.serving import END, Served, frames_of, rest_of
+from tests.support import HELLO, encode, hiss, silence, sound
+
+TALK = result_of(said("Ça va, ~Zoë?", 0.5, "Ann"), said("=1+1 <b>", 2.5, "Bob"))
+POSTS = ("/page/transcript", "/page/sound", "/page/written")
+
+
+def write(served, content, format="json"):
+    return served.http.post("/page/written", files={"file": content}, data={"format": format})
+
+
+@pytest.mark.parametrize("format", WRITERS)
+def test_a_saved_result_is_written_as_the_command_would(real, format):
+    assert write(real, TALK.to_format("json").encode(), format).text == TALK.to_format(format)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_result_as_an_editor_saves_it(real, encoding):
+    text = json.dumps(TALK.to_dict() | {"file": "a.wav"}, indent=2, ensure_ascii=False).replace("\n", "\r\n")
+    assert write(real, text.encode(encoding)).text == TALK.to_format("json")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"[]", "not a transcript"),
+        (b'{"segments": [{"start": NaN, "end": 1, "text": ""}]}', "segments[0].start"),
+        (b'{"segments": [{"start": 1e300, "end": 1, "text": ""}]}', "segments[0].start"),
+        (b'{"text": "\xe9"}', "UTF-8"),
+        (b"[" * 100_000, "not valid JSON"),
+        (
+            b'{"segments": [{"start": 0, "end": 1, "text": "%s"}]}' % (b"a " * 70_000),
+            "more than 60,000 words",
+        ),
+    ],
+    ids=["list", "nan", "huge", "latin", "deep", "long"],
+)
+def test_what_is_no_result_is_refused(real, content, message):
+    response = write(real, content, "srt")
+    assert response.status_code in (400, 413) and message in response.json()["error"]["message"]
+
+
+def test_sound_comes_whole_over_several_turns(real, tmp_path):
+    encode(path := tmp_path / "long.flac", sound(silence(70), HELLO), "flac")
+    assert real.http.post("/page/sound", files={"file": path.read_bytes()}).content == as_pcm(sound(path))
+
+
+def test_silence_is_answered_on_the_pages_socket_alone(real):
+    for path, is_answered in (("/page/listen", True), ("/v1/listen", False)):
+        with real.socket(path) as socket:
+            for frame in (*frames_of(silence(1)), END):
+                socket.send(frame)
+            assert ({"type": "heard"} in rest_of(socket)) == is_answered
+
+
+def test_the_routes_obey_the_key_the_origin_and_the_limits(recognizer):
+    key, other = {"authorization": "Bearer k"}, {"origin": "https://example.org"}
+    with Served(recognizer, Access(api_key="k"), upload_megabytes=0.01) as served:
+        for path in ("/page/setup", "/page/phrases", *POSTS):
+            method = "POST" if path in POSTS else "GET"
+            assert served.http.request(method, path).status_code == 401
+            assert served.http.request(method, path, headers=key | other).status_code == 403
+        for path in POSTS:
+            assert served.http.post(path, files={"file": as_pcm(hiss(1))}, headers=key).status_code == 413
+        assert served.http.get("/page/phrases", params={"wake": ["go"] * 11}, headers=key).status_code == 400
+        with pytest.raises(InvalidStatus, match="401"), served.socket("/page/listen"):
+            pass
+        assert served.http.get("/page/sheet/player.js").headers["content-type"].startswith("text/javascript")

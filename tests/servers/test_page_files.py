@@ -1,0 +1,168 @@
+"""Files that are dropped on the page, the key, and what the page says when something fails."""
+
+import json
+
+from playwright.sync_api import expect
+
+from speechseq.servers.guard import Access
+from tests.servers.browsing import PHONE, button, download, drop, lines, open_result, result_of, said, word
+from tests.servers.serving import Network, Served, wait_until
+from tests.support import HELLO, HELLO_TEXT
+
+SOUND = HELLO.read_bytes()
+OLD = result_of(said("The old one.", 1))
+
+
+def row(page, name):
+    return page.locator("#queue li").filter(has_text=name)
+
+
+def test_a_dropped_file(real, page):
+    page.goto(real.url)
+    expect(page.locator("#welcome")).to_contain_text("drop audio or video")
+    name = "<img src=x onerror=alert(1)>.wav"
+    page.get_by_label("Names and terms").fill("Kubernetes, Siobhan\n")
+    page.evaluate("""() => {
+        const { send } = XMLHttpRequest.prototype;
+        XMLHttpRequest.prototype.send = function (form) { send.call(this, (window.sent = form)); };
+    }""")
+    drop(page, {name: SOUND})
+    expect(page.locator("#name")).to_have_text(name)
+    expect(page.locator("#queue li")).to_have_count(0)
+    assert page.evaluate("sent.getAll('hotword')") == ["Kubernetes", "Siobhan"]
+    lines(page).to_have_text([HELLO_TEXT])
+    assert download(page, "srt")[1] == real.upload(response_format="srt").text
+
+    words = real.upload(response_format="verbose_json", timestamp_granularities="word").json()["words"]
+    page.evaluate("player.playbackRate = 0")
+    word(page, "leaving").click()
+    for key in ("Home", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    assert abs(page.evaluate("player.currentTime") - words[1]["start"]) < 0.01
+
+
+def test_bad_files_wipe_nothing_and_good_ones_take_turns(real, recognizer, monkeypatch, page):
+    network = Network(recognizer, monkeypatch)
+    page.set_viewport_size(PHONE)
+    open_result(page, real, OLD)
+    for name, content, message in [
+        ("notes.txt", b"not a sound\n", "This is text, not audio or video."),
+        ("nothing.wav", b"", "This file is empty."),
+        (
+            "noise.mp3",
+            b"these are not sounds" * 99,
+            "This file is not audio or video, or too damaged to read.",
+        ),
+        ("broken.json", b'{"segments":\n[', "This file is not valid JSON, from line 2 on."),
+    ]:
+        drop(page, {name: content})
+        expect(row(page, name).get_by_text(message)).to_be_in_viewport(ratio=1)
+        row(page, name).get_by_text("Dismiss").click()
+    lines(page).to_have_text(["The old one."])
+
+    with network.held():
+        drop(page, {"one.wav": SOUND, "two.wav": SOUND})
+        expect(row(page, "one.wav")).to_contain_text("Transcribing")
+        drop(page, {"three.wav": SOUND, "notes.txt": b"not a sound"})
+        expect(row(page, "notes.txt").get_by_text("This is text")).to_be_in_viewport()
+        expect(row(page, "three.wav")).to_contain_text("Waiting for its turn")
+        row(page, "two.wav").get_by_text("Cancel").click()
+    expect(row(page, "three.wav")).to_contain_text("Done")
+    expect(page.locator("#name")).to_have_text("one.wav")
+    row(page, "three.wav").get_by_text("Open").click()
+    expect(page.locator("#name")).to_have_text("three.wav")
+    page.get_by_label("All transcripts").click()
+    expect(page.locator("#kept a span")).to_have_text(["three.wav", "one.wav", "talk.wav"])
+
+
+def test_a_dropped_folder(real, page, tmp_path):
+    page.goto(real.url)
+    session = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 300, "y": 300, "data": data})
+    expect(page.locator("#queue")).to_contain_text("This is a folder.")
+
+
+def test_what_was_read_outlasts_a_lost_connection_and_the_server(real, page):
+    line = json.dumps({"seconds": 1, "duration": 2, "segment": said("So far.", 0.5).to_dict()})
+    page.route(
+        "**/page/transcript", lambda r: r.fulfill(body=line + "\n", content_type="application/x-ndjson")
+    )
+    page.goto(real.url)
+    drop(page, {"a.wav": SOUND})
+    expect(row(page, "a.wav")).to_contain_text("The connection to the server was lost.")
+    expect(page.locator("#partial")).to_be_visible()
+    assert download(page, "srt") == ("a.partial.srt", result_of(said("So far.", 0.5)).to_format("srt"))
+
+    page.route("**/page/*", lambda route: route.abort())
+    assert download(page, "txt") == ("a.partial.txt", "So far.\n")
+    name, saved = download(page, "json")
+    button(page, "VTT").click()
+    expect(page.locator("#download-status")).to_contain_text("TXT and JSON work without it")
+
+    page.unroute_all()
+    button(page, "Retry").click()
+    expect(page.locator("#kept li")).to_have_count(2)
+    expect(page.locator("#partial")).to_be_hidden()
+    expect(page.locator("#queue li")).to_have_count(0)
+    drop(page, {name: saved.encode()})
+    lines(page).to_have_text(["So far."])
+
+
+def test_a_stalled_upload_is_noticed_and_cancel_keeps_what_was_read(real, page):
+    page.clock.install()
+    page.goto(real.url)
+    page.evaluate("XMLHttpRequest.prototype.send = function () { window.upload = this; }")
+    drop(page, {"a.wav": SOUND})
+    page.wait_for_function("() => window.upload")
+    page.evaluate(
+        """(value) => {
+            Object.defineProperty(upload, "responseText", { value });
+            upload.getResponseHeader = () => "application/x-ndjson";
+            upload.onprogress();
+        }""",
+        json.dumps({"seconds": 1, "duration": 4, "segment": said("So far.", 0.5).to_dict()}) + "\n",
+    )
+    expect(page.get_by_role("progressbar")).to_have_attribute("value", "0.25")
+    page.clock.run_for(11_000)
+    expect(row(page, "a.wav")).to_contain_text("Nothing has come from the server")
+    button(page, "Cancel").click()
+    expect(page.locator("#warnings")).to_have_text("This transcript is partial: it ends at 0:01.")
+    assert download(page, "txt") == ("a.partial.txt", "So far.\n")
+
+
+def test_a_proxys_page_is_not_shown_as_a_parse_error(real, page):
+    page.goto(real.url)
+    for path, status in (("setup", 502), ("setup", 200), ("transcript", 200), ("transcript", 413)):
+        answer = {"status": status, "body": "<html>\nOops\n", "content_type": "text/html"}
+        page.route(f"**/page/{path}", lambda route, _, answer=answer: route.fulfill(**answer))
+        drop(page, {"a.wav": SOUND})
+        expect(row(page, "a.wav")).to_contain_text(
+            "too large for a proxy" if status == 413 else "A proxy answered"
+        )
+        button(page, "Dismiss").click()
+        page.unroute_all()
+
+
+def test_a_file_waits_for_the_key(recognizer, page):
+    page.set_viewport_size(PHONE)
+    with Served(recognizer, Access(api_key="open sesame"), upload_megabytes=0.5) as served:
+        page.goto(served.url)
+        with page.expect_file_chooser() as chooser:
+            button(page, "Add files").press("Enter")
+        chooser.value.set_files(HELLO)
+        expect(row(page, "hello.wav")).to_contain_text("Waiting for the API key")
+        for key, message in (("wrong", "not this server"), ("open\u2013sesame", "cannot hold “\u2013”")):
+            page.get_by_label("API key").fill(key)
+            page.keyboard.press("Enter")
+            expect(page.locator("#key-status").get_by_text(message)).to_be_in_viewport(ratio=1)
+        page.get_by_label("API key").fill(" “open sesame” ")
+        page.keyboard.press("Enter")
+        expect(page.locator("#name")).to_have_text("hello.wav")
+        expect(page.locator("#key-status")).to_be_empty()
+        wait_until(lambda: served.metric("open", kind="file") == 0)
+
+        page.reload()
+        drop(page, {"long.wav": SOUND + bytes(2**19)})
+        expect(row(page, "long.wav")).to_contain_text("the server takes 0.5 MB")
