@@ -272,7 +272,7 @@ def trouble_server(options: list[str]) -> None:
     with serving([f"--max-idle={IDLE_SECONDS}", *options]) as served:
         asyncio.run(upload_beside_silence(served, speech))
         asyncio.run(upload_beside_stream(served, speech))
-        for fault in (flood_with_resets, flood_with_pings, send_half_frames, exhaust_files, drip):
+        for fault in (flood_with_pings, flood_with_resets, send_half_frames, exhaust_files, drip):
             fault(served)
 
 

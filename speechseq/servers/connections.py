@@ -124,6 +124,10 @@ class _LinkedTransport:
         self.set_protocol = link.upgrade
         self._transport = link.transport
 
+    def write(self, data: bytes) -> None:
+        if not self._transport.is_closing():  # or asyncio warns of each reply to a client that has left
+            self._transport.write(data)
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self._transport, name)
 
