@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Unpack
 
 from speechseq.audio.sources import Audio, recording_of
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.defaults import DEFAULT_MODEL, DEFAULT_STEP, Backend, Channels, Device
+from speechseq.defaults import DEFAULT_MODEL, Backend, Channels, Device, PauseChoice
 from speechseq.errors import SpeechseqError
-from speechseq.live.captions import Captioner
 from speechseq.live.listening import Listening, Source
 from speechseq.live.stream import Stream, StreamControls
-from speechseq.live.turns import TurnOptions
+from speechseq.live.turns import TurnOptions, new_captioner
 from speechseq.models.loading import load_model
 from speechseq.models.protocol import AnyModel
 from speechseq.pipeline.aligning import align_recording
@@ -68,18 +68,37 @@ class Recognizer:
         return score_text(self._model, recording_of(audio, sample_rate), text)
 
     def stream(
-        self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_STEP, pause: float | None = None
+        self,
+        sample_rate: int = SAMPLE_RATE,
+        *,
+        step: float | None = None,
+        pause: PauseChoice | None = None,
+        partials: bool = True,
+        activity: bool = False,
     ) -> Stream:
-        """Captions for audio that you feed yourself. A `pause` of so many seconds ends an utterance."""
-        captioner = Captioner(self._pipeline, turns=TurnOptions(pause))
+        """Captions for audio that you feed yourself.
+
+        pause: the seconds of silence that end an utterance, or "auto" to follow the words.
+        partials: False gives only finals, at a fraction of the cost.
+        activity: add `speech_start` and `speech_end` events.
+        step: 0.32 s by default. With any of the above it is 0.08 s, and partials still come every 0.32 s.
+        """
+        captioner, step = new_captioner(self._pipeline, TurnOptions(pause, partials, activity), step)
         controls = StreamControls(set_hotwords=captioner.set_hotwords)
         return Stream([captioner], self._model.chunking.mel_bands, sample_rate, step, controls)
 
     def listen(
-        self, source: Source, *, sample_rate: int | None = None, pause: float | None = None
+        self,
+        source: Source,
+        *,
+        sample_rate: int | None = None,
+        pause: PauseChoice | None = None,
+        partials: bool = True,
+        activity: bool = False,
     ) -> Listening:
         """Captions for a microphone, a recording, or any iterable of blocks at `sample_rate`."""
-        return Listening(lambda rate: self.stream(rate, pause=pause), source, sample_rate)
+        new_stream = partial(self.stream, pause=pause, partials=partials, activity=activity)
+        return Listening(new_stream, source, sample_rate)
 
     def _updates(
         self, audio: Audio, sample_rate: int | None, nbest: int, channels: Channels

@@ -3,10 +3,12 @@
 import json
 import sys
 from collections.abc import Iterable
+from typing import Annotated
 
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
+from typer import Option
 
 from speechseq.cli.common import options
 from speechseq.cli.common.recognition import Recognition, with_recognition
@@ -18,17 +20,28 @@ def listen(
     mic: options.Mic = None,
     file: options.Input = None,
     as_json: options.Json = False,
+    pause: options.Pause = None,
+    no_partials: Annotated[
+        bool, Option("--no-partials", help="Only finals, at a fraction of the cost.")
+    ] = False,
+    activity: Annotated[
+        bool, Option("--activity", help="Add speech_start and speech_end to the JSON events.")
+    ] = False,
     *,
     recognition: Recognition,
 ) -> None:
     """Print speech as it is spoken."""
     from speechseq.audio.units import SAMPLE_RATE
     from speechseq.cli.common.live_input import choose_source, closing_on_interrupt
+    from speechseq.live.endpointing import parse_pause
 
+    chosen_pause = parse_pause(pause)
     source = choose_source(mic, file)
     recognizer = recognition.load()
     with closing_on_interrupt(source, "Listening"):
-        events = recognizer.listen(source, sample_rate=SAMPLE_RATE)
+        events = recognizer.listen(
+            source, sample_rate=SAMPLE_RATE, pause=chosen_pause, partials=not no_partials, activity=activity
+        )
         if as_json:
             print_as_json(events)
         elif sys.stdout.isatty():

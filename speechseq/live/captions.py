@@ -10,7 +10,6 @@ from speechseq.audio.units import FRAME, SAMPLE_RATE, frames_in, seconds
 from speechseq.decoding.words import FrameWord
 from speechseq.live.commits import Committer
 from speechseq.live.events import Commit, Event, Final, Partial
-from speechseq.live.turns import DEFAULT_TURNS, TurnOptions
 from speechseq.live.utterance import REDECODING_FRAMES, Utterance
 from speechseq.models.protocol import AnyModel
 from speechseq.models.speech import is_speech
@@ -26,8 +25,7 @@ _SHORTEST_FRAMES = frames_in(DEFAULT_CHUNKING.min_speech_duration_s)
 class Captioner:
     """Lets the network rest between utterances, and steps no more often than `every` so many frames."""
 
-    def __init__(self, pipeline: Pipeline, every: int = 1, turns: TurnOptions = DEFAULT_TURNS) -> None:
-        self._pause = frames_in(turns.pause) if turns.pause else None
+    def __init__(self, pipeline: Pipeline, every: int = 1) -> None:
         self._model = self._next_model = pipeline.model
         self._post_processor = PostProcessor(pipeline)
         self._every = every if self._model.streams else REDECODING_FRAMES
@@ -40,15 +38,15 @@ class Captioner:
         self._next_model = model.using(model.settings.changed({"hotwords": hotwords}))
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
-        if first_new // self._every == timeline.end // self._every:
+        if not self._is_due(timeline, first_new):
             return []
-        if (caption := self._open_caption(timeline)) is None:
+        if (caption := self._open_caption(timeline, timeline.end)) is None:
             return []
         events = caption.follow(timeline)
         if (end := caption.utterance.endpoint(timeline)) is not None:
             self._caption, self._closed_at = None, end
             return events + caption.close(timeline, end)
-        if timeline.end - caption.utterance.start >= _LONGEST_FRAMES:
+        if caption.is_too_long(timeline):
             events += caption.finalise_beginning(timeline)
         return events + caption.partial(timeline)
 
@@ -59,27 +57,30 @@ class Captioner:
         return events
 
     def finish(self, timeline: Timeline, first_new: int) -> list[Event]:
-        caption = self._open_caption(timeline)
+        caption = self._open_caption(timeline, timeline.end)
         return caption.close(timeline, timeline.end) if caption else []
 
-    def _open_caption(self, timeline: Timeline) -> "Caption | None":
+    def _is_due(self, timeline: Timeline, first_new: int) -> bool:
+        return first_new // self._every != timeline.end // self._every
+
+    def _open_caption(self, timeline: Timeline, end: int) -> "Caption | None":
         if (model := self._next_model) is not self._model:
             self._model = model
             if self._caption:
                 self._caption.utterance.use(model)
         if self._caption is None:
             since = max(self._closed_at, timeline.start)
-            if len(active := np.flatnonzero(timeline.active(since, timeline.end))):
+            if len(active := np.flatnonzero(timeline.active(since, end))):
                 start = since + max(int(active[0]) - MARGIN_FRAMES, 0)
-                self._caption = Caption(model, self._post_processor, start, self._pause)
+                self._caption = Caption(model, self._post_processor, start)
         return self._caption
 
 
 class Caption:
     """What has been shown of one utterance."""
 
-    def __init__(self, model: AnyModel, post_processor: PostProcessor, start: int, pause: int | None) -> None:
-        self.utterance = Utterance(model, start, post_processor.language, pause)
+    def __init__(self, model: AnyModel, post_processor: PostProcessor, start: int) -> None:
+        self.utterance = Utterance(model, start, post_processor.language)
         self._post_processor, self._unformatted = post_processor, partial(unformat_words, model)
         self._committer = Committer()
         self._committed: list[FrameWord] = []
@@ -91,6 +92,9 @@ class Caption:
         if self._committer.last is None and not is_speech(words):
             words = []
         return self._commit(self._committer.settle(words, timeline.end), timeline)
+
+    def is_too_long(self, timeline: Timeline) -> bool:
+        return timeline.end - self.utterance.start >= _LONGEST_FRAMES
 
     def partial(self, timeline: Timeline) -> list[Event]:
         text = " ".join(word.text for word in self._committed + self._committer.pending)

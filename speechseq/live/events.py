@@ -63,4 +63,24 @@ class Wake(_Serialisable):
     score: float
 
 
-Event = Partial | Commit | Final | Wake
+@dataclass(frozen=True)
+class SpeechStart(_Serialisable):
+    """Someone began to speak at `start`. A `SpeechEnd` and a `Final` will follow."""
+
+    type: Literal["speech_start"] = field(default="speech_start", init=False)
+    at: float
+    start: float
+    utterance: int = 1
+
+
+@dataclass(frozen=True)
+class SpeechEnd(_Serialisable):
+    """The speech stopped at `end`, and the pause since has ended the turn."""
+
+    type: Literal["speech_end"] = field(default="speech_end", init=False)
+    at: float
+    end: float
+    utterance: int = 1
+
+
+Event = Partial | Commit | Final | Wake | SpeechStart | SpeechEnd

@@ -17,14 +17,14 @@ REDECODING_FRAMES = 12
 class Utterance:
     """It waits for a word, follows the words, and ends at a pause after the last."""
 
-    def __init__(
-        self, model: AnyModel, start: int, language: str | None = None, pause: int | None = None
-    ) -> None:
-        self.start, self._pause = start, pause
+    def __init__(self, model: AnyModel, start: int, language: str | None = None) -> None:
+        self.start = start
         self.last_word_end: int | None = None
         self._model, self._language = model, language
         self._decoder = model.streaming_decoder(start) if model.streams else None
         self._noise_until: int | None = None
+        self._stepped_to, self._stepped_words = start, list[FrameWord]()
+        self._decoded: tuple[object, tuple[Chunk, Hypothesis]] | None = None
 
     def step(self, timeline: Timeline, committer: Committer | None = None) -> list[FrameWord]:
         """The words so far, without marks or capitals."""
@@ -37,24 +37,39 @@ class Utterance:
         words = unformat_words(self._model, words)
         if words and (self._noise_until is None or words[-1].end > self._noise_until):
             self.last_word_end = words[-1].end
+        self._stepped_to, self._stepped_words = timeline.end, words
         return words
+
+    def read_until(self, timeline: Timeline, speech_end: int) -> list[str]:
+        """The plain words before a pause: the last step's, or else those that may become the final's."""
+        if self._stepped_to > speech_end or speech_end <= self.start:
+            words = self._stepped_words
+        else:
+            _, hypothesis = self.decode_whole(timeline, speech_end + MARGIN_FRAMES, self._language)
+            words = unformat_words(self._model, hypothesis.words)
+        return [word.text.lower() for word in words]
 
     def endpoint(self, timeline: Timeline) -> int | None:
         """The frame at which to close, if the speech has stopped or never began."""
         end = timeline.end
         pause = end - (self.start if self.last_word_end is None else self.last_word_end)
-        wanted = _PAUSE_FRAMES if self._pause is None or self.last_word_end is None else self._pause
-        if pause >= wanted and not timeline.active(end - min(_QUIET_FRAMES, wanted), end).any():
+        if pause >= _PAUSE_FRAMES and not timeline.active(end - _QUIET_FRAMES, end).any():
             return end
-        if pause >= max(wanted, _PAUSE_IN_NOISE_FRAMES):
+        if pause >= _PAUSE_IN_NOISE_FRAMES:
             # A word may just be starting, so the newest frames go to the next utterance.
             return timeline.quietest(end - 16, end - MARGIN_FRAMES)
         return None
 
     def decode_whole(self, timeline: Timeline, end: int, language: str | None) -> tuple[Chunk, Hypothesis]:
         """As a file would be, which is more accurate than the steps were."""
-        chunk = chunk_of(timeline, self.start, end)
-        return chunk, self._model.decode(chunk, self._model.encode(chunk), language=language)
+        key = self.start, end, language, self._model
+        if self._decoded is None or self._decoded[0] != key:
+            chunk = chunk_of(timeline, self.start, end)
+            self._decoded = (
+                key,
+                (chunk, self._model.decode(chunk, self._model.encode(chunk), language=language)),
+            )
+        return self._decoded[1]
 
     def wait_for_words_after(self, frame: int) -> None:
         self._noise_until, self.last_word_end = frame, None

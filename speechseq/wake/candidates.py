@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from speechseq.arrays import Floats
 from speechseq.decoding.keyword_spotting import KeywordSearch
+from speechseq.models.phonemes.streaming import Heard
 from speechseq.wake.calibration import Thresholds, thresholds_for
 from speechseq.wake.dictionary import BLANK
-from speechseq.wake.first_stage import Heard
 from speechseq.wake.head import Head
 from speechseq.wake.phrases import Phrase
 

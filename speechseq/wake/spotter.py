@@ -12,11 +12,11 @@ from speechseq.decoding.ctc import GreedySearch
 from speechseq.live.events import Event, Wake
 from speechseq.live.pause import Pause
 from speechseq.models.phonemes.features import TICK_SECONDS, TICKS_PER_FRAME
+from speechseq.models.phonemes.streaming import Heard, PhonemeStream
 from speechseq.wake.calibration import combined, combined_threshold, margin_needed, score_of
 from speechseq.wake.candidates import Candidate, Candidates
 from speechseq.wake.command import Commands
 from speechseq.wake.dictionary import BLANK, names_of
-from speechseq.wake.first_stage import FirstStage, Heard
 from speechseq.wake.phrases import Phrase
 from speechseq.wake.second_stage import SecondStage, Window
 
@@ -42,7 +42,7 @@ class Spotter:
     ) -> None:
         self._sensitivities, self._second_stage, self._commands = sensitivities, second_stage, commands
         self._pause, self._pauses_seen = pause, pause.count
-        self._first_stage, self._candidates = FirstStage(), Candidates(list(sensitivities))
+        self._first_stage, self._candidates = PhonemeStream(), Candidates(list(sensitivities))
         self._earliest_frame = 0
         self._recent = deque[Heard](maxlen=40)
 
@@ -58,7 +58,7 @@ class Spotter:
     def _spot(self, timeline: Timeline, first_new: int, ended: bool) -> list[Event]:
         if self._pause.active or self._pause.count != self._pauses_seen:
             self._forget_before(first_new)
-        if heard := self._first_stage.hear(timeline, ended):
+        if heard := self._first_stage.hear(timeline, timeline.end, ended):
             self._candidates.feed(heard)
             self._recent.append(heard)
         events: list[Event] = []
@@ -76,7 +76,7 @@ class Spotter:
 
     def _forget_before(self, frame: int) -> None:
         self._pauses_seen, self._earliest_frame = self._pause.count, frame
-        self._first_stage = FirstStage(frame)
+        self._first_stage = PhonemeStream(frame)
         self._candidates.drop_before(frame * TICKS_PER_FRAME - 1)
         if self._commands:
             self._commands.restart(frame)

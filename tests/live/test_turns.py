@@ -11,10 +11,13 @@ from tests.support import (
     WEATHER_TEXT,
     events_of,
     final_texts,
+    hiss,
     of_type,
     silence,
     sound,
 )
+
+CLAPS = np.tile(hiss(0.5, level=0.4) * np.exp(-np.arange(RATE // 2, dtype=np.float32) / 300), 8)
 
 
 def test_a_long_pause_holds_an_utterance_open(recognizer):
@@ -49,3 +52,16 @@ def test_flush_ends_the_utterance_and_keeps_the_clock(recognizer):
     )
     with pytest.raises(speechseq.SpeechseqError, match="finished"):
         stream.flush()
+
+
+def test_without_partials_the_recogniser_reads_each_utterance_once(recognizer, network_calls):
+    room = sound(hiss(4), HELLO, hiss(2), WEATHER, hiss(2), CLAPS, hiss(2))
+    events = events_of(recognizer.stream(partials=False), room)
+    assert [(event.type, event.utterance) for event in events] == [("final", 1), ("final", 2)]
+    assert final_texts(events) == [HELLO_TEXT, WEATHER_TEXT]
+    assert len(network_calls) == 2
+
+
+def test_pauses_are_found_inside_long_steps(recognizer):
+    stream = recognizer.stream(step=2.56, pause=0.4, partials=False)
+    assert final_texts(events_of(stream, sound(HELLO, silence(0.5), WEATHER))) == [HELLO_TEXT, WEATHER_TEXT]

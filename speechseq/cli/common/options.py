@@ -25,6 +25,10 @@ Mic = Annotated[
 Input = Annotated[
     str | None, Option("--input", metavar="FILE|-", help="Read a file or standard input, not the microphone.")
 ]
+Pause = Annotated[
+    str | None,
+    Option(metavar="SECONDS|auto", help="The silence that ends an utterance: 0.2 to 10, or by the words."),
+]
 Force = Annotated[bool, Option("--force", help="Replace files without keeping a backup.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON event a line.")]
 Pronounce = Annotated[

@@ -9,6 +9,7 @@ from starlette.websockets import WebSocket
 
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.defaults import Fillers
+from speechseq.live.endpointing import parse_pause
 from speechseq.live.events import Event
 from speechseq.live.stream import Stream
 from speechseq.servers.limits import Refusal
@@ -17,7 +18,19 @@ from speechseq.servers.session import ClientSession, checked_rate
 from speechseq.servers.tasks import on_thread, race
 from speechseq.settings import Changes
 
-_PARAMETERS = ("sample_rate", "language", "hotword", "wake", "plain", "fillers", "captions", "api_key")
+_PARAMETERS = (
+    "sample_rate",
+    "language",
+    "hotword",
+    "wake",
+    "plain",
+    "fillers",
+    "captions",
+    "pause",
+    "partials",
+    "activity",
+    "api_key",
+)
 
 
 class EventsEndpoint(SocketEndpoint):
@@ -56,7 +69,12 @@ class EventsEndpoint(SocketEndpoint):
         changes: Changes = {"language": query.get("language"), "plain": _switch(query, "plain", False)}
         if "fillers" in query:
             changes["fillers"] = cast(Fillers, query["fillers"].lower())  # the settings check it
-        return self.models.recognizer_for(query.getlist("hotword"), **changes).stream(), wakes
+        captions = self.models.recognizer_for(query.getlist("hotword"), **changes).stream(
+            pause=parse_pause(query.get("pause")),
+            partials=_switch(query, "partials", True),
+            activity=_switch(query, "activity", False),
+        )
+        return captions, wakes
 
 
 def _switch(query: QueryParams, name: str, default: bool) -> bool:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from speechseq.arrays import Floats
 from speechseq.models.phonemes.features import HOPS_PER_TICK, WAKE_BANDS
+from speechseq.models.phonemes.streaming import LOOKAHEAD_TICKS
 from speechseq.training.wake.augmentation import Augmenter
 from speechseq.training.wake.sounds import TAIL_HOPS, Material
 from speechseq.wake.candidates import PhraseSearch
-from speechseq.wake.first_stage import LOOKAHEAD_TICKS, heard_in
+from speechseq.wake.first_stage import heard_in
 from speechseq.wake.head import PeakHold
 from speechseq.wake.phrases import Phrase
 
