@@ -7,17 +7,19 @@ from typing import Unpack
 
 from speechseq.audio.sources import Audio, recording_of
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.defaults import DEFAULT_MODEL, Backend, Channels, Device, PauseChoice
+from speechseq.defaults import DEFAULT_MODEL, Backend, Channels, Device, PauseChoice, Speakers
 from speechseq.errors import SpeechseqError
 from speechseq.live.listening import Listening, Source
 from speechseq.live.stream import Stream, StreamControls
 from speechseq.live.turns import TurnOptions, new_captioner
 from speechseq.models.loading import load_model
 from speechseq.models.protocol import AnyModel
+from speechseq.models.speakers.loading import SpeakerModels
 from speechseq.pipeline.aligning import align_recording
 from speechseq.pipeline.channels import transcribe_channels
 from speechseq.pipeline.punctuation import PunctuationModel
 from speechseq.pipeline.scoring import score_text
+from speechseq.pipeline.speakers import TurnFinder, run_to_end
 from speechseq.pipeline.stages import Pipeline
 from speechseq.pipeline.transcription import Advance, End, transcript_of
 from speechseq.progress import Progress, no_progress
@@ -41,19 +43,32 @@ class Recognizer:
         return Recognizer(self._pipeline.using(self._pipeline.settings.changed(settings)))
 
     def transcribe(
-        self, audio: Audio, *, sample_rate: int | None = None, nbest: int = 1, channels: Channels = "mix"
+        self,
+        audio: Audio,
+        *,
+        sample_rate: int | None = None,
+        nbest: int = 1,
+        channels: Channels = "mix",
+        speakers: Speakers | None = None,
     ) -> Transcript:
         """Recognise a path, a file open in binary, or int16 or float samples at `sample_rate`.
 
         With `channels="split"` each channel is read apart, and each segment has its `channel`.
+        With `speakers`, which is "auto" or their number, each word and segment has its `speaker`.
         """
-        return transcript_of(self._updates(audio, sample_rate, nbest, channels))
+        return transcript_of(self._updates(audio, sample_rate, nbest, channels, speakers))
 
     def segments(
-        self, audio: Audio, *, sample_rate: int | None = None, nbest: int = 1, channels: Channels = "mix"
+        self,
+        audio: Audio,
+        *,
+        sample_rate: int | None = None,
+        nbest: int = 1,
+        channels: Channels = "mix",
+        speakers: Speakers | None = None,
     ) -> Iterator[Segment]:
         """As `transcribe`, but gives each segment as soon as it is read, or split channels once all are."""
-        for update in self._updates(audio, sample_rate, nbest, channels):
+        for update in self._updates(audio, sample_rate, nbest, channels, speakers):
             if isinstance(update, End):
                 transcript_of([update])
             elif update.segment:
@@ -101,10 +116,11 @@ class Recognizer:
         return Listening(new_stream, source, sample_rate)
 
     def _updates(
-        self, audio: Audio, sample_rate: int | None, nbest: int, channels: Channels
+        self, audio: Audio, sample_rate: int | None, nbest: int, channels: Channels, speakers: Speakers | None
     ) -> Iterator[Advance | End]:
         check_nbest(nbest, self._model.beam)
-        return transcribe_channels(self._pipeline, [recording_of(audio, sample_rate)], nbest, channels)
+        pipeline = self._pipeline if speakers is None else self.using(speakers=speakers)._pipeline
+        return transcribe_channels(pipeline, [recording_of(audio, sample_rate)], nbest, channels)
 
 
 def pipeline_of(recognizer: Recognizer) -> Pipeline:
@@ -134,10 +150,14 @@ def load(
     others = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble
     # Not as a Path, which would respell a hub name on Windows.
     names = [os.path.expanduser(name) for name in (model, *others)]  # noqa: PTH111
-    loaded = load_model(
-        names, device, backend, threads, Settings().changed(settings), progress or no_progress
-    )
-    pipeline = Pipeline(loaded, PunctuationModel(threads or default_threads()))
+    chosen, speaker_models = Settings().changed(settings), SpeakerModels(threads or default_threads())
+    if (
+        chosen.speakers or chosen.speaker_model or chosen.speaker_clips
+    ):  # first, since it is the quicker to fail
+        diarizer = speaker_models.load(chosen.speaker_model, progress or no_progress)
+        run_to_end(TurnFinder(diarizer, chosen).learn_voices())
+    loaded = load_model(names, device, backend, threads, chosen, progress or no_progress)
+    pipeline = Pipeline(loaded, PunctuationModel(threads or default_threads()), speaker_models)
     if pipeline.needs_punctuation:
         pipeline.punctuation.load(progress or no_progress)
     return Recognizer(pipeline)

@@ -12,8 +12,10 @@ from speechseq.defaults import (
     DEFAULT_LM_WEIGHT,
     DEFAULT_NON_WORD_COST,
     DEFAULT_WORD_BONUS,
+    MOST_SPEAKERS,
     WIDEST_BEAM,
     Fillers,
+    Speakers,
     Task,
 )
 from speechseq.errors import SpeechseqError
@@ -22,6 +24,9 @@ from speechseq.errors import SpeechseqError
 Hotwords = str | Iterable[str] | Mapping[str, float]
 MOST_HOTWORDS = 10_000
 HEAVIEST_HOTWORD = 10
+# A recording of one person: its path, or the content of its file.
+SpeakerClip = str | os.PathLike[str] | bytes
+LONGEST_SPEAKER_NAME = 100
 
 _RANGES = {
     "beam": (1, WIDEST_BEAM),
@@ -53,6 +58,9 @@ class Changes(TypedDict, total=False):
     ctc_weight: float
     fillers: Fillers
     non_word_cost: float
+    speakers: Speakers | None
+    speaker_model: str | os.PathLike[str] | None
+    speaker_clips: Mapping[str, SpeakerClip]
 
 
 @dataclass(frozen=True)
@@ -71,6 +79,9 @@ class Settings:
     ctc_weight: float = 0.0
     fillers: Fillers = "keep"
     non_word_cost: float = DEFAULT_NON_WORD_COST
+    speakers: Speakers | None = None
+    speaker_model: str | os.PathLike[str] | None = None
+    speaker_clips: Mapping[str, SpeakerClip] = field(default_factory=dict)  # by name
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
@@ -83,6 +94,7 @@ class Settings:
             raise SpeechseqError(f"there can be at most {MOST_HOTWORDS} hotwords, not {len(self.hotwords)}")
         for text, weight in self.hotwords.items():
             check_hotword(text, weight)
+        _check_speakers(self.speakers, self.speaker_clips)
 
     def changed(self, changes: Changes) -> Self:
         from speechseq.languages import code_of
@@ -94,6 +106,8 @@ class Settings:
             values["hotwords"] = _weights_of(changes["hotwords"])
         if "language" in changes:
             values["language"] = code_of(changes["language"])
+        if changes.get("speaker_clips"):
+            values.setdefault("speakers", self.speakers or "auto")
         return replace(self, **values)
 
 
@@ -104,6 +118,29 @@ def check_hotword(text: object, weight: object) -> None:
         raise SpeechseqError(
             f"the weight of {text[:40]!r} must be a number from 0 to {HEAVIEST_HOTWORD}, not {weight!r}"
         )
+
+
+def parse_speakers(text: str) -> Speakers:
+    """As typed in a flag or a form."""
+    text = text.strip().lower()
+    speakers: Any = int(text) if text.isdecimal() and len(text) < 10 else text
+    _check_speakers(speakers, {})
+    return "auto" if speakers == "auto" else int(speakers)
+
+
+def _check_speakers(speakers: object, clips: object) -> None:
+    if speakers not in (None, "auto") and not (type(speakers) is int and 1 <= speakers <= MOST_SPEAKERS):
+        raise SpeechseqError(f"speakers must be auto or from 1 to {MOST_SPEAKERS}, not {speakers!r:.40}")
+    if not isinstance(clips, Mapping) or len(clips) > MOST_SPEAKERS:
+        raise SpeechseqError(f"speaker_clips must map at most {MOST_SPEAKERS} names to their clips")
+    for name, clip in clips.items():
+        on_one_line = isinstance(name, str) and name.splitlines() == [name] and name.strip()
+        if not on_one_line or len(name) > LONGEST_SPEAKER_NAME:
+            raise SpeechseqError(
+                f"a name must be a line of 1 to {LONGEST_SPEAKER_NAME} characters, not {name!r:.40}"
+            )
+        if not (isinstance(clip, str | os.PathLike | bytes) and clip):
+            raise SpeechseqError(f"the clip for {name} must be an audio file")
 
 
 def _weights_of(given: Hotwords | None) -> dict[str, float]:

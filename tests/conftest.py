@@ -114,3 +114,11 @@ def web_server():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def speaker_model():
+    """CAM++, from a package that holds a copy."""
+    from benchmarks.campplus import export_campplus
+
+    return export_campplus()

@@ -15,6 +15,7 @@ _PACKAGES = {
     "openWakeWord": ["pyopen-wakeword"],
     "microWakeWord": ["pymicro-wakeword"],
     "PocketSphinx": ["pocketsphinx"],
+    "sherpa-onnx": ["sherpa-onnx", "numpy"],
 }
 
 

@@ -5,6 +5,7 @@ It has a line of JSON for each change and is only appended to, so a run can be k
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields
@@ -30,6 +31,10 @@ def recipe_of(models: Sequence[str], settings: Settings, options: Mapping[str, o
     }
     if settings.lm:
         chosen["lm"] = digest_file(Path(settings.lm).expanduser())
+    if settings.speaker_model:
+        chosen["speaker_model"] = digest_file(Path(settings.speaker_model))
+    if clips := settings.speaker_clips:
+        chosen["speaker_clips"] = {name: digest_file(Path(os.fsdecode(clips[name]))) for name in clips}
     described = [[_model_identity(model) for model in models], chosen, options]
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 

@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Exit, Option
 
-from speechseq.cli.common import console, options
+from speechseq.cli.common import console, options, speakers
 from speechseq.cli.common.recognition import Recognition, with_recognition
 from speechseq.cli.score import AsJson, print_tables
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.report.tables import evaluation_tables
+from speechseq.evaluation.report.tables import evaluation_tables, speaker_table
 from speechseq.evaluation.scores.normalising import Normalizer
 from speechseq.extras import require
 
 if TYPE_CHECKING:
+    from speechseq.evaluation.datasets import Utterance
     from speechseq.evaluation.running import Outcome
+    from speechseq.pipeline.speakers import TurnFinder
 
 Number = TypeVar("Number", int, float)
 
@@ -46,6 +48,9 @@ def evaluate(
         Normalizer | None, Option(help="whisper is as published.  [default: english for English, else basic]")
     ] = None,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N utterances.")] = None,
+    speaker_count: speakers.Count = None,
+    speaker_clips: speakers.Clips = None,
+    speaker_model: speakers.Model = None,
     *,
     recognition: Recognition,
 ) -> None:
@@ -63,7 +68,13 @@ def evaluate(
         raise SpeechseqError("a sweep reads files, so it cannot be combined with --live")
     if not data:  # as from an unset variable; as a path it would be the whole current folder
         raise SpeechseqError("the name of the data is empty")
-    utterances = read_dataset(Path(data), recognition.task == "translate")[:limit]
+    entries = read_dataset(Path(data), recognition.task == "translate", with_turns=not (live or sweep))[
+        :limit
+    ]
+    utterances = [entry for entry in entries if entry.reference]
+    if not utterances and (report or output):
+        raise SpeechseqError("--report and -o need references, and these entries have only turns")
+    finder = _turn_finder(entries, speaker_count, speaker_clips, speaker_model, recognition.threads)
     if report:
         _check_report_name(report)
     recordings = [utterance.audio for utterance in utterances]
@@ -85,10 +96,21 @@ def evaluate(
         "peak_memory_bytes": footprint.peak_memory(),
         "model_bytes": loaded.size_in_bytes(),
     }
+    diarization = {}
+    if finder:
+        from speechseq.evaluation.speakers import assess_speakers
+
+        with console.bar() as bar:
+            textless = running.run_files(recognizer, [e for e in entries if not e.reference], bar.update)
+            run.unreadable += textless.unreadable
+            if scored := [one for one in (*run.outcomes, *textless.outcomes) if one.utterance.turns]:
+                diarization = {"speakers": assess_speakers(finder, scored, bar.update)}
     for error in run.unreadable:
         console.error(f"{error}; it is left out")
     if not run.outcomes:
-        raise Exit(1)
+        if diarization:
+            _print_speakers_alone(diarization, as_json)
+        raise Exit(0 if diarization and not run.unreadable else 1)
     if folder:
         folder.write(_as_lines(run.outcomes), origin)
 
@@ -97,7 +119,7 @@ def evaluate(
     from speechseq.evaluation.scores.scoring import FORMAT_VERSION
 
     assessment = Assessment(loaded, run, normalizer)
-    result: dict[str, Any] = assessment.totals() | costs | {"format": FORMAT_VERSION}
+    result: dict[str, Any] = assessment.totals() | costs | diarization | {"format": FORMAT_VERSION}
     result["settings"] |= {"ensemble": ",".join(recognition.ensemble)} if recognition.ensemble else {}
     result["settings"] |= {"device": recognition.device, "threads": recognition.threads or "auto"}
     if trials:
@@ -117,6 +139,50 @@ def evaluate(
         console.say(f"Wrote {report}")
     if run.unreadable:
         raise Exit(1)
+
+
+def _turn_finder(
+    entries: Sequence["Utterance"],
+    count: str | None,
+    clips: list[str] | None,
+    model: Path | None,
+    threads: int | None,
+) -> "TurnFinder | None":
+    """Where speakers were not asked for and cannot be had, the other scores are still given."""
+    from speechseq.models.speakers.loading import SpeakerModels
+    from speechseq.pipeline.speakers import TurnFinder
+    from speechseq.runtime.devices import default_threads
+    from speechseq.settings import Settings
+
+    settings, is_asked = (
+        Settings().changed(speakers.parse_options(count, clips, model)),
+        count or clips or model,
+    )
+    if not any(entry.turns for entry in entries):
+        if is_asked:
+            raise SpeechseqError(
+                "speakers are scored only for a manifest with turns, without --live or --sweep"
+            )
+        return None
+    try:
+        require("eval", "scoring speakers", only="pyannote")
+        with console.bar(log_without_terminal=True) as bar:
+            diarizer = SpeakerModels(threads or default_threads()).load(settings.speaker_model, bar.update)
+    except SpeechseqError as error:
+        if is_asked or not any(entry.reference for entry in entries):
+            raise
+        console.say(f"Speakers are not scored: {error}")
+        return None
+    return TurnFinder(diarizer, settings)
+
+
+def _print_speakers_alone(result: dict[str, Any], as_json: bool) -> None:
+    from speechseq.evaluation.scores.scoring import FORMAT_VERSION
+
+    if as_json:
+        print(json.dumps(result | {"format": FORMAT_VERSION}, ensure_ascii=False))
+    else:
+        print_tables([speaker_table(result["speakers"])])
 
 
 def _numbers(flag: str, typed: str | None, kind: Callable[[str], Number]) -> list[Number]:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from typer import Option
 
-from speechseq.cli.common import options
+from speechseq.cli.common import options, speakers
 from speechseq.cli.common.recognition import Recognition, with_recognition
 from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL
 from speechseq.errors import SpeechseqError
@@ -53,6 +53,9 @@ def serve(
     ] = None,
     pronounce: options.Pronounce = None,
     light: Annotated[bool, Option("--light", help="Wake phrases by the small network alone.")] = False,
+    speaker_count: speakers.Count = None,
+    speaker_clips: speakers.Clips = None,
+    speaker_model: speakers.Model = None,
     max_upload: Annotated[float, Option(min=0.001, metavar="MB")] = Limits.upload_megabytes,
     max_audio: Annotated[float, Option(min=0.001, metavar="MINUTES")] = Limits.audio_minutes,
     max_idle: Annotated[float, Option(min=0.1, max=86_400, metavar="SECONDS")] = Limits.idle_seconds,
@@ -86,6 +89,7 @@ def serve(
         raise SpeechseqError("--port and --wyoming-port must differ")
     if wyoming_punctuation and recognition.plain:
         raise SpeechseqError("--wyoming-punctuation cannot be used with --plain")
+    speaking = speakers.parse_options(speaker_count, speaker_clips, speaker_model)
     hosts = tuple(filter(None, map(host_name, allow_host or [])))
     access = Access(host, api_key and api_key.strip(), hosts, tuple(map(_origin, allow_origin or [])))
     flags = {
@@ -101,7 +105,7 @@ def serve(
             listener = sockets.enter_context(bound(wyoming_host, wyoming_port, "--wyoming-port"))
             for_wyoming = Wyoming(listener, not wyoming_punctuation, zeroconf)
         models = Models.load(
-            recognition.load,
+            lambda: recognition.load(speaking),
             lambda: options.load_recognizer(
                 DEFAULT_MODEL, recognition.device, recognition.backend, recognition.threads, DEFAULT_BEAM
             ),

@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 
 from speechseq import defaults
 from speechseq.batch.naming import media_in
-from speechseq.cli.common import console, output
+from speechseq.cli.common import console, output, speakers
 from speechseq.cli.common.recognition import Recognition, with_recognition
 from speechseq.errors import SpeechseqError, cause_of
 from speechseq.files import STDIN
@@ -18,6 +18,7 @@ from speechseq.files import STDIN
 if TYPE_CHECKING:
     from speechseq.batch.archive import Archive
     from speechseq.batch.cluster import RayJob
+    from speechseq.settings import Changes
 
 _RAY_ADDRESS = re.compile(r"auto|local|ray://.+|[\w.-]+:\d+|\[[\da-fA-F:]+\]:\d+")
 
@@ -28,6 +29,9 @@ def transcribe(
     format: output.Format = "txt",
     folder: output.Folder = None,
     channels: Annotated[defaults.Channels, Option(help="split reads each apart and labels it.")] = "mix",
+    speaker_count: speakers.Count = None,
+    speaker_clips: speakers.Clips = None,
+    speaker_model: speakers.Model = None,
     max_line_width: output.LineWidth = defaults.DEFAULT_LINE_WIDTH,
     max_line_count: output.LineCount = defaults.DEFAULT_LINE_COUNT,
     max_cue_seconds: output.CueSeconds = defaults.DEFAULT_CUE_SECONDS,
@@ -58,8 +62,12 @@ def transcribe(
     from speechseq.recognizer import check_nbest, pipeline_of
 
     check_nbest(nbest, recognition.beam or defaults.DEFAULT_BEAM)
+    count = speaker_count if speaker_count is not None or not (speaker_clips or speaker_model) else "auto"
+    speaking = speakers.parse_options(count, speaker_clips, speaker_model)
+    if count and channels == "split":
+        raise SpeechseqError("--speakers listens to the mix, so it cannot be combined with --channels split")
     formats, layout = (
-        output.formats_of(format, folder, has_speakers=False),
+        output.formats_of(format, folder, has_speakers=bool(count)),
         Layout(max_line_width, max_line_count, max_cue_seconds, max_cps),
     )
     address, inputs = _without_address(inputs) if ray else (None, inputs)
@@ -79,15 +87,15 @@ def transcribe(
     archive = None
     if folder:
         options = layout.to_dict() | {"nbest": nbest, "channels": channels}
-        recipe = _recipe(recognition, options) if several else None
+        recipe = _recipe(recognition, speaking, options) if several else None
         archive = Archive(folder, paths, formats, layout, recipe, force)
         paths = _unfinished(archive, paths, force)
     results = Results(paths, archive, formats[0], layout, labelled=several)
     if paths and address:
-        results.collect(transcribe_on_ray(address, _job(recognition, nbest, channels), paths))
+        results.collect(transcribe_on_ray(address, _job(recognition, speaking, nbest, channels), paths))
     elif paths:
         files = [AudioFile(console.standard_input() if path == STDIN else path) for path in paths]
-        pipeline = pipeline_of(recognition.load())
+        pipeline = pipeline_of(recognition.load(speaking))
         check_nbest(nbest, pipeline.model.beam)
         results.follow(transcribe_channels(pipeline, files, nbest, channels))
         if picture and not results.failed:
@@ -109,12 +117,12 @@ def _without_address(arguments: list[str]) -> tuple[str, list[str]]:
     return addresses[0] if addresses else os.environ.get("RAY_ADDRESS") or LOCAL, inputs
 
 
-def _recipe(recognition: Recognition, options: dict[str, object]) -> str:
+def _recipe(recognition: Recognition, speaking: "Changes", options: dict[str, object]) -> str:
     from speechseq.batch.ledger import recipe_of
     from speechseq.settings import Settings
 
     models = [recognition.model, *(recognition.ensemble or ())]
-    return recipe_of(models, Settings().changed(recognition.changes()), options)
+    return recipe_of(models, Settings().changed(recognition.changes() | speaking), options)
 
 
 def _unfinished(archive: "Archive", paths: list[Path], force: bool) -> list[Path]:
@@ -124,14 +132,14 @@ def _unfinished(archive: "Archive", paths: list[Path], force: bool) -> list[Path
     return left
 
 
-def _job(recognition: Recognition, nbest: int, channels: defaults.Channels) -> "RayJob":
+def _job(recognition: Recognition, speaking: "Changes", nbest: int, channels: defaults.Channels) -> "RayJob":
     """With absolute paths, since a worker has another current folder."""
     from speechseq.batch.cluster import RayJob
     from speechseq.recognizer import load
 
     names = (recognition.model, *(recognition.ensemble or ()))
     model, *ensemble = (str(Path(name).absolute()) if Path(name).is_dir() else name for name in names)
-    changes = recognition.changes()
+    changes = recognition.changes() | speaking
     changes["lm"] = recognition.lm and recognition.lm.expanduser().absolute()
     device, backend = recognition.device, recognition.backend
     loading = partial(load, model, ensemble=ensemble, device=device, backend=backend, **changes)

@@ -1,6 +1,7 @@
 """Recordings with their references, from the layouts that speech data comes in."""
 
 import logging
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -16,9 +17,10 @@ from speechseq.audio.sources import AudioArray, Recording
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.batch.naming import MEDIA_SUFFIXES, media_in
 from speechseq.errors import AudioError, SpeechseqError
-from speechseq.evaluation.manifests import read_manifest, read_span
+from speechseq.evaluation.manifests import read_manifest, read_span, read_turns
 from speechseq.evaluation.scores.normalising import composed
 from speechseq.evaluation.text_files import problem, read_lines
+from speechseq.results import Turn
 from speechseq.text.timestamps import strip_timestamps
 
 _CUT_WITHIN_SECONDS = 0.1
@@ -32,6 +34,7 @@ class Utterance:
     speaker: str = ""
     offset: float | None = None  # with `duration`, a part of the file
     duration: float | None = None
+    turns: tuple[Turn, ...] = ()  # in seconds from the offset
 
     @property
     def name(self) -> str:
@@ -66,11 +69,15 @@ def _decoded(path: Path) -> Floats:
 
 
 def read_dataset(
-    path: Path, translations: bool = False, skip: Callable[[SpeechseqError], None] | None = None
+    path: Path,
+    translations: bool = False,
+    skip: Callable[[SpeechseqError], None] | None = None,
+    with_turns: bool = False,
 ) -> list[Utterance]:
     """With `translations`, an entry's `translation` is its reference, where it has one.
 
     With `skip`, an entry of a manifest or table that cannot be used goes there, and is left out.
+    `with_turns` reads who spoke when, and an entry that says so then needs no reference.
     """
     if path.is_dir():
         found = list(_folder(path))
@@ -80,7 +87,7 @@ def read_dataset(
         found = []
         for line, entry in read_manifest(path):
             try:
-                found.append(_utterance(path, line, entry, translations))
+                found.append(_utterance(path, line, entry, translations, with_turns))
             except SpeechseqError as error:
                 if not skip:
                     raise
@@ -90,18 +97,25 @@ def read_dataset(
     return found
 
 
-def _utterance(path: Path, line: int, entry: Mapping[str, Any], translations: bool) -> Utterance:
+def _utterance(
+    path: Path, line: int, entry: Mapping[str, Any], translations: bool, with_turns: bool
+) -> Utterance:
     name, text = entry.get("audio"), entry.get("translation" if translations else "text", entry.get("text"))
     if not isinstance(name, str) or not name.strip():
         raise problem(path, line, "no audio file is named, under audio, audio_filepath or path")
+    if (turns := read_turns(path, line, entry) if with_turns else ()) and text is None:
+        text = ""
     if not isinstance(text, str | int | float) or isinstance(text, bool):
         raise problem(path, line, "there is no reference, under text or sentence")
-    if not (reference := composed(str(text))):
+    if not (reference := composed(str(text))) and not turns:
         raise problem(path, line, "the reference is empty")
     if not (audio := _located(name, path.parent)):
         raise problem(path, line, f"the audio file {path.parent / name} is missing")
     offset, duration = read_span(path, line, entry)
-    return Utterance(audio, reference, composed(str(entry.get("speaker", ""))), offset, duration)
+    start, length = offset or 0.0, duration or math.inf
+    inside = (Turn(max(t.start - start, 0), min(t.end - start, length), t.speaker) for t in turns)
+    turns = tuple(turn for turn in inside if turn.start < turn.end)
+    return Utterance(audio, reference, composed(str(entry.get("speaker", ""))), offset, duration, turns)
 
 
 def _located(name: str, folder: Path) -> Path | None:

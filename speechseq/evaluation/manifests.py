@@ -16,6 +16,7 @@ from speechseq.evaluation.text_files import (
     problem,
     read_lines,
 )
+from speechseq.results import Turn
 
 Entry = Mapping[str, Any]
 
@@ -30,6 +31,7 @@ _FIELDS = {
     "audio": ("audio", "audio_filepath", "path", "file", "file_name", "filename", "audio_path", "audio_file"),
     "text": ("text", "sentence", "transcript", "transcription"),
     "translation": ("translation",),
+    "turns": ("turns",),
     "speaker": ("speaker", "speaker_id", "client_id"),
 } | {
     # As in "start", "Start time (s)" and "startMs".
@@ -71,6 +73,22 @@ def read_span(path: Path, line: int, entry: Entry) -> tuple[float | None, float 
     if end <= offset:
         raise problem(path, line, f"the end, {end:g} s, must come after the start, {offset:g} s")
     return offset, round(end - offset, 6)
+
+
+def read_turns(path: Path, line: int, entry: Entry) -> tuple[Turn, ...]:
+    """Each is [start, end, speaker, ...] or an object with those keys. A table's cell holds none."""
+    turns = []
+    for given in entry["turns"] if isinstance(entry.get("turns"), list) else ():
+        match given:
+            case [start, end, speaker, *_] | {"start": start, "end": end, "speaker": speaker}:
+                start, end = (
+                    _seconds(path, line, {"a turn's time": time}, "a turn's time") for time in (start, end)
+                )
+                if start is not None and end is not None and start <= end and isinstance(speaker, str | int):
+                    turns.append(Turn(start, end, str(speaker)))
+                    continue
+        raise problem(path, line, f"a turn must be [start, end, speaker], in that order, not {given!r:.60}")
+    return tuple(turns)
 
 
 def _seconds(path: Path, line: int, entry: Entry, field: str) -> float | None:

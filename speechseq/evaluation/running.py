@@ -33,6 +33,7 @@ class Outcome:
     chunks: list[str]  # the text of each chunk that the file was cut into; empty where it was dropped
     language: str
     live: Live | None = None
+    words: tuple[Word, ...] = ()  # kept only where speakers will be scored
 
     @property
     def file_text(self) -> str:
@@ -82,9 +83,9 @@ def run_files(
         if update.error:
             run.unreadable.append(update.error)
         else:
-            run.outcomes.append(
-                Outcome(utterances[done], recordings[done].seconds, chunks, update.transcript.language)
-            )
+            utterance, language = utterances[done], update.transcript.language
+            words = update.transcript.words if utterance.turns else ()
+            run.outcomes.append(Outcome(utterance, recordings[done].seconds, chunks, language, words=words))
         chunks = []
     run.computing = time.perf_counter() - started
     return run

@@ -25,6 +25,8 @@ def transcribe_channels(
     if channels == "mix":
         yield from transcribe_all(pipeline, recordings, nbest)
         return
+    if pipeline.settings.speakers:
+        raise SpeechseqError("speakers are found in the mix, so they cannot be combined with split channels")
     for recording in recordings:
         try:
             yield from _apart(pipeline, recording, nbest)

@@ -9,10 +9,12 @@ from speechseq.decoding.marks import bare
 from speechseq.decoding.words import FrameWord
 from speechseq.languages import UNDETERMINED
 from speechseq.models.protocol import AnyModel, Hypothesis
+from speechseq.models.speakers.loading import SpeakerModels
 from speechseq.pipeline.drafts import Draft, EnglishRule, Rewrite, Stage
 from speechseq.pipeline.punctuation import Punctuation, PunctuationModel
+from speechseq.pipeline.speakers import SpeakerAttribution
 from speechseq.pipeline.timing import segment_of, timed
-from speechseq.results import Segment
+from speechseq.results import Segment, Turn
 from speechseq.settings import Settings
 from speechseq.text.capitals import with_name_capitals
 from speechseq.text.english import guess_english
@@ -27,6 +29,7 @@ class Pipeline:
 
     model: AnyModel
     punctuation: PunctuationModel = field(default_factory=PunctuationModel)
+    speaker_models: SpeakerModels = field(default_factory=SpeakerModels)
 
     @property
     def settings(self) -> Settings:
@@ -58,10 +61,12 @@ class Pipeline:
 class PostProcessor:
     """Takes the hypotheses of one recording or stream through the stages."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, turns: Sequence[Turn] | None = None) -> None:
         self.language: str | None = None  # of the last speech
         self._stages = pipeline.stages()
         self._translates, self._was_english = pipeline.settings.task == "translate", False
+        if turns is not None:
+            self._stages.insert(0, SpeakerAttribution(turns))
 
     def segment(self, chunk: Chunk, hypothesis: Hypothesis) -> Segment:
         """The hypothesis must hold words. The segment holds none if they were all dropped as fillers."""

@@ -23,4 +23,5 @@ def timed(words: Sequence[FrameWord], earliest: float, latest: float) -> tuple[W
 
 
 def segment_of(words: tuple[Word, ...]) -> Segment:
-    return Segment(words[0].start, words[-1].end, spaced(word.word for word in words), words)
+    text = spaced(word.word for word in words)
+    return Segment(words[0].start, words[-1].end, text, words, speaker=words[0].speaker)

@@ -14,16 +14,22 @@ from speechseq.errors import ModelError, cause_of
 class SmallRunner:
     """Its first input is [1, steps, ...]. Any others are state, which comes back as its last outputs."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, graph: bytes | None = None) -> None:
+        """`graph` is run in place of what the file holds."""
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+            graph = graph or path.read_bytes()
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # its errors share no narrower base
             raise ModelError(f"{path} cannot be loaded: {cause_of(error)}") from error
-        self._names = [given.name for given in self._session.get_inputs()]
+        # None for an axis of any length.
+        self.input_shapes: dict[str, list[int | None]] = {
+            given.name: [size if isinstance(size, int) else None for size in given.shape]
+            for given in self._session.get_inputs()
+        }
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def initial_state(self) -> list[Floats]:
@@ -31,7 +37,7 @@ class SmallRunner:
 
     def outputs(self, *inputs: NDArray[Any]) -> list[Floats]:
         """For a graph of any other shape."""
-        results: list[Floats] = self._session.run(None, dict(zip(self._names, inputs, strict=True)))
+        results: list[Floats] = self._session.run(None, dict(zip(self.input_shapes, inputs, strict=True)))
         return results
 
     def run(self, steps: NDArray[Any], state: list[Floats]) -> tuple[list[Floats], list[Floats]]:

@@ -13,7 +13,7 @@ import numpy as np
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import SpeechseqError
-from speechseq.recognizer import Recognizer, model_of
+from speechseq.recognizer import Recognizer, model_of, pipeline_of
 from speechseq.servers.limits import LONGEST_PHRASE, MOST_HOTWORDS, MOST_TYPED_PHRASES, Refusal
 from speechseq.servers.scheduler import THREADS
 from speechseq.settings import Changes
@@ -73,6 +73,8 @@ class Models:
         changes["language"] = changes.get("language") or settings.language
         if expected := _checked(expected, MOST_HOTWORDS, "hotwords"):
             changes["hotwords"] = dict.fromkeys(expected, 1.0) | dict(settings.hotwords)
+        if changes.get("speakers"):  # now, so that a download takes nobody's turn
+            pipeline_of(self.recognizer).speaker_models.load(settings.speaker_model)
         return self.recognizer.using(**changes)
 
     def usable(self, hints: Sequence[str]) -> list[str]:

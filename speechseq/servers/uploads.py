@@ -28,7 +28,6 @@ from speechseq.servers.tasks import Result, SlicedWork, race
 from speechseq.transcript import Transcript
 
 _MOST_FIELDS = MOST_HOTWORDS + 100
-_LARGEST_FIELD = 65_536
 _PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"[playlist]")
 SHORT_FILE_SECONDS = 30  # a voice agent's utterance; up to this, a file ranks with the streams
 # Hours of silence, or of damage, can be decoded on the way to one chunk. That gives up its turn this often.
@@ -134,6 +133,8 @@ class Upload:
 class UploadEndpoint(ABC):
     """Holds a place for the file from its first byte to its answer, or until its client leaves."""
 
+    largest_field_bytes = 65_536
+
     def __init__(self, models: Models, scheduler: Scheduler) -> None:
         self.models, self.scheduler = models, scheduler
 
@@ -149,7 +150,7 @@ class UploadEndpoint(ABC):
         self.scheduler.limits.check_upload(int(request.headers.get("content-length", 0)))
         with self.scheduler.admitted("file"):
             async with request.form(
-                max_files=1, max_fields=_MOST_FIELDS, max_part_size=_LARGEST_FIELD
+                max_files=1, max_fields=_MOST_FIELDS, max_part_size=self.largest_field_bytes
             ) as form:
                 if not isinstance(file := form.get("file"), UploadFile):
                     raise Refusal("send the audio as the file 'file' of a multipart form", param="file")
@@ -192,6 +193,11 @@ class UploadEndpoint(ABC):
             return message
 
         return limited
+
+
+def read_texts(form: FormData, name: str) -> list[str]:
+    values = form.getlist(name) + form.getlist(f"{name}[]")
+    return [value.strip() for value in values if isinstance(value, str) and value.strip()]
 
 
 async def _until_gone(receive: Receive, upload: Upload) -> None:

@@ -1,11 +1,12 @@
 """Downloads from Hugging Face, into the cache that other programs share."""
 
+import hashlib
 import io
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import huggingface_hub as hub
 from filelock import FileLock
@@ -53,6 +54,32 @@ def fetch_checkpoint(
             f"it could not be downloaded ({cause_of(error)}); check the name, the network and the disk, "
             "or give a converted folder as the model"
         ) from error
+
+
+class PinnedFile(NamedTuple):
+    repository: str
+    revision: str
+    name: str
+    sha256: str
+
+
+def fetch_file(file: PinnedFile, progress: Progress) -> Path:
+    """Touches the network only if the file has not been downloaded before."""
+    repository, revision, name, sha256 = file
+    if not isinstance(path := hub.try_to_load_from_cache(repository, name, revision=revision), str):
+        try:
+            # This request fails at once without a network, where a download retries.
+            about = hub.get_hf_file_metadata(hub.hf_hub_url(repository, name, revision=revision))
+            _log.info("Downloading %s (%.0f MB). This happens once.", repository, (about.size or 0) / 1e6)
+            bar = _bar_for(f"Downloading {repository}", progress)
+            path = hub.hf_hub_download(repository, name, revision=revision, tqdm_class=bar)
+        except Exception as error:  # each version of the hub's client raises those of another HTTP library
+            raise ModelError(f"{repository} could not be downloaded ({cause_of(error)})") from error
+    if hashlib.sha256(Path(path).read_bytes()).hexdigest() != sha256:
+        raise ModelError(
+            f"{repository} is damaged; to renew it, run: speechseq models remove {repository} --download"
+        )
+    return Path(path)
 
 
 def _downloaded(name: str, folder: Path) -> Checkpoint:

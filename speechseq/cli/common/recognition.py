@@ -80,7 +80,7 @@ class Recognition:
             "ctc_weight": self.ctc_weight,
         }
 
-    def load(self) -> "Recognizer":
+    def load(self, more: "Changes | None" = None) -> "Recognizer":
         from speechseq.recognizer import load
 
         with console.bar(log_without_terminal=True) as bar:
@@ -91,7 +91,7 @@ class Recognition:
                 backend=self.backend,
                 threads=self.threads,
                 progress=bar.update,
-                **self.changes(),
+                **self.changes() | (more or {}),
             )
 
 

@@ -117,11 +117,31 @@ def evaluation_tables(result: Mapping[str, Any]) -> list[Table]:
     scores, settings = score_tables(result, unit="utterance")
     decoding = "|".join(f"{name}:{value}" for name, value in result["settings"].items())
     tables = [scores, _cost_table(result)]
+    if speakers := result.get("speakers"):
+        tables.append(speaker_table(speakers))
     if attribution := result.get("attribution"):
         tables.append(_attribution_table(attribution))
     if trials := result.get("sweep"):
         tables.append(_sweep_table(trials, headline_of(result)))
     return [*tables, settings._replace(rows=[("Decoding", decoding), *settings.rows])]
+
+
+def speaker_table(found: Mapping[str, Any]) -> Table:
+    parts = ", ".join(
+        f"{name.replace('_', ' ')} {number(found[name])}" for name in ("missed", "false_alarm", "confusion")
+    )
+    count = len(found["recordings"])
+    rows = [
+        ("DER", number(found["der"]), parts),
+        (
+            "wrong-speaker words",
+            number(found["wrong_speaker_words"]),
+            f"of {counted(found['words'], 'word')}",
+        ),
+        ("right count", f"{found['right_counts']} of {count}", ""),
+    ]
+    note = "DER has no collar and counts overlap. Words count where exactly one person speaks."
+    return Table(f"Speakers in percent, over {counted(count, 'recording')}", (), rows, [note])
 
 
 def headline_of(result: Mapping[str, Any]) -> str:

@@ -2,9 +2,11 @@
 
 import math
 import zlib
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from functools import partial
+from itertools import count, product
 from statistics import fmean
+from string import ascii_uppercase
 from typing import Any, cast, get_args
 
 from starlette.datastructures import FormData
@@ -13,18 +15,20 @@ from starlette.types import Message, Scope, Send
 
 from speechseq.defaults import Fillers, Task
 from speechseq.formats.subtitles import as_srt, as_vtt
+from speechseq.formats.voices import split_at_turns
 from speechseq.languages import NAMES, UNDETERMINED, code_of, space_between
 from speechseq.recognizer import Recognizer, model_of
 from speechseq.results import Segment, Word
 from speechseq.servers.limits import Refusal
 from speechseq.servers.models import Models
 from speechseq.servers.scheduler import Scheduler
+from speechseq.servers.speakers import LARGEST_CLIP_FIELD, read_speaker_fields
 from speechseq.servers.tasks import on_thread
-from speechseq.servers.uploads import Upload, UploadEndpoint
+from speechseq.servers.uploads import Upload, UploadEndpoint, read_texts
 from speechseq.settings import Changes
 from speechseq.transcript import Transcript
 
-_FORMATS = ("json", "text", "srt", "verbose_json", "vtt")
+_FORMATS = ("json", "text", "srt", "verbose_json", "vtt", "diarized_json")
 _SUBTITLES = {"srt": as_srt, "vtt": as_vtt}
 _LEAST_PROBABILITY = 1e-4  # words' probabilities are rounded to this
 
@@ -36,6 +40,8 @@ def model_entry(models: Models, created: int) -> dict[str, Any]:
 class AudioEndpoint(UploadEndpoint):
     """The field `model` is never read: clients hard-code it, and it must not choose what is loaded."""
 
+    largest_field_bytes = LARGEST_CLIP_FIELD
+
     def __init__(self, models: Models, scheduler: Scheduler, task: Task) -> None:
         super().__init__(models, scheduler)
         self._task = task
@@ -44,12 +50,13 @@ class AudioEndpoint(UploadEndpoint):
         shape = (_choices(form, "response_format", _FORMATS) or ["json"])[-1]
         granularities = _choices(form, "timestamp_granularities", ("word", "segment"))
         streams = _choices(form, "stream", ("true", "false"))[-1:] == ["true"]
-        with_logprobs = "logprobs" in _texts(form, "include")
-        if streams and shape not in ("json", "text"):
+        with_logprobs = "logprobs" in read_texts(form, "include")
+        if streams and shape not in ("json", "text", "diarized_json"):
             raise Refusal(f"stream=true gives text alone, so it cannot give {shape}", param="stream")
-        recognizer = await on_thread(None, partial(self._recognizer, form))
+        recognizer = await on_thread(None, partial(self._recognizer, form, shape))
+        diarized = _DiarizedSegments(recognizer) if shape == "diarized_json" else None
         if streams:
-            events = _events(upload, recognizer, with_logprobs)
+            events = _events(upload, recognizer, with_logprobs, diarized)
             await self.send_lines(send, "text/event-stream", "data: {}\n\n".format, events)
             return
         transcript = await upload.transcribe(recognizer)
@@ -59,20 +66,29 @@ class AudioEndpoint(UploadEndpoint):
         elif shape in _SUBTITLES:
             response = PlainTextResponse(_SUBTITLES[shape](transcript))
         else:
-            body = {
+            body: dict[str, Any] = {
                 "text": transcript.text,
                 "usage": {"type": "duration", "seconds": math.ceil(upload.seconds)},
             }
             if shape == "verbose_json":
                 temperature = model_of(recognizer).settings.temperature
                 body |= self._details(transcript, upload.seconds, temperature, "word" in granularities)
+            if diarized:
+                segments = diarized.describe(transcript.segments)
+                body |= {"task": self._task, "duration": round(upload.seconds, 3), "segments": segments}
             response = JSONResponse(body | _logprobs(transcript.words, with_logprobs))
         await response(scope, _unused, send)
 
-    def _recognizer(self, form: FormData) -> Recognizer:
-        changes: Changes = {"task": self._task}
+    def _recognizer(self, form: FormData, shape: str) -> Recognizer:
+        served = model_of(self.models.recognizer).settings
+        changes: Changes = read_speaker_fields(form, served, required=shape == "diarized_json")
+        changes["task"] = self._task
+        if shape in ("json", "text"):  # they have no place for speakers
+            changes["speakers"] = None
         # Of several possible languages, the model chooses, if it knows more than one of them.
-        listed = [code_of(language) for language in _texts(form, "language") or _texts(form, "languages")]
+        listed = [
+            code_of(language) for language in read_texts(form, "language") or read_texts(form, "languages")
+        ]
         possible = [code for code in listed if code in self.models.languages] or listed[:1]
         if len(set(possible)) == 1:
             changes["language"] = possible[0]
@@ -81,13 +97,16 @@ class AudioEndpoint(UploadEndpoint):
             changes["temperature"] = temperature
         for fillers in _choices(form, "fillers", get_args(Fillers)):
             changes["fillers"] = cast(Fillers, fillers)
-        return self.models.recognizer_for(_texts(form, "keywords"), **changes)
+        return self.models.recognizer_for(read_texts(form, "keywords"), **changes)
 
     def _details(
         self, transcript: Transcript, duration: float, temperature: float, with_words: bool
     ) -> dict[str, Any]:
         language = "en" if self._task == "translate" else transcript.language
-        words = [{"word": word.word, "start": word.start, "end": word.end} for word in transcript.words]
+        words = [
+            {"word": word.word, "start": word.start, "end": word.end} | _speaker(word)
+            for word in transcript.words
+        ]
         return {
             "task": self._task,
             "language": NAMES.get(language, "unknown"),
@@ -96,8 +115,36 @@ class AudioEndpoint(UploadEndpoint):
         } | ({"words": words} if with_words else {})
 
 
+class _DiarizedSegments:
+    """The segments of one reply. OpenAI calls people without a name A, B and so on."""
+
+    def __init__(self, recognizer: Recognizer) -> None:
+        names = model_of(recognizer).settings.speaker_clips
+        self._labels: dict[str | None, str] = {name: name for name in names}
+        letters = ("".join(code) for length in count(1) for code in product(ascii_uppercase, repeat=length))
+        self._letters, self._numbers = (code for code in letters if code not in names), count()
+
+    def describe(self, segments: Iterable[Segment]) -> list[dict[str, Any]]:
+        return [
+            {
+                "type": "transcript.text.segment",
+                "id": f"seg_{next(self._numbers)}",
+                "start": segment.start,
+                "end": segment.end,
+                "text": segment.text,
+                "speaker": self._label(segment.speaker),
+            }
+            for segment in split_at_turns(segments)
+        ]
+
+    def _label(self, speaker: str | None) -> str:
+        if speaker not in self._labels:
+            self._labels[speaker] = next(self._letters)
+        return self._labels[speaker]
+
+
 async def _events(
-    upload: Upload, recognizer: Recognizer, with_logprobs: bool
+    upload: Upload, recognizer: Recognizer, with_logprobs: bool, diarized: _DiarizedSegments | None
 ) -> AsyncGenerator[dict[str, Any], None]:
     sent, language = "", model_of(recognizer).settings.language or UNDETERMINED
     async for advance in upload.advances(recognizer):
@@ -105,6 +152,8 @@ async def _events(
             delta = space_between(sent, segment.text, language) + segment.text
             sent += delta
             yield {"type": "transcript.text.delta", "delta": delta} | _logprobs(segment.words, with_logprobs)
+            for event in diarized.describe([segment]) if diarized else ():
+                yield event
     yield {"type": "transcript.text.done", "text": sent} | _logprobs(upload.transcript.words, with_logprobs)
 
 
@@ -122,7 +171,11 @@ def _segment(number: int, segment: Segment, temperature: float) -> dict[str, Any
         "avg_logprob": fmean(map(_logprob, segment.words)),
         "compression_ratio": len(text) / len(zlib.compress(text)),
         "no_speech_prob": 0.0,
-    }
+    } | _speaker(segment)
+
+
+def _speaker(said: Word | Segment) -> dict[str, Any]:
+    return {"speaker": said.speaker} if said.speaker else {}
 
 
 def _logprobs(words: Sequence[Word], wanted: bool) -> dict[str, Any]:
@@ -134,20 +187,15 @@ def _logprob(word: Word) -> float:
     return math.log(max(word.probability, _LEAST_PROBABILITY))
 
 
-def _texts(form: FormData, name: str) -> list[str]:
-    values = form.getlist(name) + form.getlist(f"{name}[]")
-    return [value.strip() for value in values if isinstance(value, str) and value.strip()]
-
-
 def _choices(form: FormData, name: str, allowed: Sequence[str]) -> list[str]:
-    values = [text.lower() for text in _texts(form, name)]
+    values = [text.lower() for text in read_texts(form, name)]
     if wrong := [value for value in values if value not in allowed]:
         raise Refusal(f"{name} must be one of {', '.join(allowed)}, not {wrong[0]!r:.40}", param=name)
     return values
 
 
 def _temperature(form: FormData) -> float | None:
-    for text in _texts(form, "temperature"):
+    for text in read_texts(form, "temperature"):
         try:
             if 0 <= (value := float(text)) <= 2:
                 return value

@@ -1,0 +1,66 @@
+"""The calls and meetings through sherpa-onnx's diarization and ours, with the same two networks and words."""
+
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+import speechseq
+from benchmarks.campplus import export_campplus
+from benchmarks.corpus import decode, write_wav
+from benchmarks.peers.environments import run_engine
+from benchmarks.speakers import HEADER, Counts, format_row, kind_of, read_conversations
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.evaluation.scores.diarization import count_errors
+from speechseq.models.speakers.loading import SEGMENTATION
+from speechseq.pipeline.speakers import SpeakerAttribution
+from speechseq.progress import no_progress
+from speechseq.results import Turn
+from speechseq.store.hub import fetch_file
+
+# sherpa-onnx's default, and one that joins more.
+THRESHOLDS = (0.5, 0.75)
+# What sherpa-onnx reads from its own export of the same network.
+_METADATA = {
+    "num_speakers": "3",
+    "powerset_max_classes": "2",
+    "num_classes": "7",
+    "sample_rate": "16000",
+    "window_size": "160000",
+    "receptive_field_size": "991",
+    "receptive_field_shift": "270",
+}
+
+
+def main() -> None:
+    conversations, recognizer = read_conversations(), speechseq.load(device="cpu", plain=True)
+    words = [recognizer.transcribe(path).words for path in conversations]
+    audio = list(map(decode, conversations))
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [write_wav(Path(scratch, f"{number}.wav"), [samples]) for number, samples in enumerate(audio)]
+        model = onnx.load(fetch_file(SEGMENTATION, no_progress))
+        onnx.helper.set_model_props(model, _METADATA)
+        onnx.save(model, segmentation := Path(scratch, "segmentation.onnx"))
+
+        def measure(name: str, engine: str, **job: Any) -> None:
+            result = run_engine(
+                "diarizers", engine, files=files, embedder=export_campplus(), threads=1, **job
+            )
+            counts = defaultdict[str, list[Counts]](list)
+            for index, (path, reference) in enumerate(conversations.items()):
+                turns = [Turn(*turn) for turn in result["turns"][index]]
+                attributed = list(map(SpeakerAttribution(turns).attribute, words[index]))
+                counts[kind_of(path)].append(
+                    count_errors(reference, turns, attributed, len(audio[index]) / SAMPLE_RATE)
+                )
+            print(*(format_row(f"{name}, {kind}", found) for kind, found in counts.items()), sep="\n")
+            print(f"{name}: {result['cpu']:.0f} s of CPU, {result['memory'] / 1e6:.0f} MB", flush=True)
+
+        print(HEADER)
+        measure("speechseq", "speechseq")
+        for threshold in THRESHOLDS:
+            measure(
+                f"sherpa-onnx at {threshold}", "sherpa-onnx", segmentation=segmentation, threshold=threshold
+            )

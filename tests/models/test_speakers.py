@@ -1,0 +1,249 @@
+import hashlib
+import tracemalloc
+
+import kaldi_native_fbank as kaldi
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+from speechseq.errors import ModelError
+from speechseq.models.speakers import segmentation
+from speechseq.models.speakers.assignment import join_turns, match_voices, reassign
+from speechseq.models.speakers.clustering import Embeddings, cluster
+from speechseq.models.speakers.embedder import Embedder
+from speechseq.models.speakers.features import FilterBanks
+from speechseq.models.speakers.loading import EMBEDDER, SEGMENTATION, SpeakerModels
+from speechseq.models.speakers.segmentation import Links, Stretch, Window, find_links, find_stretches
+from speechseq.pipeline.speakers import run_to_end
+from speechseq.progress import no_progress
+from speechseq.store import hub
+from tests.support import HELLO, RATE, WAKE, WEATHER, hiss, silence, sound
+from tests.two_voices import conversation, deeper
+
+NO_LINKS = Links(np.zeros((0, 2), np.intp), np.zeros(0, np.float32), np.zeros(0, np.float32))
+
+
+def kaldi_filter_banks(samples, bands, window):
+    options = kaldi.FbankOptions()
+    options.frame_opts.dither, options.frame_opts.window_type = 0, window
+    options.mel_opts.num_bins, options.mel_opts.high_freq = bands, 0
+    reference = kaldi.OnlineFbank(options)
+    reference.accept_waveform(RATE, samples.tolist())
+    return np.array([reference.get_frame(index) for index in range(reference.num_frames_ready)])
+
+
+@pytest.mark.parametrize(
+    ("bands", "window", "scale"), [(80, "povey", 1), (80, "hamming", 2**15), (40, "povey", 1)]
+)
+def test_filter_banks_are_kaldis(bands, window, scale):
+    samples = sound(silence(0.1), HELLO) * scale
+    expected = kaldi_filter_banks(samples, bands, window)
+    np.testing.assert_allclose(FilterBanks(bands, window).compute(samples), expected, atol=0.02)
+
+
+def write_embedder(path, name="x", shape=("N", "T", 80), axes=(1,), **metadata):
+    """Its embedding is each band's highest value."""
+    node = helper.make_node("ReduceMax", [name], ["embedding"], axes=axes, keepdims=0)
+    given = helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+    graph = helper.make_graph([node], "embedder", [given], [helper.make_empty_tensor_value_info("embedding")])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+    helper.set_model_props(model, metadata)
+    onnx.save(model, path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("described", "bands", "window", "scale"),
+    [
+        ({"framework": "3d-speaker"}, 80, "povey", 1),
+        ({"framework": "wespeaker"}, 80, "hamming", 2**15),
+        ({"name": "feats"}, 80, "hamming", 2**15),
+        ({"name": "feature", "shape": (1, "T", 64)}, 64, "povey", 1),
+        ({"shape": ("N", "T", "F")}, 80, "povey", 1),
+    ],
+)
+def test_an_embedder_gets_the_features_that_it_was_trained_on(tmp_path, described, bands, window, scale):
+    samples = sound(silence(0.1), HELLO)
+    features = kaldi_filter_banks(samples * scale, bands, window)
+    expected = (features - features.mean(axis=0)).max(axis=0)
+    embedding = Embedder(write_embedder(tmp_path / "e.onnx", **described)).embed(samples)
+    np.testing.assert_allclose(embedding, expected / np.linalg.norm(expected), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("described", "message"),
+    [
+        ({"framework": "nemo"}, "not a WeSpeaker or 3D-Speaker"),
+        ({"shape": ("N", "samples")}, "not a WeSpeaker or 3D-Speaker"),
+        ({"shape": (1, 200, 80)}, "any frames"),
+        ({"sample_rate": "8000"}, "8000 Hz"),
+        ({"axes": (0,)}, "not one vector"),
+    ],
+)
+def test_another_kind_of_network_is_refused(tmp_path, described, message):
+    with pytest.raises(ModelError, match=message):
+        Embedder(write_embedder(tmp_path / "e.onnx", **described))
+
+
+def test_a_failed_download_names_the_flag_in_one_line(monkeypatch):
+    def refuse(*_, **__):
+        raise OSError("403 Forbidden\nand more")
+
+    monkeypatch.setattr(hub.hub, "try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(hub.hub, "get_hf_file_metadata", refuse)
+    with pytest.raises(ModelError, match=f"^{EMBEDDER.repository} .*403 Forbidden.* --speaker-model$"):
+        SpeakerModels().load(None)
+
+
+def test_a_download_must_be_the_pinned_file():
+    path = hub.fetch_file(SEGMENTATION, no_progress)
+    assert hashlib.sha256(path.read_bytes()).hexdigest() == SEGMENTATION.sha256
+    with pytest.raises(ModelError, match="damaged"):
+        hub.fetch_file(SEGMENTATION._replace(sha256=EMBEDDER.sha256), no_progress)
+
+
+def plant_windows(frames, *spans):
+    """What a perfect network would say of (start, end, person), in a new order in each window."""
+    sets = [set(), {0}, {1}, {2}, {0, 1}, {0, 2}, {1, 2}]
+    windows = []
+    for turn, first in enumerate(segmentation.place_windows(frames * segmentation.FRAME_SAMPLES)):
+        times = range(first, first + segmentation.WINDOW_FRAMES)
+        active = [{(who + turn) % 3 for start, end, who in spans if start <= at < end} for at in times]
+        windows.append(Window(first, np.eye(7, dtype=np.float32)[list(map(sets.index, active))]))
+    return windows
+
+
+def test_stretches_cross_windows_and_are_cut_at_changes_pauses_and_quiet_moments():
+    windows = plant_windows(1300, (100, 300, 0), (300, 500, 1), (480, 650, 0), (700, 1100, 0))
+    energy = np.ones(1300, np.float32)
+    energy[896:905] = 0
+    stretches = find_stretches(windows, energy)
+    assert [(start, end, solo.sum()) for start, end, solo in stretches] == [
+        (100, 300, 200),
+        (300, 500, 180),
+        (480, 650, 150),
+        (700, 900, 200),
+        (900, 1100, 200),
+    ]
+    links = find_links(windows, stretches)
+    assert {tuple(pair) for pair in links.pairs[links.different > 0].tolist()} == {(0, 1), (1, 2), (1, 3)}
+    assert [0, 2] in links.pairs[links.same > 0].tolist()
+
+
+def plant_embeddings(people, seconds, likeness=0.3, seed=0):
+    """Voices whose cosines are `likeness`, under the noise of that much speech."""
+    random, seconds = np.random.default_rng(seed), np.array(seconds, np.float32)
+    common, *own = random.standard_normal((max(people) + 2, 192))
+    voices = likeness**0.5 * common + (1 - likeness) ** 0.5 * np.array(own)
+    vectors = voices[people] + random.standard_normal((len(people), 192)) / np.sqrt(seconds)[:, None]
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return Embeddings(vectors.astype(np.float32), seconds), voices / 192**0.5
+
+
+def label(embeddings, count=None):
+    stretches = [Stretch(10 * n, 10 * n + 5, np.ones(5, bool)) for n in range(len(embeddings.seconds))]
+    return reassign(embeddings, NO_LINKS, stretches, run_to_end(cluster(embeddings, NO_LINKS, count)))
+
+
+@pytest.mark.parametrize("count", [1, 2, 8])
+def test_clusters_are_the_people_across_blocks_and_lengths(count):
+    random = np.random.default_rng(count)
+    people = random.integers(count, size=450)
+    labels = label(plant_embeddings(people, random.uniform(0.3, 4, 450))[0])
+    assert len(set(labels)) == len(set(zip(people, labels, strict=True))) == count
+
+
+def test_a_given_count_parts_like_voices_and_joins_unlike_ones():
+    people = [0, 1] * 10
+    alike, _ = plant_embeddings(people, [3] * 20, likeness=0.85)
+    assert len(set(label(alike))) == 1
+    assert label(alike, 2).tolist() == people
+    assert len(set(label(plant_embeddings([0, 1, 2] * 5, [3] * 15)[0], 2))) == 2
+    assert len(set(label(plant_embeddings([0] * 9, [3] * 9)[0], 3))) == 3
+
+
+def test_a_voice_that_drifts_between_sittings_is_one_speaker_where_two_in_talk_are_two():
+    assert len(set(label(plant_embeddings([0] * 30 + [1] * 30, [3] * 60, likeness=0.7)[0]))) == 1
+    assert len(set(label(plant_embeddings([0, 0, 1, 1] * 15, [3] * 60, likeness=0.7)[0]))) == 2
+
+
+def test_clustering_three_hours_needs_no_matrix_of_every_pair():
+    random = np.random.default_rng(0)
+    embeddings, _ = plant_embeddings(random.integers(4, size=4000), random.uniform(1, 4, 4000))
+    tracemalloc.start()
+    labels = run_to_end(cluster(embeddings, NO_LINKS, None))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(set(labels)) == 4
+    assert peak < 20e6  # that matrix would take 64 MB
+
+
+def test_a_name_goes_to_one_speaker_who_sounds_like_its_clip():
+    embeddings, voices = plant_embeddings([0, 1, 3] * 4, [3] * 12)
+    labels = np.array([0, 1, 2] * 4)
+    clips = {"absent": voices[2], "Ana": voices[1], "Ana's twin": 0.8 * voices[1], "Speaker 1": voices[3]}
+    names = match_voices(embeddings, labels, clips)
+    assert names == {1: "Ana", 2: "Speaker 1"}
+    stretches = [Stretch(start, start + 50, np.ones(50, bool)) for start in (0, 60, 200, 260, 320)]
+    turns = join_turns(stretches, np.array([0, 0, 0, 1, 2]), names)
+    assert [(round(turn.end, 1), turn.speaker) for turn in turns] == [
+        (1.9, "Speaker 2"),
+        (4.2, "Speaker 2"),
+        (5.3, "Ana"),
+        (6.3, "Speaker 1"),
+    ]
+
+
+@pytest.fixture(scope="module")
+def diarizer(speaker_model):
+    return SpeakerModels(2).load(speaker_model)
+
+
+def test_a_final_relu_changes_no_embedding(speaker_model, tmp_path):
+    model = onnx.load(speaker_model)
+    model.graph.node[-1].output[0] = "inner"
+    model.graph.node.append(helper.make_node("Relu", ["inner"], ["embedding"]))
+    onnx.save(model, tmp_path / "relu.onnx")
+    plain, with_relu = (
+        Embedder(path).embed(sound(HELLO)) for path in (speaker_model, tmp_path / "relu.onnx")
+    )
+    assert plain.min() < 0
+    np.testing.assert_allclose(with_relu, plain, atol=1e-5)
+
+
+def test_two_voices_are_told_apart_and_named(diarizer):
+    samples, true = conversation()
+    turns = run_to_end(
+        diarizer.diarize(samples, None, {"Deep": run_to_end(diarizer.learn_voice(deeper(HELLO)))})
+    )
+    assert [turn.speaker for turn in turns] == ["Speaker 1", "Deep", "Speaker 1"]
+    np.testing.assert_allclose([(t.start, t.end) for t in turns], [turn[:2] for turn in true], atol=0.4)
+
+
+def test_one_voice_stays_one(diarizer):
+    assert {turn.speaker for turn in run_to_end(diarizer.diarize(sound(HELLO, WEATHER, WAKE)))} == {
+        "Speaker 1"
+    }
+
+
+@pytest.mark.parametrize("samples", [silence(0), silence(0.01), silence(11), hiss(3)], ids=len)
+def test_nobody_speaks_in_silence(diarizer, samples):
+    assert run_to_end(diarizer.diarize(samples, 2)) == ()
+    assert run_to_end(diarizer.learn_voice(samples)) is None
+
+
+def test_a_single_word_has_a_speaker(diarizer):
+    assert {turn.speaker for turn in run_to_end(diarizer.diarize(sound(WEATHER)[:9000], 3))} == {"Speaker 1"}
+
+
+def test_the_calls_and_meetings(diarizer, corpus):
+    from benchmarks.speakers import read_conversations
+    from speechseq.evaluation.scores.diarization import count_errors
+
+    conversations = {path.stem: (path, turns) for path, turns in read_conversations().items()}
+    for name in ("call-0002f7", "meeting-dev00"):  # two voices much alike, and much back and forth
+        path, reference = conversations[name]
+        counts = count_errors(reference, run_to_end(diarizer.diarize(corpus.decode(path))), [], 100)
+        assert counts["found_speakers"] == 2
+        assert counts["confusion_seconds"] < 0.2 * counts["speech_seconds"]
