@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from speechseq.defaults import DEFAULT_MODEL, TRANSDUCER_LANGUAGES, TRANSDUCER_MODEL, WHISPER_MODEL, Task
 from speechseq.errors import SpeechseqError
 
 _LISTED = """
@@ -62,6 +63,15 @@ def code_of_tag(tag: str) -> str:
     """From a track's tag, such as ger, deu or de-AT. An unknown one is left as it is."""
     code = re.split("[-_]", tag.strip().casefold())[0]
     return _TAG_CODES.get(code) or _CODES.get(code, code)
+
+
+def best_model_for(code: str | None, task: Task = "transcribe") -> str:
+    """Of those that we name, the most accurate that can do it."""
+    if task == "translate":
+        return WHISPER_MODEL
+    if code in (None, "en"):
+        return DEFAULT_MODEL
+    return TRANSDUCER_MODEL if code in TRANSDUCER_LANGUAGES else WHISPER_MODEL
 
 
 def spaced(words: Iterable[str]) -> str:

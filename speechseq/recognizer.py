@@ -7,8 +7,9 @@ from typing import Unpack
 
 from speechseq.audio.sources import Audio, recording_of
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.defaults import DEFAULT_MODEL, Backend, Channels, Device, PauseChoice, Speakers
+from speechseq.defaults import Backend, Channels, Device, PauseChoice, Speakers
 from speechseq.errors import SpeechseqError
+from speechseq.languages import best_model_for
 from speechseq.live.listening import Listening, Source
 from speechseq.live.stream import Stream, StreamControls
 from speechseq.live.turns import TurnOptions, new_captioner
@@ -133,7 +134,7 @@ def model_of(recognizer: Recognizer) -> AnyModel:
 
 
 def load(
-    model: ModelName = DEFAULT_MODEL,
+    model: ModelName | None = None,
     *,
     ensemble: ModelName | Iterable[ModelName] = (),
     device: Device = "auto",
@@ -144,16 +145,18 @@ def load(
 ) -> Recognizer:
     """Load a model by hub name or from a folder. The first time, it is downloaded and converted.
 
+    Without a model, the best one for the `language` and `task` is chosen.
     `progress(task, done, total)` is called during that work. `ensemble` names more attention models to
     average with. The settings are those of `Recognizer.using`.
     """
     others = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble
+    chosen = Settings().changed(settings)
+    model = best_model_for(chosen.language, chosen.task) if model is None else model
     # Not as a Path, which would respell a hub name on Windows.
     names = [os.path.expanduser(name) for name in (model, *others)]  # noqa: PTH111
-    chosen, speaker_models = Settings().changed(settings), SpeakerModels(threads or default_threads())
-    if (
-        chosen.speakers or chosen.speaker_model or chosen.speaker_clips
-    ):  # first, since it is the quicker to fail
+    speaker_models = SpeakerModels(threads or default_threads())
+    # First, since it is the quicker to fail.
+    if chosen.speakers or chosen.speaker_model or chosen.speaker_clips:
         diarizer = speaker_models.load(chosen.speaker_model, progress or no_progress)
         run_to_end(TurnFinder(diarizer, chosen).learn_voices())
     loaded = load_model(names, device, backend, threads, chosen, progress or no_progress)

@@ -34,6 +34,4 @@ class PlantedCtc(CtcModel):
 def chunk_at(frame, frames=100):
     """Silent, and long enough to get no padding."""
     samples = np.zeros(1280 * frames, np.float32)
-    return Chunk(
-        0.08 * frame, 0.08 * (frame + frames), samples, samples[:0], np.zeros((8 * frames, 80), np.float32)
-    )
+    return Chunk(0.08 * frame, 0.08 * (frame + frames), samples, np.zeros((8 * frames, 80), np.float32))

@@ -34,8 +34,8 @@ class Chunk(NamedTuple):
     start: float
     end: float
     samples: Floats
-    following: Floats  # a little more, where the timeline had it
     power: Floats  # the VAD's mel power of `frames`, so that a model which takes the same need not redo it
+    cut: int | None = None  # the frame at which the next chunk takes over, if speech goes on without a break
 
     @property
     def frames(self) -> range:
@@ -61,8 +61,8 @@ class Chunk(NamedTuple):
 
 def chunk_of(timeline: Timeline, start: int, end: int) -> Chunk:
     start, end = timeline.without_silent_edges(start, end)
-    sounds = timeline.samples(start, end), timeline.samples(end, end + _SHORTEST_REST_FRAMES)
-    return Chunk(seconds(start), min(seconds(end), timeline.seconds), *sounds, timeline.power(start, end))
+    samples = timeline.samples(start, end)
+    return Chunk(seconds(start), min(seconds(end), timeline.seconds), samples, timeline.power(start, end))
 
 
 def part_of(chunk: Chunk, start: int, end: int) -> Chunk:
@@ -102,11 +102,11 @@ def _take_chunks(timeline: Timeline, options: ChunkingOptions, ended: bool) -> I
         before_long_silence = active[silences > frames_in(options.min_silence_duration_s)]
         last = int(before_long_silence[0] if len(before_long_silence) else active[-1])
         if last - start >= longest + _SHORTEST_REST_FRAMES:
-            end = timeline.quietest(start + shortest, start + longest)
+            end = cut = timeline.quietest(start + shortest, start + longest)
         elif len(before_long_silence) or ended:
-            end = min(last + 1 + MARGIN_FRAMES, timeline.end)
+            cut, end = None, min(last + 1 + MARGIN_FRAMES, timeline.end)
         else:
             return
-        yield chunk_of(timeline, start, end)
+        yield chunk_of(timeline, start, end)._replace(cut=cut)
         timeline.forget_before(end)
     timeline.forget_before(timeline.end - MARGIN_FRAMES)

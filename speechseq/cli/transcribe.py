@@ -80,7 +80,9 @@ def transcribe(
         from speechseq.evaluation.report.speech_attention import check_drawing
 
         check_drawing(
-            attention, recognition.model, one_file=len(paths) == 1 and paths[0].is_file() and not ray
+            attention,
+            recognition.model_names()[0],
+            one_file=len(paths) == 1 and paths[0].is_file() and not ray,
         )
         picture = OutputFile(attention, force, paths)
     several = len(inputs) > 1 or Path(inputs[0]).is_dir()
@@ -121,8 +123,7 @@ def _recipe(recognition: Recognition, speaking: "Changes", options: dict[str, ob
     from speechseq.batch.ledger import recipe_of
     from speechseq.settings import Settings
 
-    models = [recognition.model, *(recognition.ensemble or ())]
-    return recipe_of(models, Settings().changed(recognition.changes() | speaking), options)
+    return recipe_of(recognition.model_names(), Settings().changed(recognition.changes() | speaking), options)
 
 
 def _unfinished(archive: "Archive", paths: list[Path], force: bool) -> list[Path]:
@@ -137,7 +138,7 @@ def _job(recognition: Recognition, speaking: "Changes", nbest: int, channels: de
     from speechseq.batch.cluster import RayJob
     from speechseq.recognizer import load
 
-    names = (recognition.model, *(recognition.ensemble or ()))
+    names = recognition.model_names()
     model, *ensemble = (str(Path(name).absolute()) if Path(name).is_dir() else name for name in names)
     changes = recognition.changes() | speaking
     changes["lm"] = recognition.lm and recognition.lm.expanduser().absolute()

@@ -2,6 +2,7 @@
 
 import difflib
 import time
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -71,24 +72,30 @@ class Measured:
 def run_files(
     recognizer: Recognizer, utterances: Sequence[Utterance], progress: Progress = no_progress
 ) -> Run:
-    run, chunks = Run(), list[str]()
+    run = Run()
     recordings = [Measured(utterance.recording()) for utterance in utterances]
     started = time.perf_counter()
     for update in transcribe_all(pipeline_of(recognizer), recordings, nbest=1):
         done = len(run.outcomes) + len(run.unreadable)
         progress("Recognising", done, len(utterances))
         if not isinstance(update, End):
-            chunks.append(update.segment.text if update.segment else "")
             continue
         if update.error:
             run.unreadable.append(update.error)
         else:
             utterance, language = utterances[done], update.transcript.language
-            words = update.transcript.words if utterance.turns else ()
-            run.outcomes.append(Outcome(utterance, recordings[done].seconds, chunks, language, words=words))
-        chunks = []
+            words, texts = update.transcript.words if utterance.turns else (), chunk_texts(update)
+            run.outcomes.append(Outcome(utterance, recordings[done].seconds, texts, language, words=words))
     run.computing = time.perf_counter() - started
     return run
+
+
+def chunk_texts(end: End) -> list[str]:
+    """The transcript's words, by the chunk in which each begins."""
+    cuts, texts = end.chunk_ends[:-1], [list[str]() for _ in end.chunk_ends]
+    for word in end.transcript.words:
+        texts[bisect(cuts, word.start)].append(word.word)
+    return list(map(spaced, texts))
 
 
 def run_live(
@@ -111,19 +118,17 @@ def listen_to(recognizer: Recognizer, utterance: Utterance, recording: Callable[
     source, started = Measured(recording()), time.perf_counter()
     events = [e for e in recognizer.listen(source, sample_rate=SAMPLE_RATE) if e.type != "partial"]
     computing = time.perf_counter() - started
-    *advances, end = transcribe_all(pipeline_of(recognizer), [recording()], nbest=1)
+    *_, end = transcribe_all(pipeline_of(recognizer), [recording()], nbest=1)
     assert isinstance(end, End)
-    segments = [advance.segment for advance in advances if not isinstance(advance, End)]
+    texts = chunk_texts(end)
     commits = [(word.word, event.at) for event in events if event.type == "commit" for word in event.words]
     live = Live(
         spaced(event.text for event in events if event.type == "final" and event.text),
         spaced(word for word, _ in commits),
-        commit_lags(commits, [word for segment in segments if segment for word in segment.words]),
+        commit_lags(commits, end.transcript.words),
         computing,
     )
-    return Outcome(
-        utterance, source.seconds, [s.text if s else "" for s in segments], end.transcript.language, live
-    )
+    return Outcome(utterance, source.seconds, texts, end.transcript.language, live)
 
 
 def commit_lags(commits: Sequence[tuple[str, float]], words: Sequence[Word]) -> list[float]:

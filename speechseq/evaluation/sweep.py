@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from speechseq.audio.chunking import cut_into_chunks
 from speechseq.errors import AudioError
 from speechseq.evaluation.datasets import Utterance
-from speechseq.evaluation.running import Measured, Outcome, Run
-from speechseq.languages import UNDETERMINED
+from speechseq.evaluation.running import Measured, Outcome, Run, chunk_texts
 from speechseq.models.protocol import AnyModel
-from speechseq.pipeline.stages import Pipeline, PostProcessor
+from speechseq.pipeline.stages import Pipeline
+from speechseq.pipeline.transcription import Transcription
 from speechseq.progress import Progress, no_progress
 
 BEAMS = (1, 2, 5, 10, 20, 50, 100)
@@ -52,22 +51,25 @@ def sweep(trials: Sequence[Trial], utterances: Sequence[Utterance], progress: Pr
 
 def _read(trials: Sequence[Trial], utterance: Utterance) -> None:
     first, recording = trials[0].model, Measured(utterance.recording())
-    processors, texts = [PostProcessor(trial.pipeline) for trial in trials], [list[str]() for _ in trials]
-    chunks = cut_into_chunks(recording, first.chunking)
+    transcriptions = [Transcription(trial.pipeline) for trial in trials]
+    chunks = transcriptions[0].chunks_of(recording)
     while True:
         with _charged_to(trials):
             if (chunk := next(chunks, None)) is None:
                 break
             encoded = first.encode(chunk)
-        for trial, processor, written in zip(trials, processors, texts, strict=True):
+        for trial, transcription in zip(trials, transcriptions, strict=True):
             with _charged_to([trial]):
                 started = time.perf_counter()
-                hypothesis = trial.model.decode(chunk, encoded, 1, processor.language)
+                hypothesis = transcription.decode(chunk, encoded)
                 trial.searching += time.perf_counter() - started
-                written.append(processor.segment(chunk, hypothesis).text if hypothesis.is_speech else "")
-    for trial, processor, written in zip(trials, processors, texts, strict=True):
+                transcription.add(chunk, hypothesis)
+    for trial, transcription in zip(trials, transcriptions, strict=True):
+        with _charged_to([trial]):
+            transcription.finish()
+        end = transcription.end()
         trial.run.outcomes.append(
-            Outcome(utterance, recording.seconds, written, processor.language or UNDETERMINED)
+            Outcome(utterance, recording.seconds, chunk_texts(end), end.transcript.language)
         )
 
 

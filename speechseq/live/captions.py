@@ -1,10 +1,8 @@
 """Captions: the partials, commits and finals of one utterance after another."""
 
-from functools import partial
-
 import numpy as np
 
-from speechseq.audio.chunking import DEFAULT_CHUNKING, MARGIN_FRAMES
+from speechseq.audio.chunking import DEFAULT_CHUNKING, MARGIN_FRAMES, Chunk
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, SAMPLE_RATE, frames_in, seconds
 from speechseq.decoding.words import FrameWord
@@ -13,13 +11,16 @@ from speechseq.live.events import Commit, Event, Final, Partial
 from speechseq.live.utterance import REDECODING_FRAMES, Utterance
 from speechseq.models.protocol import AnyModel
 from speechseq.models.speech import is_speech
+from speechseq.pipeline.seams import FRAMES_AFTER
 from speechseq.pipeline.stages import Pipeline, PostProcessor, unformat_words
-from speechseq.pipeline.timing import timed
+from speechseq.pipeline.timing import segment_of, timed
+from speechseq.results import Word
 from speechseq.settings import Hotwords
 
 # Speech that never pauses gets a final at least this often, and at most this.
 _LONGEST_FRAMES = frames_in(DEFAULT_CHUNKING.max_speech_duration_s)
 _SHORTEST_FRAMES = frames_in(DEFAULT_CHUNKING.min_speech_duration_s)
+_CONTEXT_FRAMES = 38  # before a cut, decoded again with what follows it
 
 
 class Captioner:
@@ -81,7 +82,9 @@ class Caption:
 
     def __init__(self, model: AnyModel, post_processor: PostProcessor, start: int) -> None:
         self.utterance = Utterance(model, start, post_processor.language)
-        self._post_processor, self._unformatted = post_processor, partial(unformat_words, model)
+        self._model, self._post_processor = model, post_processor
+        self.since = start  # or the last cut
+        self._written: list[Word] = []  # for the next final
         self._committer = Committer()
         self._committed: list[FrameWord] = []
         self._committed_until = seconds(start)
@@ -94,7 +97,7 @@ class Caption:
         return self._commit(self._committer.settle(words, timeline.end), timeline)
 
     def is_too_long(self, timeline: Timeline) -> bool:
-        return timeline.end - self.utterance.start >= _LONGEST_FRAMES
+        return timeline.end - self.since >= _LONGEST_FRAMES
 
     def partial(self, timeline: Timeline) -> list[Event]:
         text = " ".join(word.text for word in self._committed + self._committer.pending)
@@ -108,28 +111,39 @@ class Caption:
         start = self.utterance.start
         active = np.flatnonzero(timeline.active(start, end))
         heard_until = max(start + int(active.max(initial=0)) + 1, self.utterance.last_word_end or 0)
-        words, final = self._final(timeline, min(heard_until + MARGIN_FRAMES, end))
-        return self._commit(self._committer.uncommitted(words), timeline) + final
+        chunk, words = self._decode(timeline, min(heard_until + MARGIN_FRAMES, end))
+        was_shown = bool(self._shown or self._committed)
+        events = self._commit(self._committer.uncommitted(unformat_words(self._model, words)), timeline)
+        if written := [*self._written, *self._post_processor.flush()]:
+            return [*events, _final_of(written, timeline)]
+        return [Final(timeline.seconds, chunk.start, chunk.end, "", ())] if was_shown else []
 
     def finalise_beginning(self, timeline: Timeline) -> list[Event]:
-        """For speech that never pauses: cut among the committed words, and go on with the rest."""
-        earliest = self.utterance.start + _SHORTEST_FRAMES
+        """For speech that never pauses: cut among the committed words, and go on with the rest.
+
+        Both sides of the cut are decoded with a little of the other, and the final ends where the text can.
+        """
+        earliest = self.since + _SHORTEST_FRAMES
         latest = self._committer.last.start if self._committer.last else timeline.end
         cut = timeline.quietest(earliest, max(latest, earliest + MARGIN_FRAMES))
-        _, final = self._final(timeline, cut)
-        self._committed, self._shown = [word for word in self._committed if word.end > cut], ""
-        self.utterance.forget_before(cut)
-        return final
+        overlaps = self._model.times_words_exactly
+        chunk, _ = self._decode(timeline, min(cut + FRAMES_AFTER * overlaps, timeline.end), cut)
+        written, self._written = [*self._written, *self._post_processor.cut()], []
+        was_shown, until = bool(self._shown or self._committed), written[-1].end if written else seconds(cut)
+        self._committed = [word for word in self._committed if seconds((word.start + word.end) / 2) > until]
+        self._shown = ""
+        self.since = cut
+        self.utterance.forget_before(cut - _CONTEXT_FRAMES * overlaps)
+        if written:
+            return [_final_of(written, timeline)]
+        return [Final(timeline.seconds, chunk.start, until, "", ())] if was_shown else []
 
-    def _final(self, timeline: Timeline, end: int) -> tuple[list[FrameWord], list[Event]]:
+    def _decode(self, timeline: Timeline, end: int, cut: int | None = None) -> tuple[Chunk, list[FrameWord]]:
         chunk, hypothesis = self.utterance.decode_whole(timeline, end, self._post_processor.language)
-        if (words := hypothesis.words) and (hypothesis.is_speech or self._committed):
-            segment = self._post_processor.segment(chunk, hypothesis)
-            final = Final(timeline.seconds, segment.start, segment.end, segment.text, segment.words)
-            return self._unformatted(words), [final]
-        if self._shown or self._committed:
-            return [], [Final(timeline.seconds, chunk.start, chunk.end, "", ())]
-        return [], []
+        if not (hypothesis.words and (hypothesis.is_speech or self._committed)):
+            return chunk, []
+        self._written += self._post_processor.feed(chunk._replace(cut=cut), hypothesis)
+        return chunk, hypothesis.words
 
     def _commit(self, words: list[FrameWord], timeline: Timeline) -> list[Event]:
         if not words:
@@ -138,3 +152,8 @@ class Caption:
         commit = Commit(timeline.seconds, timed(words, self._committed_until, timeline.seconds))
         self._committed_until = commit.words[-1].end
         return [commit]
+
+
+def _final_of(words: list[Word], timeline: Timeline) -> Final:
+    segment = segment_of(tuple(words))
+    return Final(timeline.seconds, segment.start, segment.end, segment.text, segment.words)

@@ -16,7 +16,7 @@ from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import FrameWord, to_words
 from speechseq.defaults import DEFAULT_MODEL, WHISPER_MODEL
 from speechseq.errors import SpeechseqError
-from speechseq.languages import NAMES, UNDETERMINED
+from speechseq.languages import NAMES, UNDETERMINED, best_model_for
 from speechseq.models.engines import Engine
 from speechseq.models.inspection import AttentionMap, Guide, Peak
 from speechseq.models.speech import is_speech
@@ -80,6 +80,7 @@ class Model(ABC, Generic[Encoded]):
     honours: ClassVar[frozenset[str]]  # of `_SPECIAL_SETTINGS`
     punctuates: ClassVar[bool]
     can_ensemble: ClassVar[bool] = False
+    times_words_exactly: ClassVar[bool] = True  # well enough to find a word again in a chunk that overlaps
     languages: tuple[str, ...] = ()  # left empty by a class whose checkpoints differ
     chunking = DEFAULT_CHUNKING
     pool: SessionPool | None = None  # where the encoder has one
@@ -95,9 +96,11 @@ class Model(ABC, Generic[Encoded]):
         """Also for use before anything is downloaded."""
         languages = languages or cls.languages
         if settings.language and languages and settings.language not in languages:
-            raise SpeechseqError(
-                f"{name} does not know {NAMES[settings.language].title()}; use --model {WHISPER_MODEL}"
+            language, best = (
+                NAMES[settings.language].title(),
+                best_model_for(settings.language, settings.task),
             )
+            raise SpeechseqError(f"{name} does not know {language}; use --model {best}")
         for setting, (doing, model) in _SPECIAL_SETTINGS.items():
             if setting not in cls.honours and getattr(settings, setting) != getattr(Settings(), setting):
                 raise SpeechseqError(f"{name} cannot {doing}; use --model {model}")

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
+from enum import Enum, auto
 from itertools import groupby
 from operator import attrgetter
 
@@ -21,6 +22,14 @@ class Draft(Word):
         return Word(*(getattr(self, field.name) for field in fields(Word)))
 
 
+class Ending(Enum):
+    """Why a stage is asked for the words that it holds."""
+
+    CUT = auto()  # speech goes on, but a stream is due a final: give what is settled, which must be something
+    PAUSE = auto()  # give all, though the sentence is not over
+    END = auto()
+
+
 class Stage(ABC):
     """Takes and gives timed words. It belongs to one recording or stream, and gets its words in order."""
 
@@ -28,17 +37,21 @@ class Stage(ABC):
         """The audio of the words that come next."""
 
     @abstractmethod
-    def process(self, words: list[Draft]) -> list[Draft]: ...
+    def process(self, words: list[Draft]) -> list[Draft]:
+        """It may hold back words that depend on what follows."""
+
+    def flush(self, ending: Ending) -> list[Draft]:
+        return []
 
 
 class Rewrite(Stage):
-    """A stage that needs nothing but the words."""
+    """A stage that needs nothing but the words. An earlier one gives them in whole sentences."""
 
     def __init__(self, rewrite: Callable[[Sequence[Draft]], Iterable[Draft]]) -> None:
         self._rewrite = rewrite
 
     def process(self, words: list[Draft]) -> list[Draft]:
-        return list(self._rewrite(words))
+        return list(self._rewrite(words)) if words else []
 
 
 class EnglishRule(Stage):

@@ -10,17 +10,20 @@ from speechseq.decoding.words import FrameWord
 from speechseq.languages import UNDETERMINED
 from speechseq.models.protocol import AnyModel, Hypothesis
 from speechseq.models.speakers.loading import SpeakerModels
-from speechseq.pipeline.drafts import Draft, EnglishRule, Rewrite, Stage
+from speechseq.pipeline.drafts import Draft, Ending, EnglishRule, Rewrite, Stage
 from speechseq.pipeline.punctuation import Punctuation, PunctuationModel
+from speechseq.pipeline.seams import Seams
 from speechseq.pipeline.speakers import SpeakerAttribution
-from speechseq.pipeline.timing import segment_of, timed
-from speechseq.results import Segment, Turn
+from speechseq.pipeline.timing import timed
+from speechseq.results import Turn, Word
 from speechseq.settings import Settings
 from speechseq.text.capitals import with_name_capitals
 from speechseq.text.english import guess_english
 from speechseq.text.fillers import without_fillers
 from speechseq.text.numbers import with_digits
 from speechseq.text.orthography import with_modern_spelling
+from speechseq.text.prose import ends_clause
+from speechseq.text.sentences import Segmenter
 
 
 @dataclass(frozen=True)
@@ -39,19 +42,22 @@ class Pipeline:
     def needs_punctuation(self) -> bool:
         return not (self.settings.plain or self.model.punctuates)
 
+    @property
+    def has_marks(self) -> bool:
+        return not self.settings.plain and (self.model.punctuates or self.punctuation.load() is not None)
+
     def using(self, settings: Settings) -> "Pipeline":
         return replace(self, model=self.model.using(settings))
 
     def stages(self) -> list[Stage]:
         """In order, and new for each recording or stream."""
-        stages: list[Stage] = [EnglishRule(with_modern_spelling)]
+        stages: list[Stage] = [WholeSentences(self.model.punctuates), EnglishRule(with_modern_spelling)]
         if punctuator := self.needs_punctuation and self.punctuation.load():
             stages.append(Punctuation(punctuator))
         if not self.settings.plain and (punctuator or self.model.punctuates):
             stages += [EnglishRule(with_digits), EnglishRule(with_name_capitals)]
-        if (
-            self.settings.fillers == "drop"
-        ):  # after numbers, for which a filler bridges the pause that it fills
+        # After numbers, for which a filler bridges the pause that it fills.
+        if self.settings.fillers == "drop":
             stages.append(EnglishRule(without_fillers))
         if self.settings.plain and self.model.punctuates:
             stages.append(Rewrite(_unformatted))
@@ -59,29 +65,39 @@ class Pipeline:
 
 
 class PostProcessor:
-    """Takes the hypotheses of one recording or stream through the stages."""
+    """Takes the hypotheses of one recording or stream through the stages. Calls give the finished words."""
 
     def __init__(self, pipeline: Pipeline, turns: Sequence[Turn] | None = None) -> None:
         self.language: str | None = None  # of the last speech
-        self._stages = pipeline.stages()
+        self._stages, self._seams = pipeline.stages(), Seams()
+        self._timed_until = 0.0
         self._translates, self._was_english = pipeline.settings.task == "translate", False
         if turns is not None:
             self._stages.insert(0, SpeakerAttribution(turns))
 
-    def segment(self, chunk: Chunk, hypothesis: Hypothesis) -> Segment:
-        """The hypothesis must hold words. The segment holds none if they were all dropped as fillers."""
+    def feed(self, chunk: Chunk, hypothesis: Hypothesis) -> list[Word]:
+        """Of a chunk that holds speech."""
         self.language = hypothesis.language
-        pairs = zip(timed(hypothesis.words, chunk.start, chunk.end), hypothesis.words, strict=True)
+        own = self._seams.own_words(chunk, hypothesis.words)
+        pairs = zip(
+            timed(own, min(max(chunk.start, self._timed_until), chunk.end), chunk.end), own, strict=True
+        )
         words = [Draft(w.word, w.start, w.end, w.probability, verbatim=said.as_typed) for w, said in pairs]
         if not self._is_english(words, hypothesis.language):
             words = [replace(word, is_english=False) for word in words]
+        self._timed_until = words[-1].end if words else self._timed_until
         for stage in self._stages:
             stage.hear(chunk)
             words = stage.process(words)
-        if not words:
-            return Segment(chunk.start, chunk.end, "", ())
-        segment = segment_of(tuple(word.published() for word in words))
-        return replace(segment, alternatives=hypothesis.alternatives)
+        return [word.published() for word in words]
+
+    def flush(self, goes_on: bool = False) -> list[Word]:
+        """If it `goes_on`, the last word gets no full stop and the next no capital."""
+        return self._flush(Ending.PAUSE if goes_on else Ending.END)
+
+    def cut(self) -> list[Word]:
+        """Up to the last place where text can break, in speech that goes on."""
+        return self._flush(Ending.CUT)
 
     def _is_english(self, words: Sequence[Draft], language: str) -> bool:
         """German and Portuguese need their "um"."""
@@ -90,6 +106,36 @@ class PostProcessor:
         if (verdict := guess_english(words)) is not None:
             self._was_english = verdict
         return self._was_english
+
+    def _flush(self, ending: Ending) -> list[Word]:
+        words: list[Draft] = []
+        for stage in self._stages:
+            words = stage.process(words) + stage.flush(ending)
+        return [word.published() for word in words]
+
+
+class WholeSentences(Stage):
+    """So that no later stage sees half an expression. Before there are marks, pauses stand in for them."""
+
+    def __init__(self, has_marks: bool) -> None:
+        self._segmenter = Segmenter[Draft](has_marks)
+        self._has_marks, self._ends_in_silence, self._gave_some = has_marks, False, False
+
+    def hear(self, chunk: Chunk) -> None:
+        self._ends_in_silence = chunk.cut is None
+
+    def process(self, words: list[Draft]) -> list[Draft]:
+        whole = [word for sentence in self._segmenter.feed(words) for word in sentence]
+        whole += self._segmenter.take() if self._ends_in_silence and not self._has_marks else []
+        self._gave_some |= bool(whole)
+        return whole
+
+    def flush(self, ending: Ending) -> list[Draft]:
+        gave_some, self._gave_some = self._gave_some, False
+        if ending is not Ending.CUT:
+            return self._segmenter.take()
+        clauses = [at for at, word in enumerate(self._segmenter.held, 1) if ends_clause(word.word)]
+        return [] if gave_some else self._segmenter.take(max(clauses, default=None))
 
 
 def _unformatted(words: Sequence[Draft]) -> Iterator[Draft]:

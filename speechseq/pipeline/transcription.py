@@ -1,23 +1,29 @@
 """Recordings to segments, as they are decoded."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from speechseq.audio.chunking import Chunk, ChunkingOptions, cut_into_chunks
+from speechseq.audio.chunking import Chunk, cut_into_chunks
 from speechseq.audio.sources import Recording
 from speechseq.audio.spooled import SpooledRecording
+from speechseq.audio.units import seconds
 from speechseq.errors import AudioError
+from speechseq.models.protocol import Hypothesis
+from speechseq.pipeline.seams import overlapping
 from speechseq.pipeline.speakers import TurnFinder, report_steps
 from speechseq.pipeline.stages import Pipeline, PostProcessor
-from speechseq.results import Segment, Turn
+from speechseq.pipeline.timing import segment_of
+from speechseq.results import Alternative, Segment, Turn, Word
+from speechseq.text.sentences import Segmenter
 from speechseq.transcript import Transcript
 
 _DIARIZING_SHARE = 0.25  # of the time that a recording with speakers takes
 
 
 class Advance(NamedTuple):
-    """A recording has been read up to `seconds`."""
+    """A recording has been read up to `seconds`. There is one for each new segment."""
 
     recording: Recording
     seconds: float
@@ -29,6 +35,7 @@ class End(NamedTuple):
 
     error: AudioError | None
     transcript: Transcript
+    chunk_ends: tuple[float, ...] = ()
 
 
 def transcribe_all(
@@ -63,13 +70,15 @@ def _transcribe_with_speakers(
 def _transcribe(
     pipeline: Pipeline, recordings: Iterable[Recording], nbest: int, turns: tuple[Turn, ...] | None = None
 ) -> Iterator[Advance | End]:
-    current = _Transcription(pipeline, nbest, turns)
-    for step, encoded in pipeline.model.encode_all(_jobs(recordings, pipeline.model.chunking)):
+    current = Transcription(pipeline, nbest, turns)
+    for step, encoded in pipeline.model.encode_all(_jobs(recordings, current.chunks_of)):
         if step.chunk is None:
-            yield End(step.error, current.transcript())
-            current = _Transcription(pipeline, nbest, turns)
+            yield from (Advance(step.recording, current.seconds, segment) for segment in current.finish())
+            yield current.end(step.error)
+            current = Transcription(pipeline, nbest, turns)
         else:
-            yield Advance(step.recording, step.chunk.end, current.add(step.chunk, encoded))
+            done: Sequence[Segment | None] = current.add(step.chunk, current.decode(step.chunk, encoded))
+            yield from (Advance(step.recording, current.seconds, segment) for segment in done or [None])
 
 
 def transcript_of(updates: Iterable[Advance | End]) -> Transcript:
@@ -80,27 +89,52 @@ def transcript_of(updates: Iterable[Advance | End]) -> Transcript:
     return end.transcript
 
 
-class _Transcription:
-    def __init__(self, pipeline: Pipeline, nbest: int, turns: tuple[Turn, ...] | None) -> None:
+class Transcription:
+    """Of one recording. A segment is a sentence or a turn's part of one, or with an n-best list a chunk."""
+
+    def __init__(self, pipeline: Pipeline, nbest: int = 1, turns: tuple[Turn, ...] | None = None) -> None:
+        self.seconds = 0.0  # that have been decoded
         self._model, self._nbest, self._turns = pipeline.model, nbest, turns or ()
-        self._post_processor = PostProcessor(pipeline, turns)
+        self._post_processor, self._chunk_ends = PostProcessor(pipeline, turns), list[float]()
+        self._has_marks = pipeline.has_marks
+        self._segmenter = Segmenter[Word](self._has_marks)
         self._segments, self._letters_by_language = list[Segment](), Counter[str]()
 
-    def add(self, chunk: Chunk, encoded: object) -> Segment | None:
-        hypothesis = self._model.decode(chunk, encoded, self._nbest, self._post_processor.language)
-        if not hypothesis.is_speech:
-            return None
-        if not (segment := self._post_processor.segment(chunk, hypothesis)).words:
-            return None
-        self._segments.append(segment)
-        self._letters_by_language[hypothesis.language] += len(segment.text)
-        return segment
+    def chunks_of(self, recording: Recording) -> Iterator[Chunk]:
+        chunks = cut_into_chunks(recording, self._model.chunking)
+        return chunks if self._nbest > 1 else overlapping(chunks, self._model)
 
-    def transcript(self) -> Transcript:
-        """In the language that was spoken most."""
+    def decode(self, chunk: Chunk, encoded: object) -> Hypothesis:
+        return self._model.decode(chunk, encoded, self._nbest, self._post_processor.language)
+
+    def add(self, chunk: Chunk, hypothesis: Hypothesis) -> list[Segment]:
+        """The segments that are now complete."""
+        self.seconds = chunk.end if chunk.cut is None else seconds(chunk.cut)
+        self._chunk_ends.append(self.seconds)
+        words: list[Word] = []
+        if hypothesis.is_speech:
+            self._letters_by_language[hypothesis.language] += sum(len(word.text) for word in hypothesis.words)
+            words = self._post_processor.feed(chunk, hypothesis)
+        if self._nbest > 1:
+            words += self._post_processor.flush(goes_on=chunk.cut is not None)
+            return self._keep([words], hypothesis.alternatives)
+        done = self._keep(self._segmenter.feed(words))
+        # Without marks, a silence is the best sign there is that a sentence has ended.
+        return done if self._has_marks or chunk.cut is not None else done + self.finish()
+
+    def finish(self) -> list[Segment]:
+        return self._keep([*self._segmenter.feed(self._post_processor.flush()), self._segmenter.take()])
+
+    def end(self, error: AudioError | None = None) -> End:
+        """After `finish`. The transcript is in the language that was spoken most."""
         spoken = self._letters_by_language
         language = max(spoken, key=spoken.__getitem__, default=self._model.assumed_language)
-        return Transcript(tuple(self._segments), language, self._turns)
+        return End(error, Transcript(tuple(self._segments), language, self._turns), tuple(self._chunk_ends))
+
+    def _keep(self, groups: list[list[Word]], alternatives: tuple[Alternative, ...] = ()) -> list[Segment]:
+        segments = [replace(segment_of(tuple(words)), alternatives=alternatives) for words in groups if words]
+        self._segments += segments
+        return segments
 
 
 class _Step(NamedTuple):
@@ -109,10 +143,12 @@ class _Step(NamedTuple):
     error: AudioError | None = None
 
 
-def _jobs(recordings: Iterable[Recording], chunking: ChunkingOptions) -> Iterator[tuple[_Step, Chunk | None]]:
+def _jobs(
+    recordings: Iterable[Recording], chunks_of: Callable[[Recording], Iterator[Chunk]]
+) -> Iterator[tuple[_Step, Chunk | None]]:
     for recording in recordings:
         try:
-            for chunk in cut_into_chunks(recording, chunking):
+            for chunk in chunks_of(recording):
                 yield _Step(recording, chunk), chunk
         except AudioError as error:
             yield _Step(recording, None, error), None

@@ -54,7 +54,7 @@ def test_hotwords_count_in_the_objective(tmp_path):
     [
         ("Mr. 25", ["mister", "twenty", "five"], None, []),
         ("Hello, world.", ["hello", "world"], "none", ["writing"]),
-        ("tomorrow", ["to", "morrow"], None, ["writing"]),
+        ("tomorrow", ["to", "morrow"], None, []),
         ("no", [{"no": 0.7}], None, ["dropped"]),
         ("hello мир", ["hello", "world"], None, ["unscorable"]),
     ],

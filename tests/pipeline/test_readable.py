@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
 
-from speechseq.audio.chunking import ChunkingOptions, chunk_of, cut_into_chunks
-from speechseq.audio.timeline import Timeline
+from speechseq.audio.chunking import ChunkingOptions, cut_into_chunks
 from speechseq.decoding.marks import bare, plain_words, with_marks_attached
 from speechseq.decoding.words import FrameWord
 from speechseq.errors import ModelError
 from speechseq.languages import spaced
 from speechseq.models.families import STORE
 from speechseq.models.gaps import with_gaps_decoded
-from speechseq.pipeline.stages import Pipeline, PostProcessor
-from speechseq.recognizer import Recognizer, model_of, pipeline_of
+from speechseq.pipeline.stages import Pipeline
+from speechseq.recognizer import Recognizer, model_of
 from tests.support import (
     HELLO,
     HELLO_TEXT,
@@ -39,18 +38,6 @@ def test_only_marks_and_capitals_change(recognizer, readable):
     assert [(bare(w.word).lower(), w.start, w.end, w.probability) for w in written.words] == [
         (w.word, w.start, w.end, w.probability) for w in plain.words
     ]
-
-
-def test_a_cut_inside_a_sentence_leaves_no_trace(readable):
-    model, processor = model_of(readable), PostProcessor(pipeline_of(readable))
-    cut = round(readable.transcribe(HELLO).words[6].start / 0.08) - 1
-    (timeline := Timeline(model.chunking.mel_bands)).feed(sound(HELLO))
-    chunks = [chunk_of(timeline, 0, cut), chunk_of(timeline, cut, timeline.end)]
-    first, second = (
-        processor.segment(chunk, model.decode(chunk, model.encode(chunk))).text for chunk in chunks
-    )
-    assert first[0].isupper() and first[-1] not in ".?!"
-    assert second[0].islower() and second[-1] == "."
 
 
 def test_hotwords_keep_their_own_capitals(readable):

@@ -20,7 +20,10 @@ def framed(text):
 
 def written(*texts, language="und", **settings):
     processor = PostProcessor(Pipeline(Punctuating("_a", Settings(**settings))))
-    return [processor.segment(chunk_at(0), Hypothesis(framed(text), language)).text for text in texts]
+    fed = (
+        processor.feed(chunk_at(0), Hypothesis(framed(text), language)) + processor.flush() for text in texts
+    )
+    return [" ".join(word.word for word in words) for words in fed]
 
 
 SAID = "Um, the the Nasa budget grows twenty, uh, five percent to morrow."

@@ -11,6 +11,7 @@ from typer import Option
 
 from speechseq import defaults
 from speechseq.cli.common import console, options
+from speechseq.languages import best_model_for, code_of
 
 if TYPE_CHECKING:
     from speechseq.recognizer import Recognizer
@@ -49,13 +50,21 @@ class Recognition:
     ctc_weight: Annotated[
         float, Option(help="Above 0, a trained attention decoder rescores CTC, which counts this much.")
     ] = 0.0
-    model: options.Model = defaults.DEFAULT_MODEL
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME|FOLDER", help="A hub name or a folder.  [default: the best for --language]"),
+    ] = None
     ensemble: Annotated[
         list[str] | None, Option(metavar="NAME|FOLDER", help="Another attention model to average with.")
     ] = None
     device: options.Device = "auto"
     backend: options.Backend = "auto"
     threads: options.Threads = None
+
+    def model_names(self) -> list[str]:
+        """The model, and then its ensemble."""
+        first = best_model_for(code_of(self.language), self.task) if self.model is None else self.model
+        return [first, *(self.ensemble or ())]
 
     def changes(self) -> "Changes":
         hotwords: dict[str, float] = {}

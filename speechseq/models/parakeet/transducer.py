@@ -13,7 +13,7 @@ from speechseq.decoding.marks import with_marks_attached
 from speechseq.decoding.transducer import TransducerSearch
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import FrameWord, to_words
-from speechseq.defaults import DEFAULT_MODEL
+from speechseq.defaults import DEFAULT_MODEL, TRANSDUCER_LANGUAGES
 from speechseq.errors import SpeechseqError
 from speechseq.models.engines import Engine
 from speechseq.models.gaps import with_gaps_decoded
@@ -28,7 +28,6 @@ from speechseq.models.speech import Evidence, is_speech
 from speechseq.settings import Settings
 from speechseq.store.checkpoint import TOKENIZER
 
-_LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
 # It is as unsure of a real word alone as of the "Oh." that it reads into a bark.
 _SPEECH = (Evidence(words=4), Evidence(words=1, clear_phonemes=1))
 
@@ -37,7 +36,7 @@ class ParakeetTransducer(FrameModel):
     default_beam = 1
     honours = frozenset({"hotwords"})
     punctuates = True
-    languages = tuple(_LANGUAGES.split())
+    languages = tuple(TRANSDUCER_LANGUAGES)
     streams = True
     encoder: FastConformerEncoder
 

@@ -86,6 +86,7 @@ class WhisperModel(Model[EncodedChunk]):
     default_beam = 5
     honours = frozenset({"task", "temperature", "alpha"})
     punctuates = can_ensemble = True
+    times_words_exactly = False
     # A chunk costs as much as 30 s do, so it is filled.
     chunking = ChunkingOptions(
         min_speech_duration_s=20, max_speech_duration_s=26.4, min_silence_duration_s=3.2
@@ -109,15 +110,13 @@ class WhisperModel(Model[EncodedChunk]):
         tokens, features = self._tokens, whisper_features(chunk.samples, self._bands, WHISPER_STEPS)
         firsts = [runner.decode(runner.encode(features), [tokens.start], [0]) for runner, _ in self._members]
         chances = np.mean([np.exp(log_probs[0]) for log_probs, _ in firsts], axis=0)
-        by_language = chances[list(tokens.languages.values())] + 1e-30
-        languages = dict(zip(tokens.languages, (by_language / by_language.sum()).tolist(), strict=True))
         steps = max(len(chunk.samples) // STEP, 1)
         return EncodedChunk(
             [c for _, c in firsts],
             steps,
             float(chances[tokens.no_speech]),
             count_clear_phonemes(chunk.samples),
-            languages or {"en": 1.0},
+            tokens.language_shares(chances),
         )
 
     def decode(

@@ -1,5 +1,6 @@
 """Marks and capitals. Whisper hears the audio, is fed the recogniser's words, and picks only those."""
 
+import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -19,15 +20,28 @@ _MARKS = {".": ".", "?": "?", "!": "!", ",": ",;:"}
 _WORDS_AHEAD = 8
 # The encoder needs some silence after the audio, but not the 30 s that it was trained on.
 _SILENT_STEPS, _FEWEST_STEPS = 100, 500
+# As the text before: without it Whisper often takes conversation for a transcript that has no marks.
+_PROMPT = " Okay, so, what do you think? Well, I'm not sure. Yeah, it's fine."
+_COMMA_VOTE = 0.4  # in log-odds
+# A sentence that reaches the first length is broken at its best place, which leaves at least the second.
+_LONGEST_RUN, _SHORTEST_PART = 44, 5
 _ALWAYS_CAPITAL = frozenset({"i", "i'm", "i'll", "i've", "i'd"})
 
 
 class Passage(NamedTuple):
     samples: Floats
     words: Sequence[str]
+    votes: Sequence[float]  # for a sentence end after each word, in log-odds
     as_typed: Collection[int] = ()  # the words whose letters must stay
     before: Sequence[str] = ()  # written words of an unfinished sentence, with which the audio begins
-    goes_on: bool = False  # the audio has speech after the last word
+    goes_on: bool = False  # the last word does not end its sentence
+    hidden: Collection[int] = ()  # the words that Whisper is not fed
+    run: int = 0  # words since the last sentence end
+
+
+class Marked(NamedTuple):
+    text: str
+    mark_probability: float
 
 
 class Punctuator:
@@ -42,41 +56,55 @@ class Punctuator:
         self._marks = {mark: [t for sign in signs for t in marks[sign]] for mark, signs in _MARKS.items()}
         self._initials = initials
 
-    def punctuate(self, passage: Passage) -> list[str]:
-        """One written word for each word."""
-        steps = min(max(len(passage.samples) // STEP + _SILENT_STEPS, _FEWEST_STEPS), WHISPER_STEPS)
-        context = self._runner.encode(whisper_features(passage.samples, self._runner.config.mel_bands, steps))
-        writing = _Writing(self._runner, self._tokens, context, passage.before)
-        written: list[str] = []
-        starts_sentence = not passage.before
-        for index, word in enumerate(passage.words):
+    def punctuate(self, passage: Passage) -> list[Marked]:
+        """One for each word."""
+        writing = _Writing(self._runner, self._tokens, self.encode(passage.samples), passage.before)
+        words, run = passage.words, passage.run
+        written: list[Marked] = []
+        for index, word in enumerate(words):
+            fed = [text for at, text in enumerate(words[index:], index) if at not in passage.hidden]
+            is_hidden, is_last = index in passage.hidden, index == len(words) - 1
             if index not in passage.as_typed:
-                capital = starts_sentence or word in _ALWAYS_CAPITAL
-                word = (
-                    _capitalised(word) if capital else self._cased(word, writing.next(passage.words[index:]))
-                )
-            writing.add(f" {word}")
-            is_last = index == len(passage.words) - 1
-            mark = self._mark(writing.next(passage.words[index + 1 :]), is_last and not passage.goes_on)
-            if index in passage.as_typed and (index + 1 in passage.as_typed and mark != ","):
-                mark = mark if self._is_certain(writing.next(())) else ""
+                if not run or word in _ALWAYS_CAPITAL:
+                    word = _capitalised(word)
+                elif not is_hidden:
+                    word = self._cased(word, writing.next(fed))
+            run += 1
+            if not is_hidden:
+                writing.add_word(word)
+            must_end = is_last and not passage.goes_on
+            mark, chance = "", 0.0
+            if must_end or not is_hidden:
+                mark, chance = self._mark(writing.next(fed[not is_hidden :]), passage.votes[index], must_end)
+            is_inside_hotword = index in passage.as_typed and index + 1 in passage.as_typed
+            if mark != "," and not must_end and (is_last or (is_inside_hotword and chance < 0.9)):
+                mark = ""
             mark = mark if word[-1].isalnum() or word[-1] in "'+#%" else ""
             writing.add(mark)
-            written.append(word + mark)
-            starts_sentence = mark in SENTENCE_ENDS
+            written.append(Marked(word + mark, chance))
+            run = 0 if mark in SENTENCE_ENDS else run
+            if run > _LONGEST_RUN:
+                run = _break_run(written, run, passage.as_typed)
         return written
 
-    def _is_certain(self, chances: Floats) -> bool:
-        return sum(chances[self._marks[mark]].sum() for mark in SENTENCE_ENDS) > 0.9
+    def languages_in(self, samples: Floats) -> dict[str, float]:
+        """The probability of each."""
+        [log_probs], _ = self._runner.decode(self.encode(samples), [self._tokens.start], [0])
+        return self._tokens.language_shares(np.exp(log_probs))
 
-    def _mark(self, chances: Floats, must_end: bool) -> str:
+    def encode(self, samples: Floats) -> DecoderCache:
+        steps = min(max(len(samples) // STEP + _SILENT_STEPS, _FEWEST_STEPS), WHISPER_STEPS)
+        return self._runner.encode(whisper_features(samples, self._runner.config.mel_bands, steps))
+
+    def _mark(self, chances: Floats, vote: float, must_end: bool) -> tuple[str, float]:
+        """With the probability of there being any."""
         shares = {mark: float(chances[tokens].sum()) for mark, tokens in self._marks.items()}
-        end = max(SENTENCE_ENDS, key=shares.__getitem__)
-        if must_end:
-            return end
-        if sum(shares.values()) <= 0.5:
-            return ""
-        return "," if shares[","] > sum(shares[mark] for mark in SENTENCE_ENDS) else end
+        likeliest_end, any_mark = max(SENTENCE_ENDS, key=shares.__getitem__), sum(shares.values())
+        end, comma = (any_mark - shares[","]) * math.exp(vote), shares[","] * math.exp(_COMMA_VOTE)
+        chance = (end + comma) / (end + comma + max(1 - any_mark, 1e-6))
+        if must_end or chance > 0.5:
+            return "," if comma > end and not must_end else likeliest_end, chance
+        return "", chance
 
     def _cased(self, word: str, chances: Floats) -> str:
         def chance(form: str) -> float:
@@ -100,15 +128,18 @@ class _Writing:
         self, runner: WhisperRunner, tokens: WhisperTokens, context: DecoderCache, before: Sequence[str]
     ) -> None:
         self._runner, self._tokens, self._context = runner, tokens, context
-        self._text = [
-            tokens.start,
-            *tokens.prompt("en"),
-            *tokens.encode("".join(f" {word}" for word in before)),
-        ]
+        self._text = [tokens.previous, *tokens.encode(_PROMPT), tokens.start, *tokens.prompt("en")]
+        self._starts_sentence = True
         self._fed: list[int] = []
         self._predictions: dict[int, Floats] = {}  # by the number of fed tokens that they follow
+        self.add("".join(f" {word}" for word in before))
+
+    def add_word(self, word: str) -> None:
+        """With a capital after a sentence end, even where a hidden word has taken that place."""
+        self.add(f" {_capitalised(word) if self._starts_sentence else word}")
 
     def add(self, text: str) -> None:
+        self._starts_sentence = text.endswith(SENTENCE_ENDS) if text else self._starts_sentence
         self._text += self._tokens.encode(text)
 
     def next(self, upcoming: Sequence[str]) -> Floats:
@@ -130,6 +161,19 @@ class _Writing:
             log_probs, self._context = self._runner.decode(self._context.first(kept), fed[kept:], wanted)
             self._fed, self._predictions = fed, dict(zip(ends, log_probs, strict=True))
         return np.exp(self._predictions[len(text)])
+
+
+def _break_run(written: list[Marked], run: int, as_typed: Collection[int]) -> int:
+    """Ends the last sentence where a mark was likeliest, and returns the number of words after that."""
+    if len(written) == 1:
+        places = [0]
+    else:
+        places = list(range(max(len(written) - run + _SHORTEST_PART, 1) - 1, len(written) - 1))
+    at = max(places, key=lambda place: written[place].mark_probability)
+    written[at] = written[at]._replace(text=written[at].text.removesuffix(",") + ".")
+    if at + 1 < len(written) and at + 1 not in as_typed:
+        written[at + 1] = written[at + 1]._replace(text=_capitalised(written[at + 1].text))
+    return len(written) - 1 - at
 
 
 def _capitalised(word: str) -> str:

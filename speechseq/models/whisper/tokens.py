@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from speechseq.arrays import Floats
 from speechseq.errors import ModelError, cause_of
 from speechseq.store.checkpoint import TOKENIZER
 
@@ -36,11 +37,19 @@ class WhisperTokens:
                 f"{TOKENIZER} or {GENERATION} in {folder} cannot be read: {cause_of(error)}"
             ) from error
         self.no_speech = self._without_times - 1
+        self.previous = self._without_times - 2  # introduces the text that came before
 
     def prompt(self, language: str, task: str = "transcribe") -> list[int]:
         """What follows `start`. A model for English alone is told neither."""
         told = [self.languages[language], self._tasks[task]] if self.languages else []
         return [*told, self._without_times]
+
+    def language_shares(self, chances: Floats) -> dict[str, float]:
+        """Language identification, from the probability of each token after `start`."""
+        by_language = chances[list(self.languages.values())] + 1e-30
+        return dict(zip(self.languages, (by_language / by_language.sum()).tolist(), strict=True)) or {
+            "en": 1.0
+        }
 
     def encode(self, text: str) -> list[int]:
         tokens = self._tokenizer.encode(text, add_special_tokens=False).ids

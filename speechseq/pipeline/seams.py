@@ -1,0 +1,95 @@
+"""Where unbroken speech has to be cut, the chunks overlap, and each word is taken from one of them."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from speechseq.audio.chunking import Chunk
+from speechseq.audio.units import FRAME, HOPS_PER_FRAME, SAMPLE_RATE, seconds
+from speechseq.decoding.marks import bare
+from speechseq.decoding.words import FrameWord
+from speechseq.errors import AudioError
+from speechseq.models.protocol import AnyModel
+
+# More follows than precedes, so that a hotword which begins before the cut can end.
+FRAMES_BEFORE, FRAMES_AFTER = 12, 18
+# A cut this far below the speech lies in a pause, and no word needs the other side.
+_PAUSE_DB = -25
+_DRIFT_FRAMES = 2  # between two decodings of one word
+
+
+def overlapping(chunks: Iterable[Chunk], model: AnyModel) -> Iterator[Chunk]:
+    """Each keeps its `cut`. Overlap costs a fifth more, so it is left out where it would change nothing."""
+    # Marks of the model's own, and hotwords of several words, depend on what lies beyond a pause too.
+    always = model.punctuates or bool(model.settings.hotwords)
+    held: Chunk | None = None
+    try:
+        for chunk in chunks:
+            if held:
+                if held.frames.stop == chunk.frames.start and (always or not _is_pause(held, chunk)):
+                    head, tail = _slice(chunk, slice(FRAMES_AFTER)), _slice(held, slice(-FRAMES_BEFORE, None))
+                    held, chunk = _join(held, head, held.cut), _join(tail, chunk, chunk.cut)
+                yield held
+            held = chunk if chunk.cut is not None and model.times_words_exactly else None
+            if not held:
+                yield chunk
+    except AudioError:
+        if held:
+            yield held
+        raise
+    if held:
+        yield held
+
+
+class Seams:
+    """Gets the words of one chunk after another, and gives each spoken word once."""
+
+    def __init__(self) -> None:
+        self._cut: int | None = None
+        self._last: FrameWord | None = None
+
+    def own_words(self, chunk: Chunk, words: list[FrameWord]) -> list[FrameWord]:
+        if self._cut is not None and chunk.frames.start < self._cut:
+            words = [word for word in words if self._is_new(word, self._cut)]
+        if chunk.cut is not None and chunk.cut < chunk.frames.stop:
+            count = sum(word.start < chunk.cut for word in words)
+            while 0 < count < len(words) and words[count - 1].as_typed and words[count].as_typed:
+                count += 1
+            words = words[:count]
+        self._cut, self._last = chunk.cut, words[-1] if words else None
+        return words
+
+    def _is_new(self, word: FrameWord, cut: int) -> bool:
+        if word.end <= cut - _DRIFT_FRAMES:
+            return False
+        if (last := self._last) is None:
+            return True
+        is_twin = (
+            bare(word.text).lower() == bare(last.text).lower() and word.start <= last.start + _DRIFT_FRAMES
+        )
+        return word.start + word.end > 2 * last.end and not is_twin
+
+
+def _is_pause(before: Chunk, after: Chunk) -> bool:
+    def energies(chunk: Chunk) -> np.ndarray:
+        return np.asarray(chunk.power.reshape(len(chunk.power) // HOPS_PER_FRAME, -1).sum(axis=1))
+
+    earlier, later = energies(before), energies(after)
+    return bool(max(*earlier[-2:], *later[:2]) < np.percentile(earlier, 90) * 10 ** (_PAUSE_DB / 10))
+
+
+def _slice(chunk: Chunk, frames: slice) -> Chunk:
+    first, last, _ = frames.indices(len(chunk.frames))
+    samples, start = chunk.samples[first * FRAME : last * FRAME], seconds(chunk.frames.start + first)
+    power = chunk.power[first * HOPS_PER_FRAME : last * HOPS_PER_FRAME]
+    return chunk._replace(
+        start=start, end=round(start + len(samples) / SAMPLE_RATE, 3), samples=samples, power=power
+    )
+
+
+def _join(first: Chunk, second: Chunk, cut: int | None) -> Chunk:
+    samples, power = (
+        np.concatenate([first.samples, second.samples]),
+        np.concatenate([first.power, second.power]),
+    )
+    return second._replace(start=first.start, samples=samples, power=power, cut=cut)
