@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Unpack
 
-from speechseq.audio.sources import Audio, recording_of
+from speechseq.audio.decoding import AudioFile
+from speechseq.audio.sources import Audio, AudioArray, recording_of
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.defaults import Backend, Channels, Device, PauseChoice, Speakers
 from speechseq.errors import SpeechseqError
@@ -51,13 +52,15 @@ class Recognizer:
         nbest: int = 1,
         channels: Channels = "mix",
         speakers: Speakers | None = None,
+        track: int | None = None,
     ) -> Transcript:
         """Recognise a path, a file open in binary, or int16 or float samples at `sample_rate`.
 
         With `channels="split"` each channel is read apart, and each segment has its `channel`.
         With `speakers`, which is "auto" or their number, each word and segment has its `speaker`.
+        `track` picks one of a file's audio tracks, counted from 1.
         """
-        return transcript_of(self._updates(audio, sample_rate, nbest, channels, speakers))
+        return transcript_of(self._updates(audio, sample_rate, nbest, channels, speakers, track))
 
     def segments(
         self,
@@ -67,21 +70,27 @@ class Recognizer:
         nbest: int = 1,
         channels: Channels = "mix",
         speakers: Speakers | None = None,
+        track: int | None = None,
     ) -> Iterator[Segment]:
         """As `transcribe`, but gives each segment as soon as it is read, or split channels once all are."""
-        for update in self._updates(audio, sample_rate, nbest, channels, speakers):
+        for update in self._updates(audio, sample_rate, nbest, channels, speakers, track):
             if isinstance(update, End):
                 transcript_of([update])
             elif update.segment:
                 yield update.segment
 
-    def align(self, audio: Audio, text: str, *, sample_rate: int | None = None) -> Transcript:
+    def align(
+        self, audio: Audio, text: str, *, sample_rate: int | None = None, track: int | None = None
+    ) -> Transcript:
         """Times for the words of `text`, spelt as they are there. Mismatches are logged as warnings."""
-        return align_recording(self._model.ctc("align"), recording_of(audio, sample_rate), script_words(text))
+        recording = self._recording(audio, sample_rate, track)
+        return align_recording(self._model.ctc("align"), recording, script_words(text))
 
-    def score(self, audio: Audio, text: str, *, sample_rate: int | None = None) -> float:
+    def score(
+        self, audio: Audio, text: str, *, sample_rate: int | None = None, track: int | None = None
+    ) -> float:
         """How well `text` fits up to 30 s of audio, as the search would score it. Higher is better."""
-        return score_text(self._model, recording_of(audio, sample_rate), text)
+        return score_text(self._model, self._recording(audio, sample_rate, track), text)
 
     def stream(
         self,
@@ -111,17 +120,27 @@ class Recognizer:
         pause: PauseChoice | None = None,
         partials: bool = True,
         activity: bool = False,
+        track: int | None = None,
     ) -> Listening:
         """Captions for a microphone, a recording, or any iterable of blocks at `sample_rate`."""
         new_stream = partial(self.stream, pause=pause, partials=partials, activity=activity)
-        return Listening(new_stream, source, sample_rate)
+        return Listening(new_stream, source, sample_rate, track, self._pipeline.settings.language)
+
+    def _recording(self, audio: Audio, sample_rate: int | None, track: int | None) -> AudioFile | AudioArray:
+        return recording_of(audio, sample_rate, track, self._pipeline.settings.language)
 
     def _updates(
-        self, audio: Audio, sample_rate: int | None, nbest: int, channels: Channels, speakers: Speakers | None
+        self,
+        audio: Audio,
+        sample_rate: int | None,
+        nbest: int,
+        channels: Channels,
+        speakers: Speakers | None,
+        track: int | None,
     ) -> Iterator[Advance | End]:
         check_nbest(nbest, self._model.beam)
         pipeline = self._pipeline if speakers is None else self.using(speakers=speakers)._pipeline
-        return transcribe_channels(pipeline, [recording_of(audio, sample_rate)], nbest, channels)
+        return transcribe_channels(pipeline, [self._recording(audio, sample_rate, track)], nbest, channels)
 
 
 def pipeline_of(recognizer: Recognizer) -> Pipeline:

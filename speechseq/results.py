@@ -73,6 +73,7 @@ class TimedText:
     segments: tuple[Segment, ...]
     language: str = "en"
     turns: tuple[Turn, ...] = ()
+    warnings: tuple[str, ...] = ()  # about the recording, as sentences
 
     @property
     def text(self) -> str:
@@ -88,4 +89,6 @@ class TimedText:
         fields: dict[str, Any] = {"text": self.text, "language": self.language, "segments": segments}
         if self.turns:
             fields["turns"] = [asdict(turn) for turn in self.turns]
+        if self.warnings:
+            fields["warnings"] = list(self.warnings)
         return fields

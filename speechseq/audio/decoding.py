@@ -192,6 +192,8 @@ class AudioFile:
 
 
 class _Channel:
+    warnings = ()  # they are the file's
+
     def __init__(self, blocks: Iterator[Floats], duration: float | None) -> None:
         self._blocks, self.duration = blocks, duration
 

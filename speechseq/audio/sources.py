@@ -15,9 +15,12 @@ Audio = File | Samples
 
 
 class Recording(Protocol):
-    """`duration` may become known only once iteration has begun."""
+    """`duration` may become known only once iteration has begun, and `warnings` once it has ended."""
 
     duration: float | None
+
+    @property
+    def warnings(self) -> tuple[str, ...]: ...
 
     def __iter__(self) -> Iterator[Floats]: ...
 

@@ -23,6 +23,7 @@ class SpooledRecording:
         self._file, self._length = tempfile.TemporaryFile(), 0  # noqa: SIM115
         self.duration: float | None = None
         self.error: AudioError | None = None
+        self.warnings: tuple[str, ...] = ()
 
     def __enter__(self) -> Self:
         return self
@@ -38,7 +39,7 @@ class SpooledRecording:
                 yield self._length / SAMPLE_RATE
         except AudioError as error:
             self.error = error
-        self.duration = self._length / SAMPLE_RATE
+        self.duration, self.warnings = self._length / SAMPLE_RATE, recording.warnings
 
     def __len__(self) -> int:
         return self._length

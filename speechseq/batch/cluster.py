@@ -30,6 +30,7 @@ class RayJob(NamedTuple):
     channels: Channels
     device: Device
     threads: int | None
+    track: int | None = None
 
 
 class _Worker:
@@ -47,7 +48,10 @@ class _Worker:
         try:
             self._recognizer = self._recognizer or self._job.load(threads=self._threads)
             if path:
-                result = self._recognizer.transcribe(path, nbest=self._job.nbest, channels=self._job.channels)
+                job = self._job
+                result = self._recognizer.transcribe(
+                    path, nbest=job.nbest, channels=job.channels, track=job.track
+                )
         except SpeechseqError as error:
             result = error
         warnings = [record.getMessage() for record in self._messages.buffer]

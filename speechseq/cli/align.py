@@ -17,6 +17,7 @@ def align(
     format: output.Format = "srt",
     folder: output.Folder = None,
     force: options.Force = False,
+    track: options.Track = None,
     max_line_width: output.LineWidth = defaults.DEFAULT_LINE_WIDTH,
     max_line_count: output.LineCount = defaults.DEFAULT_LINE_COUNT,
     max_cue_seconds: output.CueSeconds = defaults.DEFAULT_CUE_SECONDS,
@@ -40,7 +41,7 @@ def align(
     script = script_words(read_script(text))
     if audio != STDIN:
         audio.stat()  # before a model is loaded
-    recording = AudioFile(console.standard_input() if audio == STDIN else audio)
+    recording = AudioFile(console.standard_input() if audio == STDIN else audio, track=track)
     archive = None
     if folder:
         archive = Archive(folder, [audio], formats, layout)

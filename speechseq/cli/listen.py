@@ -19,6 +19,7 @@ from speechseq.live.events import Commit, Event, Final, Partial
 def listen(
     mic: options.Mic = None,
     file: options.Input = None,
+    track: options.Track = None,
     as_json: options.Json = False,
     pause: options.Pause = None,
     no_partials: Annotated[
@@ -33,10 +34,11 @@ def listen(
     """Print speech as it is spoken."""
     from speechseq.audio.units import SAMPLE_RATE
     from speechseq.cli.common.live_input import choose_source, closing_on_interrupt
+    from speechseq.languages import code_of
     from speechseq.live.endpointing import parse_pause
 
     chosen_pause = parse_pause(pause)
-    source = choose_source(mic, file)
+    source = choose_source(mic, file, track=track, language=code_of(recognition.language))
     recognizer = recognition.load()
     with closing_on_interrupt(source, "Listening"):
         events = recognizer.listen(

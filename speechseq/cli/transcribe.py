@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 
 from speechseq import defaults
 from speechseq.batch.naming import media_in
-from speechseq.cli.common import console, output, speakers
+from speechseq.cli.common import console, options, output, speakers
 from speechseq.cli.common.recognition import Recognition, with_recognition
 from speechseq.errors import SpeechseqError, cause_of
 from speechseq.files import STDIN
@@ -32,6 +32,7 @@ def transcribe(
     speaker_count: speakers.Count = None,
     speaker_clips: speakers.Clips = None,
     speaker_model: speakers.Model = None,
+    track: options.Track = None,
     max_line_width: output.LineWidth = defaults.DEFAULT_LINE_WIDTH,
     max_line_count: output.LineCount = defaults.DEFAULT_LINE_COUNT,
     max_cue_seconds: output.CueSeconds = defaults.DEFAULT_CUE_SECONDS,
@@ -58,6 +59,7 @@ def transcribe(
     from speechseq.batch.cluster import transcribe_on_ray
     from speechseq.cli.common.results import Results
     from speechseq.formats.cues import Layout
+    from speechseq.languages import code_of
     from speechseq.pipeline.channels import transcribe_channels
     from speechseq.recognizer import check_nbest, pipeline_of
 
@@ -88,22 +90,28 @@ def transcribe(
     several = len(inputs) > 1 or Path(inputs[0]).is_dir()
     archive = None
     if folder:
-        options = layout.to_dict() | {"nbest": nbest, "channels": channels}
-        recipe = _recipe(recognition, speaking, options) if several else None
+        # An option that is not given stays out, or records from before it existed would be stale.
+        chosen = (
+            layout.to_dict() | {"nbest": nbest, "channels": channels} | ({"track": track} if track else {})
+        )
+        recipe = _recipe(recognition, speaking, chosen) if several else None
         archive = Archive(folder, paths, formats, layout, recipe, force)
         paths = _unfinished(archive, paths, force)
     results = Results(paths, archive, formats[0], layout, labelled=several)
     if paths and address:
-        results.collect(transcribe_on_ray(address, _job(recognition, speaking, nbest, channels), paths))
+        results.collect(
+            transcribe_on_ray(address, _job(recognition, speaking, nbest, channels, track), paths)
+        )
     elif paths:
-        files = [AudioFile(console.standard_input() if path == STDIN else path) for path in paths]
+        open_audio = partial(AudioFile, track=track, language=code_of(recognition.language))
+        files = [open_audio(console.standard_input() if path == STDIN else path) for path in paths]
         pipeline = pipeline_of(recognition.load(speaking))
         check_nbest(nbest, pipeline.model.beam)
         results.follow(transcribe_channels(pipeline, files, nbest, channels))
         if picture and not results.failed:
             from speechseq.evaluation.report.speech_attention import draw_first_segment
 
-            draw_first_segment(picture, pipeline.model, AudioFile(paths[0]))
+            draw_first_segment(picture, pipeline.model, open_audio(paths[0]))
     if results.failed or not all_found:
         raise Exit(1)
 
@@ -133,7 +141,9 @@ def _unfinished(archive: "Archive", paths: list[Path], force: bool) -> list[Path
     return left
 
 
-def _job(recognition: Recognition, speaking: "Changes", nbest: int, channels: defaults.Channels) -> "RayJob":
+def _job(
+    recognition: Recognition, speaking: "Changes", nbest: int, channels: defaults.Channels, track: int | None
+) -> "RayJob":
     """With absolute paths, since a worker has another current folder."""
     from speechseq.batch.cluster import RayJob
     from speechseq.recognizer import load
@@ -144,7 +154,7 @@ def _job(recognition: Recognition, speaking: "Changes", nbest: int, channels: de
     changes["lm"] = recognition.lm and recognition.lm.expanduser().absolute()
     device, backend = recognition.device, recognition.backend
     loading = partial(load, model, ensemble=ensemble, device=device, backend=backend, **changes)
-    return RayJob(loading, nbest, channels, device, recognition.threads)
+    return RayJob(loading, nbest, channels, device, recognition.threads, track)
 
 
 def _find(inputs: list[str]) -> tuple[list[Path], bool]:

@@ -26,6 +26,7 @@ def wake(
     ] = None,
     mic: options.Mic = None,
     file: options.Input = None,
+    track: options.Track = None,
     as_json: options.Json = False,
     sensitivity: Annotated[
         float | None, Option(min=0, max=1, help="Higher misses less and fires falsely more.  [default: 0.5]")
@@ -107,7 +108,7 @@ def wake(
     settings = settings_of(config, given, phrases or [], detector or [])
     if not settings.rules:
         raise SpeechseqError('give a phrase, as in: speechseq wake "hey computer"')
-    source = choose_source(mic or (settings.mic if file is None else None), file, reopen=True)
+    source = choose_source(mic or (settings.mic if file is None else None), file, reopen=True, track=track)
     # A file is read faster than an action runs, so deafness would skip a random part of it.
     if isinstance(source, FileInput) and not source.is_pipe:
         settings = replace(settings, deaf_during_action=False)

@@ -82,6 +82,7 @@ class Assessment:
                     "words": edits.length,
                     "errors": edits.errors,
                 }
+                | ({"warnings": list(outcome.warnings)} if outcome.warnings else {})
                 for outcome, edits in zip(self.outcomes, self.edits, strict=True)
             ],
         }

@@ -47,9 +47,10 @@ class Utterance:
 class _Excerpt:
     def __init__(self, utterance: Utterance, offset: float) -> None:
         self._utterance, self._offset, self.duration = utterance, offset, utterance.duration
+        self.warnings: tuple[str, ...] = ()
 
     def __iter__(self) -> Iterator[Floats]:
-        samples = _decoded(self._utterance.audio)
+        samples, self.warnings = _decoded(self._utterance.audio)
         length = len(samples) / SAMPLE_RATE
         # A clip that was cut out already keeps the times that it had in its source.
         if not (self.duration and abs(length - self.duration) < _CUT_WITHIN_SECONDS):
@@ -64,8 +65,8 @@ class _Excerpt:
 
 
 @lru_cache(maxsize=1)  # the parts of one file usually follow each other
-def _decoded(path: Path) -> Floats:
-    return np.concatenate(list(AudioFile(path)))
+def _decoded(path: Path) -> tuple[Floats, tuple[str, ...]]:
+    return np.concatenate(list(audio := AudioFile(path))), audio.warnings
 
 
 def read_dataset(

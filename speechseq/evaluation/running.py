@@ -35,6 +35,7 @@ class Outcome:
     language: str
     live: Live | None = None
     words: tuple[Word, ...] = ()  # kept only where speakers will be scored
+    warnings: tuple[str, ...] = ()
 
     @property
     def file_text(self) -> str:
@@ -63,6 +64,10 @@ class Measured:
         self._recording, self.seconds = recording, 0.0
         self.duration: float | None = None
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self._recording.warnings
+
     def __iter__(self) -> Iterator[Floats]:
         for block in self._recording:
             self.seconds += len(block) / SAMPLE_RATE
@@ -85,7 +90,8 @@ def run_files(
         else:
             utterance, language = utterances[done], update.transcript.language
             words, texts = update.transcript.words if utterance.turns else (), chunk_texts(update)
-            run.outcomes.append(Outcome(utterance, recordings[done].seconds, texts, language, words=words))
+            seconds, warnings = recordings[done].seconds, update.transcript.warnings
+            run.outcomes.append(Outcome(utterance, seconds, texts, language, words=words, warnings=warnings))
     run.computing = time.perf_counter() - started
     return run
 
@@ -128,7 +134,7 @@ def listen_to(recognizer: Recognizer, utterance: Utterance, recording: Callable[
         commit_lags(commits, end.transcript.words),
         computing,
     )
-    return Outcome(utterance, source.seconds, texts, end.transcript.language, live)
+    return Outcome(utterance, source.seconds, texts, end.transcript.language, live, warnings=source.warnings)
 
 
 def commit_lags(commits: Sequence[tuple[str, float]], words: Sequence[Word]) -> list[float]:

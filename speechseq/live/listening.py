@@ -11,7 +11,7 @@ import numpy as np
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.microphone import Microphone
 from speechseq.audio.samples import Samples, is_bytes
-from speechseq.audio.sources import Audio, AudioArray, is_file, stated
+from speechseq.audio.sources import Audio, AudioArray, check_no_track, is_file, stated
 from speechseq.audio.units import FRAME, FRAME_SECONDS, SAMPLE_RATE
 from speechseq.errors import AudioError
 from speechseq.live.events import Event
@@ -27,15 +27,24 @@ _CAPTURE_DELAY = 0.2  # seconds that a sound may spend in the driver
 class Listening:
     """The events of one source. Nothing is opened until the loop starts."""
 
-    def __init__(self, new_stream: Callable[[int], Stream], source: Source, sample_rate: int | None) -> None:
+    def __init__(
+        self,
+        new_stream: Callable[[int], Stream],
+        source: Source,
+        sample_rate: int | None,
+        track: int | None = None,
+        language: str | None = None,
+    ) -> None:
         self._source: Iterable[Samples] | AsyncIterable[Samples]
         rate = SAMPLE_RATE
+        if not is_file(source):
+            check_no_track(track)
         if isinstance(source, Microphone):
             self._source = source
         elif is_file(source):
-            self._source = AudioFile(source, block_seconds=FRAME_SECONDS)
+            self._source = AudioFile(source, block_seconds=FRAME_SECONDS, track=track, language=language)
         elif _is_one_array(source):
-            self._source = AudioArray(cast(Samples, source), stated(sample_rate))
+            self._source = AudioArray(cast(Samples, source), sample_rate)
         elif isinstance(source, Iterable | AsyncIterable):
             self._source, rate = cast(Iterable[Samples], source), stated(sample_rate)
         else:

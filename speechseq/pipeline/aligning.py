@@ -52,9 +52,8 @@ def align_recording(
             progress("Aligning", span.end, recording.duration or 0)
             yield span, log_probs
 
-    return Transcript(
-        align_chunks(encoded(), script, model.vocabulary, model.steps_per_frame), model.languages[0]
-    )
+    segments = align_chunks(encoded(), script, model.vocabulary, model.steps_per_frame)
+    return Transcript(segments, model.languages[0], warnings=recording.warnings)
 
 
 def align_chunks(

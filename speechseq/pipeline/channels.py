@@ -52,4 +52,6 @@ def _apart(pipeline: Pipeline, recording: AudioFile | AudioArray, nbest: int) ->
     segments.sort(key=lambda segment: segment.start)
     for segment in segments:
         yield Advance(recording, duration, segment)
-    yield End(None, Transcript(tuple(segments), max(spoken, key=spoken.__getitem__)))
+    yield End(
+        None, Transcript(tuple(segments), max(spoken, key=spoken.__getitem__), warnings=recording.warnings)
+    )

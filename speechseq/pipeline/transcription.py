@@ -74,7 +74,7 @@ def _transcribe(
     for step, encoded in pipeline.model.encode_all(_jobs(recordings, current.chunks_of)):
         if step.chunk is None:
             yield from (Advance(step.recording, current.seconds, segment) for segment in current.finish())
-            yield current.end(step.error)
+            yield current.end(step.error, step.recording.warnings)
             current = Transcription(pipeline, nbest, turns)
         else:
             done: Sequence[Segment | None] = current.add(step.chunk, current.decode(step.chunk, encoded))
@@ -125,11 +125,12 @@ class Transcription:
     def finish(self) -> list[Segment]:
         return self._keep([*self._segmenter.feed(self._post_processor.flush()), self._segmenter.take()])
 
-    def end(self, error: AudioError | None = None) -> End:
+    def end(self, error: AudioError | None = None, warnings: tuple[str, ...] = ()) -> End:
         """After `finish`. The transcript is in the language that was spoken most."""
         spoken = self._letters_by_language
         language = max(spoken, key=spoken.__getitem__, default=self._model.assumed_language)
-        return End(error, Transcript(tuple(self._segments), language, self._turns), tuple(self._chunk_ends))
+        transcript = Transcript(tuple(self._segments), language, self._turns, warnings)
+        return End(error, transcript, tuple(self._chunk_ends))
 
     def _keep(self, groups: list[list[Word]], alternatives: tuple[Alternative, ...] = ()) -> list[Segment]:
         segments = [replace(segment_of(tuple(words)), alternatives=alternatives) for words in groups if words]

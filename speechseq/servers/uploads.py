@@ -55,6 +55,7 @@ class Upload:
         self.duration: float | None = None  # as the header states it
         self.seconds = 0.0  # as decoded so far
         self.transcript = Transcript(())
+        self.warnings: tuple[str, ...] = ()
         self.is_abandoned = False
         self._file, self._scheduler = file, scheduler
         self._work: SlicedWork[Any] | None = None
@@ -67,7 +68,7 @@ class Upload:
         self._file.seek(0)
         audio = AudioFile(cast(IO[bytes], _WatchedFile(self._file, self._pause_if_due)))
         audio.name = "the upload"
-        self._decoded = iter(audio)
+        self._audio, self._decoded = audio, iter(audio)
         self._first = next(self._decoded)
         self.duration = audio.duration
         self._scheduler.limits.check_audio(self.duration or 0)
@@ -79,6 +80,7 @@ class Upload:
             self.seconds += len(block) / SAMPLE_RATE
             self._scheduler.limits.check_audio(self.seconds)
             yield block
+        self.warnings = self._audio.warnings
 
     async def compute(self, work: Callable[[], Result], starts_at_once: bool = False) -> tuple[Result, float]:
         """Work that reads this upload, in as many turns as it needs. Also gives the seconds taken."""

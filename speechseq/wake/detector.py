@@ -76,9 +76,16 @@ class WakeDetector:
         bands = self._pipeline.model.chunking.mel_bands if self._pipeline else first_stage.BANDS
         return Stream(listeners, bands, sample_rate, step, controls)
 
-    def listen(self, source: Source, *, sample_rate: int | None = None, captions: bool = False) -> Listening:
+    def listen(
+        self,
+        source: Source,
+        *,
+        sample_rate: int | None = None,
+        captions: bool = False,
+        track: int | None = None,
+    ) -> Listening:
         """For a microphone, a recording, or any iterable of blocks at `sample_rate`."""
-        return Listening(lambda rate: self.stream(rate, captions=captions), source, sample_rate)
+        return Listening(lambda rate: self.stream(rate, captions=captions), source, sample_rate, track)
 
     def pause(self) -> None:
         """Go deaf, and forget what was heard. Safe from any thread."""

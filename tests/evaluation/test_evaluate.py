@@ -14,7 +14,7 @@ from speechseq.evaluation.report.pictures import Peak, sound_picture
 from speechseq.evaluation.running import commit_lags, run_files
 from speechseq.recognizer import model_of
 from tests.evaluation.planted import ctc_recognizer, frames, utterance_of
-from tests.support import HELLO, HELLO_TEXT, RATE, WEATHER, hiss, silence
+from tests.support import HELLO, HELLO_TEXT, RATE, WEATHER, encode_tracks, hiss, silence
 
 MARKUP = '</td><script>alert("{{ 1 }}")</script>'
 
@@ -92,6 +92,15 @@ def test_a_long_speaker_id_is_abridged_in_the_table(command, loaded, manifest, t
     assert result["by_speaker"][0]["speaker"] == speaker
     assert ("td", "0123456789abcd…6789abcdef") in Page(tmp_path / "r.html").texts
     assert f'title="{speaker}"' in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("mode", [[], ["--live"]])
+def test_warnings_about_a_recording_are_in_the_results(command, loaded, manifest, tmp_path, mode):
+    path = encode_tracks(tmp_path / "a.mkv", [(hiss(0.5), {}), (hiss(0.5), {"title": "<i>Mic"})])
+    options = ["--report", tmp_path / "report.html", "--worst=0", "--json", *mode]
+    [utterance] = command("evaluate", manifest((path, "hello", "")), *options)["utterances"]
+    assert "tracks 1 and 2 (<i>Mic)" in utterance["warnings"][0]
+    assert any(utterance["warnings"][0] in text for _, text in Page(tmp_path / "report.html").texts)
 
 
 def test_live(command, loaded, manifest):

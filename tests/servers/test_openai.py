@@ -6,7 +6,7 @@ import openai
 import pytest
 from openai.types.audio import TranscriptionVerbose
 
-from tests.support import HELLO, HELLO_TEXT, WEATHER, WEATHER_TEXT, encode, silence, sound
+from tests.support import HELLO, HELLO_TEXT, WEATHER, WEATHER_TEXT, encode, encode_tracks, silence, sound
 
 
 def create(served, file=HELLO, **options):
@@ -33,6 +33,13 @@ def test_verbose_json_has_every_required_key_and_the_words(real):
     [segment] = reply.segments
     assert (segment.id, segment.text, segment.start) == (0, f" {HELLO_TEXT}", times[0])
     assert -0.5 < segment.avg_logprob <= 0
+
+
+def test_warnings_about_the_recording_come_with_the_answer(real, tmp_path):
+    path = encode_tracks(tmp_path / "a.mkv", [(silence(1), {}), (silence(1), {})])
+    *_, done = create(real, path, stream=True)
+    for reply in (create(real, path), create(real, path, response_format="verbose_json"), done):
+        assert reply.warnings[0].startswith("The recording has audio tracks 1 and 2;")
 
 
 def test_text(real):

@@ -66,16 +66,25 @@ class FileInput:
             self._blocks.put(error)
 
 
-def choose_source(mic: str | None, file: str | None, reopen: bool = False) -> Microphone | FileInput:
+def choose_source(
+    mic: str | None,
+    file: str | None,
+    reopen: bool = False,
+    track: int | None = None,
+    language: str | None = None,
+) -> Microphone | FileInput:
     """A wrong name fails here, before a model is loaded."""
     if file is None:
+        if track:
+            raise SpeechseqError("--track needs --input, since only a file has tracks")
         find_input(mic)
         return Microphone(mic, reopen=reopen)
     if mic is not None:
         raise SpeechseqError("give --mic or --input, not both")
     opened = console.standard_input() if file == "-" else file
     mode = os.stat(opened if isinstance(opened, str) else opened.fileno()).st_mode  # noqa: PTH116
-    return FileInput(AudioFile(opened, block_seconds=FRAME_SECONDS), is_pipe=not stat.S_ISREG(mode))
+    audio = AudioFile(opened, block_seconds=FRAME_SECONDS, track=track, language=language)
+    return FileInput(audio, is_pipe=not stat.S_ISREG(mode))
 
 
 @contextmanager

@@ -29,6 +29,7 @@ Pause = Annotated[
     str | None,
     Option(metavar="SECONDS|auto", help="The silence that ends an utterance: 0.2 to 10, or by the words."),
 ]
+Track = Annotated[int | None, Option(min=1, metavar="N", help="Read this audio track of a file, from 1.")]
 Force = Annotated[bool, Option("--force", help="Replace files without keeping a backup.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON event a line.")]
 Pronounce = Annotated[

@@ -76,7 +76,7 @@ class AudioEndpoint(UploadEndpoint):
             if diarized:
                 segments = diarized.describe(transcript.segments)
                 body |= {"task": self._task, "duration": round(upload.seconds, 3), "segments": segments}
-            response = JSONResponse(body | _logprobs(transcript.words, with_logprobs))
+            response = JSONResponse(body | _logprobs(transcript.words, with_logprobs) | _warnings(transcript))
         await response(scope, _unused, send)
 
     def _recognizer(self, form: FormData, shape: str) -> Recognizer:
@@ -154,7 +154,8 @@ async def _events(
             yield {"type": "transcript.text.delta", "delta": delta} | _logprobs(segment.words, with_logprobs)
             for event in diarized.describe([segment]) if diarized else ():
                 yield event
-    yield {"type": "transcript.text.done", "text": sent} | _logprobs(upload.transcript.words, with_logprobs)
+    done = {"type": "transcript.text.done", "text": sent} | _warnings(upload.transcript)
+    yield done | _logprobs(upload.transcript.words, with_logprobs)
 
 
 def _segment(number: int, segment: Segment, temperature: float) -> dict[str, Any]:
@@ -176,6 +177,11 @@ def _segment(number: int, segment: Segment, temperature: float) -> dict[str, Any
 
 def _speaker(said: Word | Segment) -> dict[str, Any]:
     return {"speaker": said.speaker} if said.speaker else {}
+
+
+def _warnings(transcript: Transcript) -> dict[str, Any]:
+    """Our own field. OpenAI's clients keep those that they do not know."""
+    return {"warnings": list(transcript.warnings)} if transcript.warnings else {}
 
 
 def _logprobs(words: Sequence[Word], wanted: bool) -> dict[str, Any]:
