@@ -7,7 +7,7 @@ import numpy as np
 import speechseq
 from benchmarks.corpus import clips, wer
 from speechseq.arrays import Floats
-from speechseq.audio.units import SAMPLE_RATE
+from speechseq.audio.units import FRAME, SAMPLE_RATE
 
 
 def in_noise(samples: Floats, decibels: float, below_hertz: float = SAMPLE_RATE) -> Floats:
@@ -37,6 +37,28 @@ def wer_after(recognizer: speechseq.Recognizer, change: str, utterances: int) ->
     return wer([clip.text for clip in short], [output.text for output in outputs])
 
 
+def wer_of_unequal_speakers(recognizer: speechseq.Recognizer, decibels: float, pairs: int) -> float:
+    """Two speakers, one after the other. The quiet one is first in every other pair."""
+    short = [clip for clip in clips("speech/clean") if 1.5 < clip.duration < 4.5]
+    random, references, outputs = np.random.default_rng(int(decibels)), list[str](), list[str]()
+    while len(outputs) < pairs:
+        two = [short[index] for index in random.integers(len(short), size=2)]
+        if two[0].speaker == two[1].speaker:
+            continue
+        gains = (0, -decibels) if len(outputs) % 2 else (-decibels, 0)
+        samples = np.concatenate(
+            [at_level(clip.samples(), gain) for clip, gain in zip(two, gains, strict=True)]
+        )
+        references.append(" ".join(clip.text for clip in two))
+        outputs.append(recognizer.transcribe(samples, sample_rate=SAMPLE_RATE).text)
+    return wer(references, outputs)
+
+
+def at_level(samples: Floats, decibels: float) -> Floats:
+    powers = np.square(samples[: len(samples) // FRAME * FRAME]).reshape(-1, FRAME).mean(axis=1)
+    return samples * np.float32(0.15 * 10 ** (decibels / 20) / np.percentile(powers, 95) ** 0.5)
+
+
 def share_of_digits_right(recognizer: speechseq.Recognizer) -> float:
     digits = clips("speech/digits")
     return float(np.mean([recognizer.transcribe(clip.path).text == clip.text for clip in digits]))
@@ -51,6 +73,8 @@ if __name__ == "__main__":
     loaded = speechseq.load(plain=True)
     for name in CHANGES:
         print(f"{name}: WER {wer_after(loaded, name, utterances=50):.1f}")
+    for apart in (15, 25, 30, 35):
+        print(f"two speakers {apart} dB apart: WER {wer_of_unequal_speakers(loaded, apart, pairs=8):.1f}")
     print(f"digits: {share_of_digits_right(loaded):.0%} right")
     texts = texts_for_noises(loaded)
     print(f"no speech: words on {sum(map(bool, texts))} of {len(texts)} clips")

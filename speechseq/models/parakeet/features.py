@@ -4,17 +4,23 @@ import numpy as np
 
 from speechseq.arrays import Floats
 from speechseq.audio.cmvn import PRIOR_HOPS, cmvn, padded_cmvn
+from speechseq.audio.levelling import even_out
 from speechseq.audio.units import HOPS_PER_FRAME
 
 
 def ctc_features(power: Floats) -> Floats:
     """Of audio that is complete. A short one gets `padding_frames` of quiet on each side."""
-    return padded_cmvn(power)
+    return padded_cmvn(even_out(power))
+
+
+def step_features(power: Floats) -> Floats:
+    """Of the recent past of a live utterance, of which a step takes the end."""
+    return cmvn(even_out(power))
 
 
 def transducer_features(power: Floats) -> Floats:
     """The prior and the padding that suit the CTC model make this one lose short sentences."""
-    return cmvn(power, prior_hops=0)
+    return cmvn(even_out(power), prior_hops=0)
 
 
 def excerpt_features(power: Floats, lead: int) -> Floats:
