@@ -29,5 +29,8 @@ def decode_all(model: FrameModel, encoded: Encoded, rounds: int = 3) -> tuple[li
         fresh = model.using(model.settings.changed({"hotwords": ()})).using(model.settings)
         hypotheses = [[fresh.decode(*chunk) for chunk in chunks] for chunks in encoded]
         times.append(time.perf_counter() - started)
-    texts = [" ".join(w.text for r in clip if r.is_speech for w in r.words) for clip in hypotheses]
+    texts = [
+        " ".join(w.text for r in clip if r.is_speech for w in model.unformatted(r.words))
+        for clip in hypotheses
+    ]
     return texts, statistics.median(times)

@@ -10,6 +10,8 @@ import jiwer
 import speechseq
 from benchmarks.corpus import Clip, clips, wer
 from benchmarks.decoding import decode_all, encode_all
+from speechseq.defaults import DEFAULT_MODEL
+from speechseq.models.protocol import FrameModel
 from speechseq.recognizer import model_of
 
 
@@ -56,16 +58,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", default="speech/other")
     parser.add_argument("--clips", type=int, default=100)
+    parser.add_argument("--model", default=DEFAULT_MODEL)
     options = parser.parse_args()
     sample = clips(options.folder, "quick.jsonl")[: options.clips]
     references, rare, irrelevant = [clip.text for clip in sample], rare_words(sample), irrelevant_words()
-    recognizer = speechseq.load(device="cpu", plain=True)
-    encoded, network = encode_all(model_of(recognizer).ctc("be measured"), sample)
+    model = model_of(speechseq.load(options.model, device="cpu", plain=True))
+    assert isinstance(model, FrameModel)
+    encoded, network = encode_all(model, sample)
     print(f"{len(sample)} clips, {len(rare)} rare words; all but the search took {network:.1f} s")
     lists = {"none": [], "rare": rare, "irrelevant": irrelevant, "both": rare + irrelevant}
     results = {
-        n: decode_all(model_of(recognizer.using(hotwords=w)).ctc("be measured"), encoded)
-        for n, w in lists.items()
+        n: decode_all(model.using(model.settings.changed({"hotwords": w})), encoded) for n, w in lists.items()
     }
     for name, (outputs, seconds) in results.items():
         longer = (network + seconds) / (network + results["none"][1]) - 1

@@ -14,7 +14,7 @@ from speechseq.decoding.vocabulary import Vocabulary
 _MOST_TOKENS_IN_A_FRAME = 10
 # However large a bonus, a detour's tokens must be among this many, and this near to the step's best.
 _MOST_OPTIONS = 32
-_DEEPEST_LOG_PROB = 11.0
+_DEEPEST_LOG_PROB = 15.0
 _MOST_DETOURS_IN_A_STEP = 3
 _MOST_DETOURS = 6
 _MOST_PATHS = 3  # besides the detours

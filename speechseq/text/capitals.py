@@ -1,9 +1,11 @@
 """Capitals for common acronyms and names. None of them is also an ordinary word, as "US" and "Apple" are."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 
 from speechseq.results import Word
-from speechseq.text.edits import Edit, W, apply_edits, is_next, list_cores, split_marks
+from speechseq.text.edits import Edit, W, apply_edits, find_sentences, is_next, list_cores, split_marks
+from speechseq.text.numbers.forms import CARDINALS
 
 _LONGEST_PAUSE_S = 0.5
 _ACRONYMS = """
@@ -45,7 +47,7 @@ _SLIDES = {"presentation", "presentations", "slide", "slides", "deck", "file"}
 
 def with_name_capitals(words: Sequence[W], keep: Collection[int] = ()) -> tuple[W, ...]:
     """An acronym that was spelt out, as "f b i", becomes one word. The words indexed in `keep` stay."""
-    edits = _find_names(words)
+    edits = sorted([*_find_names(words), *_find_capitalised_numbers(words)])
     return apply_edits(words, (edit for edit in edits if not any(at in keep for at in range(*edit[:2]))))
 
 
@@ -59,6 +61,17 @@ def _find_names(words: Sequence[Word]) -> Iterator[Edit]:
         if written and [split_marks(word.word).core for word in words[start:end]] != [written]:
             yield Edit(start, end, written)
         start = end
+
+
+def _find_capitalised_numbers(words: Sequence[Word]) -> Iterator[Edit]:
+    """Punctuation takes "nineteen ninety nine" for a name. Beside one, as in "Area Fifty One", it may be."""
+    said = list_cores(words)
+    for sentence in find_sentences(words):
+        for is_number, group in groupby(sentence, lambda at: said[at] in CARDINALS):
+            run = list(group)
+            beside = [words[at].word for at in (run[0] - 1, run[-1] + 1) if at in sentence[1:]]
+            if is_number and len(run) > 1 and not any(text[:1].isupper() and text != "I" for text in beside):
+                yield from (Edit(at, at + 1, said[at]) for at in run if at != sentence.start)
 
 
 def _find_end(words: Sequence[Word], said: list[str], start: int) -> int:

@@ -57,3 +57,17 @@ def test_the_transducer_live_and_plain(transducer):
     assert final_texts(events)[0] == HELLO_TEXT.capitalize() + "."
     assert committed_text(events).startswith(HELLO_TEXT)
     assert transducer.using(plain=True).transcribe(sound(HELLO), sample_rate=RATE).text == HELLO_TEXT
+
+
+def test_the_transducer_takes_hotwords_in_files_and_live(transducer):
+    biased = transducer.using(hotwords={"Brite": 4, "Siobhan": 1})
+    assert " cold and Brite" in biased.transcribe(WEATHER).text
+    events = events_of(biased.stream(), WEATHER)
+    assert " cold and Brite" in final_texts(events)[0]
+    assert " cold and brite" in committed_text(events).lower()
+
+
+def test_the_transducer_keeps_to_the_script_of_its_language(transducer, corpus):
+    clip = next(clip for clip in corpus.clips("speech/languages") if "посидеть" in clip.text)
+    assert "посидеть" in transducer.using(language="ru").transcribe(clip.path).text
+    assert transducer.using(language="en").transcribe(clip.path).text.isascii()

@@ -87,6 +87,7 @@ def test_models(real):
         ({"temperature": "warm"}, "temperature must be a number"),
         ({"temperature": float("nan")}, "temperature must be a number"),
         ({"timestamp_granularities": ["letter"]}, "must be one of word, segment"),
+        ({"extra_body": {"fillers": "maybe"}}, "must be one of keep, drop"),
         ({"keywords": ["a" * 101]}, "100 characters"),
     ],
 )

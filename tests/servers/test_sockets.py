@@ -45,6 +45,7 @@ def test_a_typed_phrase_without_captions(real):
         ("rate=8000", END, "no parameter 'rate'"),
         ("language=fr", END, "--model openai/whisper"),
         ("plain=maybe", END, "true or false"),
+        ("fillers=maybe", END, "keep or drop"),
         ("captions=0", END, "give a wake phrase"),
         ("wake=r2d2", END, "write numbers"),
         ("wake=a&" * 11, END, "at most 10 wake phrases"),

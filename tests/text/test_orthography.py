@@ -30,6 +30,7 @@ TWO_WORDS = [
 CAPITALISED = {
     "Nasa's powerpoint is on youtube.": "NASA's PowerPoint is on YouTube.",
     "Iphone, two tvs and the wifi": "iPhone, two TVs and the Wi-Fi",
+    "It costs Nineteen Ninety Nine. Twenty One, then.": "It costs nineteen ninety nine. Twenty one, then.",
     "the f b i has a t v": "the FBI has a TV",
     "a power point presentation on friday": "a PowerPoint presentation on Friday",
 }
@@ -41,6 +42,7 @@ ORDINARY = [
     "spelt s t v e n",
     "what a i mean",
     "t | v",
+    "at Area Fifty One",
 ]
 
 
