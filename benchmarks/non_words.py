@@ -13,7 +13,7 @@ from speechseq.defaults import DEFAULT_NON_WORD_COST
 from speechseq.models.protocol import FrameModel
 from speechseq.recognizer import model_of
 
-_HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2)}
+_HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "both": slice(None)}
 
 
 def list_sets() -> dict[str, list[Clip]]:

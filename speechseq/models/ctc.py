@@ -24,10 +24,14 @@ class CtcModel(FrameModel):
     honours = frozenset({"hotwords", "lm"})
     punctuates = False
     languages = ("en",)
+    bias: Bias
 
     def _configure(self, settings: Settings) -> None:
+        # A server must outlive the file that it was started with.
+        lm = self.bias.model if self._is_configured_with("lm", settings) else None
         super()._configure(settings)
-        lm = None if settings.lm is None else open_language_model(settings.lm)
+        if settings.lm is not None:
+            lm = lm or open_language_model(settings.lm)
         # A language model has its own idea of which words there are, and greedy search has no choice.
         uses_dictionary = "non_word_cost" in self.honours and not lm and (self.beam > 1 or settings.hotwords)
         cost = settings.non_word_cost if uses_dictionary else 0.0

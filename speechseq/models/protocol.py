@@ -187,10 +187,14 @@ class FrameModel(Model[Floats]):
 
     def _configure(self, settings: Settings) -> None:
         # A long list takes a second to prepare.
-        is_same = hasattr(self, "hotwords") and settings.hotwords == self.settings.hotwords
+        is_same = self._is_configured_with("hotwords", settings)
         super()._configure(settings)
         if not is_same:
             self.hotwords = Hotwords(settings.hotwords, self.vocabulary)
+
+    def _is_configured_with(self, name: str, settings: Settings) -> bool:
+        """Whether the model that this one was copied from had the same value of a setting."""
+        return hasattr(self, "settings") and getattr(self.settings, name) == getattr(settings, name)
 
     @abstractmethod
     def features(self, chunk: Chunk) -> Floats: ...
