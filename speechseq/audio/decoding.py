@@ -192,6 +192,7 @@ class AudioFile:
 
 
 class _Channel:
+    name = "a channel"
     warnings = ()  # they are the file's
 
     def __init__(self, blocks: Iterator[Floats], duration: float | None) -> None:

@@ -17,6 +17,7 @@ Audio = File | Samples
 class Recording(Protocol):
     """`duration` may become known only once iteration has begun, and `warnings` once it has ended."""
 
+    name: str  # for messages
     duration: float | None
 
     @property
@@ -29,6 +30,7 @@ class AudioArray:
     def __init__(self, samples: Samples, rate: int | None, inspection: Inspection | None = None) -> None:
         check_raw(samples, rate)
         self._inspection = inspection or Inspection("the input")
+        self.name = self._inspection.name
         self._rate = rate = stated(rate)
         self._converter = Converter(rate, self._inspection)
         self._rows, self._block = as_rows(samples), 2 * int(rate)

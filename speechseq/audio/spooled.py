@@ -21,6 +21,7 @@ class SpooledRecording:
 
     def __init__(self) -> None:
         self._file, self._length = tempfile.TemporaryFile(), 0  # noqa: SIM115
+        self.name = "the recording"
         self.duration: float | None = None
         self.error: AudioError | None = None
         self.warnings: tuple[str, ...] = ()
@@ -33,6 +34,7 @@ class SpooledRecording:
 
     def fill(self, recording: Recording) -> Iterator[float]:
         """Gives the seconds held after each block."""
+        self.name = recording.name
         try:
             for block in recording:
                 self._append(block)

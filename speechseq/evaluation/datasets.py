@@ -47,6 +47,7 @@ class Utterance:
 class _Excerpt:
     def __init__(self, utterance: Utterance, offset: float) -> None:
         self._utterance, self._offset, self.duration = utterance, offset, utterance.duration
+        self.name = utterance.name
         self.warnings: tuple[str, ...] = ()
 
     def __iter__(self) -> Iterator[Floats]:

@@ -61,7 +61,7 @@ class Measured:
     """A recording that counts its samples, since a header's duration may be wrong or missing."""
 
     def __init__(self, recording: Recording) -> None:
-        self._recording, self.seconds = recording, 0.0
+        self._recording, self.name, self.seconds = recording, recording.name, 0.0
         self.duration: float | None = None
 
     @property

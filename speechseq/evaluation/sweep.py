@@ -67,7 +67,7 @@ def _read(trials: Sequence[Trial], utterance: Utterance) -> None:
     for trial, transcription in zip(trials, transcriptions, strict=True):
         with _charged_to([trial]):
             transcription.finish()
-        end = transcription.end()
+        end = transcription.end(recording)
         trial.run.outcomes.append(
             Outcome(utterance, recording.seconds, chunk_texts(end), end.transcript.language)
         )

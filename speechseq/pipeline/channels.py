@@ -36,7 +36,7 @@ def transcribe_channels(
 
 def _apart(pipeline: Pipeline, recording: AudioFile | AudioArray, nbest: int) -> Iterator[Advance | End]:
     segments: list[Segment] = []
-    spoken, done = Counter[str](), 0
+    spoken, done, warnings = Counter[str](), 0, list[str]()
     with recording.channels() as channels:
         duration = recording.duration or 0
         for update in transcribe_all(pipeline, channels, nbest):
@@ -48,10 +48,10 @@ def _apart(pipeline: Pipeline, recording: AudioFile | AudioArray, nbest: int) ->
             if update.error:
                 raise update.error
             done += 1
+            warnings += update.transcript.warnings
             spoken[update.transcript.language] += sum(len(item.text) for item in update.transcript.segments)
     segments.sort(key=lambda segment: segment.start)
     for segment in segments:
         yield Advance(recording, duration, segment)
-    yield End(
-        None, Transcript(tuple(segments), max(spoken, key=spoken.__getitem__), warnings=recording.warnings)
-    )
+    language, distinct = max(spoken, key=spoken.__getitem__), dict.fromkeys([*recording.warnings, *warnings])
+    yield End(None, Transcript(tuple(segments), language, warnings=tuple(distinct)))

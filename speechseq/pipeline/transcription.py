@@ -6,11 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from speechseq.audio.chunking import Chunk, cut_into_chunks
+from speechseq.audio.inspection import Inspection
 from speechseq.audio.sources import Recording
 from speechseq.audio.spooled import SpooledRecording
 from speechseq.audio.units import seconds
 from speechseq.errors import AudioError
 from speechseq.models.protocol import Hypothesis
+from speechseq.pipeline.language_check import LanguageCheck
 from speechseq.pipeline.seams import overlapping
 from speechseq.pipeline.speakers import TurnFinder, report_steps
 from speechseq.pipeline.stages import Pipeline, PostProcessor
@@ -74,7 +76,7 @@ def _transcribe(
     for step, encoded in pipeline.model.encode_all(_jobs(recordings, current.chunks_of)):
         if step.chunk is None:
             yield from (Advance(step.recording, current.seconds, segment) for segment in current.finish())
-            yield current.end(step.error, step.recording.warnings)
+            yield current.end(step.recording, step.error)
             current = Transcription(pipeline, nbest, turns)
         else:
             done: Sequence[Segment | None] = current.add(step.chunk, current.decode(step.chunk, encoded))
@@ -97,6 +99,10 @@ class Transcription:
         self._model, self._nbest, self._turns = pipeline.model, nbest, turns or ()
         self._post_processor, self._chunk_ends = PostProcessor(pipeline, turns), list[float]()
         self._has_marks = pipeline.has_marks
+        whisper = (
+            pipeline.needs_punctuation and not pipeline.settings.language and pipeline.punctuation.load()
+        )
+        self._language_check = LanguageCheck(whisper) if whisper else None
         self._segmenter = Segmenter[Word](self._has_marks)
         self._segments, self._letters_by_language = list[Segment](), Counter[str]()
 
@@ -115,6 +121,8 @@ class Transcription:
         if hypothesis.is_speech:
             self._letters_by_language[hypothesis.language] += sum(len(word.text) for word in hypothesis.words)
             words = self._post_processor.feed(chunk, hypothesis)
+            if self._language_check:
+                self._language_check.hear(chunk, hypothesis.words)
         if self._nbest > 1:
             words += self._post_processor.flush(goes_on=chunk.cut is not None)
             return self._keep([words], hypothesis.alternatives)
@@ -125,10 +133,14 @@ class Transcription:
     def finish(self) -> list[Segment]:
         return self._keep([*self._segmenter.feed(self._post_processor.flush()), self._segmenter.take()])
 
-    def end(self, error: AudioError | None = None, warnings: tuple[str, ...] = ()) -> End:
+    def end(self, recording: Recording, error: AudioError | None = None) -> End:
         """After `finish`. The transcript is in the language that was spoken most."""
         spoken = self._letters_by_language
         language = max(spoken, key=spoken.__getitem__, default=self._model.assumed_language)
+        inspection = Inspection(recording.name)
+        if finding := self._language_check and self._language_check.finding():
+            inspection.warn(finding)
+        warnings = recording.warnings + inspection.warnings
         transcript = Transcript(tuple(self._segments), language, self._turns, warnings)
         return End(error, transcript, tuple(self._chunk_ends))
 

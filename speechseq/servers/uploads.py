@@ -52,6 +52,7 @@ class Upload:
     """`transcript` is complete once `advances` has ended."""
 
     def __init__(self, file: IO[bytes], scheduler: Scheduler) -> None:
+        self.name = "the upload"
         self.duration: float | None = None  # as the header states it
         self.seconds = 0.0  # as decoded so far
         self.transcript = Transcript(())

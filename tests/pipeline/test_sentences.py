@@ -8,6 +8,7 @@ import pytest
 
 from speechseq import Recognizer, Word
 from speechseq.audio.chunking import Chunk, ChunkingOptions
+from speechseq.audio.sources import AudioArray
 from speechseq.audio.units import FRAME, seconds
 from speechseq.decoding.words import FrameWord
 from speechseq.models.protocol import Hypothesis
@@ -45,7 +46,7 @@ def written(pipeline, samples, words, cuts):
         chunk = Chunk(seconds(start), seconds(end), samples[start * FRAME : end * FRAME], None, cut)
         transcription.add(chunk, Hypothesis(words[first:last], "en"))
     transcription.finish()
-    return transcription.end().transcript.segments
+    return transcription.end(AudioArray(samples, RATE)).transcript.segments
 
 
 def test_moving_the_cuts_changes_no_words_formatting(readable, recognizer):

@@ -20,9 +20,9 @@ _MARKS = {".": ".", "?": "?", "!": "!", ",": ",;:"}
 _WORDS_AHEAD = 8
 # The encoder needs some silence after the audio, but not the 30 s that it was trained on.
 _SILENT_STEPS, _FEWEST_STEPS = 100, 500
-# As the text before: without it Whisper often takes conversation for a transcript that has no marks.
-_PROMPT = " Okay, so, what do you think? Well, I'm not sure. Yeah, it's fine."
-_COMMA_VOTE = 0.4  # in log-odds
+# In log-odds. Whisper writes too few commas, except where a speaker pauses between subject and verb.
+_COMMA_VOTE, _COMMA_VOTE_BEFORE_VERB = 0.8, -1.0
+_VERBS = frozenset({"is", "are", "was", "were", "has", "have", "had", "will", "would", "can", "could"})
 # A sentence that reaches the first length is broken at its best place, which leaves at least the second.
 _LONGEST_RUN, _SHORTEST_PART = 44, 5
 _ALWAYS_CAPITAL = frozenset({"i", "i'm", "i'll", "i've", "i'd"})
@@ -44,11 +44,16 @@ class Marked(NamedTuple):
     mark_probability: float
 
 
+def encode_short(runner: WhisperRunner, samples: Floats) -> DecoderCache:
+    steps = min(max(len(samples) // STEP + _SILENT_STEPS, _FEWEST_STEPS), WHISPER_STEPS)
+    return runner.encode(whisper_features(samples, runner.config.mel_bands, steps))
+
+
 class Punctuator:
     """Holds no state of any recording."""
 
     def __init__(self, runner: WhisperRunner, tokens: WhisperTokens) -> None:
-        self._runner, self._tokens = runner, tokens
+        self.runner, self.tokens = runner, tokens
         marks, initials = dict[str, list[int]](), dict[str, list[int]]()
         for index, spelling in enumerate(tokens.spellings[: tokens.end]):
             marks.setdefault(spelling[:1], []).append(index)
@@ -58,7 +63,9 @@ class Punctuator:
 
     def punctuate(self, passage: Passage) -> list[Marked]:
         """One for each word."""
-        writing = _Writing(self._runner, self._tokens, self.encode(passage.samples), passage.before)
+        writing = _Writing(
+            self.runner, self.tokens, encode_short(self.runner, passage.samples), passage.before
+        )
         words, run = passage.words, passage.run
         written: list[Marked] = []
         for index, word in enumerate(words):
@@ -73,9 +80,13 @@ class Punctuator:
             if not is_hidden:
                 writing.add_word(word)
             must_end = is_last and not passage.goes_on
+            # After an earlier comma it may close an aside: "The mate, a drunkard, was lost."
+            follows_comma = any(earlier.text.endswith(",") for earlier in written[max(index - run + 1, 0) :])
+            before_verb = not (is_last or follows_comma) and words[index + 1] in _VERBS
+            votes = passage.votes[index], _COMMA_VOTE_BEFORE_VERB if before_verb else _COMMA_VOTE
             mark, chance = "", 0.0
             if must_end or not is_hidden:
-                mark, chance = self._mark(writing.next(fed[not is_hidden :]), passage.votes[index], must_end)
+                mark, chance = self._mark(writing.next(fed[not is_hidden :]), *votes, must_end)
             is_inside_hotword = index in passage.as_typed and index + 1 in passage.as_typed
             if mark != "," and not must_end and (is_last or (is_inside_hotword and chance < 0.9)):
                 mark = ""
@@ -87,20 +98,11 @@ class Punctuator:
                 run = _break_run(written, run, passage.as_typed)
         return written
 
-    def languages_in(self, samples: Floats) -> dict[str, float]:
-        """The probability of each."""
-        [log_probs], _ = self._runner.decode(self.encode(samples), [self._tokens.start], [0])
-        return self._tokens.language_shares(np.exp(log_probs))
-
-    def encode(self, samples: Floats) -> DecoderCache:
-        steps = min(max(len(samples) // STEP + _SILENT_STEPS, _FEWEST_STEPS), WHISPER_STEPS)
-        return self._runner.encode(whisper_features(samples, self._runner.config.mel_bands, steps))
-
-    def _mark(self, chances: Floats, vote: float, must_end: bool) -> tuple[str, float]:
+    def _mark(self, chances: Floats, end_vote: float, comma_vote: float, must_end: bool) -> tuple[str, float]:
         """With the probability of there being any."""
         shares = {mark: float(chances[tokens].sum()) for mark, tokens in self._marks.items()}
         likeliest_end, any_mark = max(SENTENCE_ENDS, key=shares.__getitem__), sum(shares.values())
-        end, comma = (any_mark - shares[","]) * math.exp(vote), shares[","] * math.exp(_COMMA_VOTE)
+        end, comma = (any_mark - shares[","]) * math.exp(end_vote), shares[","] * math.exp(comma_vote)
         chance = (end + comma) / (end + comma + max(1 - any_mark, 1e-6))
         if must_end or chance > 0.5:
             return "," if comma > end and not must_end else likeliest_end, chance
@@ -110,11 +112,11 @@ class Punctuator:
         def chance(form: str) -> float:
             # Whisper may have heard another word, and then its first letter still tells the case.
             alike = chances[self._initials.get(SPACE + form[0], [])].sum()
-            return float(chances[self._tokens.encode(f" {form}")[0]] + 0.05 * alike)
+            return float(chances[self.tokens.encode(f" {form}")[0]] + 0.05 * alike)
 
         if (
             len(word) > 1
-            and len(whole := self._tokens.encode(f" {word.upper()}")) == 1
+            and len(whole := self.tokens.encode(f" {word.upper()}")) == 1
             and chances[whole[0]] > 0.5
         ):
             return word.upper()
@@ -128,7 +130,7 @@ class _Writing:
         self, runner: WhisperRunner, tokens: WhisperTokens, context: DecoderCache, before: Sequence[str]
     ) -> None:
         self._runner, self._tokens, self._context = runner, tokens, context
-        self._text = [tokens.previous, *tokens.encode(_PROMPT), tokens.start, *tokens.prompt("en")]
+        self._text = [tokens.start, *tokens.prompt("en")]
         self._starts_sentence = True
         self._fed: list[int] = []
         self._predictions: dict[int, Floats] = {}  # by the number of fed tokens that they follow

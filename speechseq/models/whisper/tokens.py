@@ -37,7 +37,6 @@ class WhisperTokens:
                 f"{TOKENIZER} or {GENERATION} in {folder} cannot be read: {cause_of(error)}"
             ) from error
         self.no_speech = self._without_times - 1
-        self.previous = self._without_times - 2  # introduces the text that came before
 
     def prompt(self, language: str, task: str = "transcribe") -> list[int]:
         """What follows `start`. A model for English alone is told neither."""
