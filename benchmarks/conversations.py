@@ -1,79 +1,64 @@
-"""Simulated conversations: read speech of several people, cut into turns and mixed."""
+"""Calls and meetings: word errors and punctuation, for one of our models or for faster-whisper small.
 
-import itertools
-from collections.abc import Iterator, Sequence
-from typing import Literal
+python -m benchmarks.conversations [MODEL|faster-whisper]
+"""
 
-import numpy as np
-import soxr
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from benchmarks.corpus import Clip
-from speechseq.arrays import Floats
-from speechseq.audio.units import HOP, SAMPLE_RATE
-from speechseq.results import Turn
-
-Condition = Literal["clean", "telephone", "room"]
-
-
-def simulate(
-    voices: Sequence[Sequence[Clip]], seconds: float, condition: Condition, seed: int
-) -> tuple[Floats, list[Turn]]:
-    """A quarter of the turns last under a second, and a fifth begin before the last has ended.
-
-    Some people talk more than others. A voice that runs out of clips starts again.
-    """
-    random = np.random.default_rng(seed)
-    talkers = [_Talker(clips, condition, random) for clips in voices]
-    shares = random.dirichlet(np.full(len(voices), 4.0))
-    mix = np.zeros(int((seconds + 30) * SAMPLE_RATE), np.float32)
-    turns: list[Turn] = []
-    now, last = 0.5, None
-    while now < seconds:
-        others = [index for index in range(len(voices)) if index != last] or [0]
-        last = int(random.choice(others, p=shares[others] / shares[others].sum()))
-        short = random.random() < 0.25
-        samples = talkers[last].say(random.uniform(0.4, 1) if short else min(random.lognormal(1.3, 0.7), 20))
-        start = int(now * SAMPLE_RATE)
-        mix[start : start + len(samples)] += samples
-        turns.append(Turn(now, now + len(samples) / SAMPLE_RATE, voices[last][0].speaker))
-        overlaps = len(voices) > 1 and not short and random.random() < 0.27
-        now = turns[-1].end + (-random.uniform(0, 0.7) if overlaps else random.exponential(0.6))
-    mix = mix[: int((max(turn.end for turn in turns) + 0.5) * SAMPLE_RATE)]
-    mix += random.standard_normal(len(mix), np.float32) * np.float32(1e-3 if condition == "room" else 2e-4)
-    if condition == "telephone":
-        mix = soxr.resample(soxr.resample(mix, SAMPLE_RATE, 8000), 8000, SAMPLE_RATE)
-    return mix, turns
+from benchmarks.corpus import clips, decode, wer, write_wav
+from benchmarks.peers.environments import converted_for_faster_whisper, run_engine
+from benchmarks.peers.files import WHISPER_BEAM
+from benchmarks.readable import paired, written
+from speechseq.defaults import DEFAULT_MODEL, WHISPER_MODEL
+from speechseq.runtime.devices import default_threads
 
 
-class _Talker:
-    def __init__(self, clips: Sequence[Clip], condition: Condition, random: np.random.Generator) -> None:
-        self._clips: Iterator[Clip] = itertools.cycle(clips)
-        self._left = np.zeros(0, np.float32)
-        self._level = 0.04 * 10 ** random.uniform(-0.25, 0.25)
-        self._response = np.ones(1)
-        if condition == "room":  # 0.4 s of reverberation, with as much energy as the direct sound
-            tail = random.standard_normal(6400) * np.logspace(0, -3, 6400)
-            self._response = np.concatenate([[1], tail / np.linalg.norm(tail)]) / 2**0.5
-
-    def say(self, seconds: float) -> Floats:
-        """About that much speech, cut at the quietest moment nearby."""
-        from scipy.signal import fftconvolve  # type: ignore[import-untyped]
-
-        hops = int(seconds * SAMPLE_RATE / HOP)
-        while len(self._left) < (hops + 100) * HOP:
-            clip = _trim(next(self._clips).samples())
-            self._left = np.concatenate([self._left, clip * (self._level / clip.std()), np.zeros(3200, "f")])
-        cut = (hops + int(_measure_levels(self._left)[hops : hops + 30].argmin())) * HOP
-        said, self._left = _trim(self._left[:cut]), _trim(self._left[cut:])
-        return np.asarray(fftconvolve(said, self._response)[: len(said)], np.float32)
+def transcribe(model: str, paths: Sequence[Path], language: str = "en") -> list[str]:
+    engine = model if model == "faster-whisper" else "speechseq"
+    job: dict[str, Any] = {"model": model, "threads": default_threads(), "language": language}
+    if engine == "faster-whisper":
+        job |= {"model": converted_for_faster_whisper(WHISPER_MODEL), "beam": WHISPER_BEAM}
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [
+            write_wav(Path(scratch, f"{number}.wav"), [decode(path)]) for number, path in enumerate(paths)
+        ]
+        first = write_wav(Path(scratch, "first.wav"), [decode(paths[0])[:16_000]])
+        [group] = run_engine("recognisers", engine, first=first, groups=[files], **job)["groups"]
+    return list(group["texts"])
 
 
-def _measure_levels(samples: Floats) -> Floats:
-    levels: Floats = samples[: len(samples) // HOP * HOP].reshape(-1, HOP).std(axis=1)
-    return levels
+def longest_run(text: str) -> int:
+    longest = run = 0
+    for word in written(text):
+        longest, run = max(longest, run + 1), 0 if word.ends_sentence else run + 1
+    return longest
 
 
-def _trim(samples: Floats) -> Floats:
-    levels = _measure_levels(samples)
-    [loud] = np.nonzero(levels >= levels.max() / 20)
-    return samples[max(loud[0] - 3, 0) * HOP : (loud[-1] + 4) * HOP]
+def any_mark_f1(reference: str, output: str) -> float:
+    """Over the words that were recognised, since the reference also has those spoken under other voices."""
+    marks = [
+        (wanted.ends_sentence or wanted.has_comma, given.ends_sentence or given.has_comma)
+        for wanted, given in paired(written(reference), written(output))
+        if wanted and given and wanted.word.lower() == given.word.lower()
+    ][:-1]
+    return 2 * sum(map(all, marks)) / sum(map(sum, marks))
+
+
+def main(model: str = DEFAULT_MODEL) -> None:
+    labelled = [clip for clip in clips("speech/conversations") if clip.text]
+    outputs = dict(zip(labelled, transcribe(model, [clip.path for clip in labelled]), strict=True))
+    for kind in ("call", "meeting"):
+        chosen = [clip for clip in labelled if clip.path.name.startswith(kind)]
+        print(f"{kind}s: WER {wer([clip.text for clip in chosen], [outputs[clip] for clip in chosen]):.1f}")
+    [meeting] = (clip for clip in labelled if clip.path.name.startswith("meeting"))
+    print(f"longest run without a sentence end: {max(map(longest_run, outputs.values()))} words")
+    print(f"F1 of any mark in the meeting: {any_mark_f1(meeting.text, outputs[meeting]):.2f}")
+    print(outputs[meeting])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

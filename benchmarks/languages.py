@@ -1,7 +1,7 @@
 """Real speech in other languages: the default model's warning, or a model's error rate.
 
 python -m benchmarks.languages warning [ENGLISH CLIPS OF EACH SET]
-python -m benchmarks.languages MODEL [CODE...]
+python -m benchmarks.languages MODEL|faster-whisper CODE...
 """
 
 import json
@@ -12,6 +12,7 @@ from pathlib import Path
 import jiwer
 
 import speechseq
+from benchmarks.conversations import transcribe
 from benchmarks.corpus import DATA, clips
 from speechseq.evaluation.scores.normalising import normalised
 from speechseq.languages import WITHOUT_SPACES
@@ -44,13 +45,10 @@ def warning(english: str = "100") -> None:
 
 
 def error_rates(model: str, *codes: str) -> None:
-    recognizer, every = speechseq.load(model, device="cpu"), foreign_clips()
-    for code in codes or dict.fromkeys(clip["language"] for clip in every):
-        chosen, speaking = (
-            [clip for clip in every if clip["language"] == code],
-            recognizer.using(language=code),
-        )
-        outputs = [normalised(speaking.transcribe(FOLDER / clip["audio"]).text, "basic") for clip in chosen]
+    for code in codes:
+        chosen = [clip for clip in foreign_clips() if clip["language"] == code]
+        texts = transcribe(model, [FOLDER / clip["audio"] for clip in chosen], code)
+        outputs = [normalised(text, "basic") for text in texts]
         references = [normalised(clip["text"], "basic") for clip in chosen]
         name, rate = ("CER", jiwer.cer) if code[:2] in WITHOUT_SPACES else ("WER", jiwer.wer)
         print(f"{code}: {name} {100 * rate(references, outputs):.1f}", flush=True)

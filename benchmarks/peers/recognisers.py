@@ -27,12 +27,12 @@ def ours(model: str, threads: int, **settings: Any) -> Reader:
     return read
 
 
-def faster_whisper(model: str, threads: int, beam: int) -> Reader:
+def faster_whisper(model: str, threads: int, beam: int, language: str = "en") -> Reader:
     from faster_whisper import WhisperModel
 
     whisper = WhisperModel(model, device="cpu", compute_type="int8", cpu_threads=threads)
     return lambda files: [
-        "".join(segment.text for segment in whisper.transcribe(file, language="en", beam_size=beam)[0])
+        "".join(segment.text for segment in whisper.transcribe(file, language=language, beam_size=beam)[0])
         for file in files
     ]
 
