@@ -11,7 +11,18 @@ import typer.main
 
 from speechseq.cli.main import app
 from tests.servers.serving import LOOPBACK, Served
-from tests.support import HELLO, HELLO_TEXT, RECORDINGS, ROOT, WAKE, encode, run, sound
+from tests.support import (
+    HELLO,
+    HELLO_TEXT,
+    RECORDINGS,
+    ROOT,
+    WAKE,
+    encode,
+    encode_tracks,
+    run,
+    silence,
+    sound,
+)
 
 PAGES = {
     path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
@@ -52,10 +63,13 @@ def test_every_command_parses():
         commands[name].make_context(name, arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", QUICK, ids=" ".join)
 def test_a_quick_command_runs(recognizer, tmp_path, words):
     for name, codec in (("talk.mp3", "mp3"), ("call.mp3", "mp3"), ("talk.mp4", "aac")):
         encode(tmp_path / name, sound(HELLO), codec)
+    for name in ("stream.mkv", "film.mkv"):
+        encode_tracks(tmp_path / name, [(silence(1), {}), (sound(HELLO), {"language": "eng"})])
     for name in ("talk.wav", "call.wav"):
         shutil.copy(HELLO, tmp_path / name)
     shutil.copytree(RECORDINGS, tmp_path / "recordings")

@@ -150,7 +150,7 @@ class Transcription:
         return segments
 
 
-class _Step(NamedTuple):
+class _Position(NamedTuple):
     recording: Recording
     chunk: Chunk | None  # None at the recording's end
     error: AudioError | None = None
@@ -158,12 +158,12 @@ class _Step(NamedTuple):
 
 def _jobs(
     recordings: Iterable[Recording], chunks_of: Callable[[Recording], Iterator[Chunk]]
-) -> Iterator[tuple[_Step, Chunk | None]]:
+) -> Iterator[tuple[_Position, Chunk | None]]:
     for recording in recordings:
         try:
             for chunk in chunks_of(recording):
-                yield _Step(recording, chunk), chunk
+                yield _Position(recording, chunk), chunk
         except AudioError as error:
-            yield _Step(recording, None, error), None
+            yield _Position(recording, None, error), None
         else:
-            yield _Step(recording, None), None
+            yield _Position(recording, None), None

@@ -26,7 +26,7 @@ _AMBIGUOUS = re.compile(r"\d|[A-Z]{2}|\b(Dr|St)\b")
 _log = logging.getLogger(__name__)
 
 
-class Example(NamedTuple):
+class CtcExample(NamedTuple):
     utterance: Utterance
     power: Floats  # mel power, in whole frames
     tokens: list[int]
@@ -42,12 +42,12 @@ def skip(problem: SpeechseqError) -> None:
 
 def usable_examples(
     utterances: Sequence[Utterance], recognizer: Recognizer, progress: Progress
-) -> list[Example]:
+) -> list[CtcExample]:
     """The others are reported."""
     model, examples = model_of(recognizer).ctc("be trained"), []
     speller = Speller(model.vocabulary, heard="")
     for done, utterance in enumerate(utterances):
-        progress("Example", done, len(utterances))
+        progress("CtcExample", done, len(utterances))
         try:
             power = _power_of(utterance, model.chunking.mel_bands)
             text = utterance.reference.lower() if utterance.reference.isupper() else utterance.reference
@@ -58,7 +58,7 @@ def usable_examples(
                 tokens = _tokens_of(text, Speller(model.vocabulary, heard.text))
             else:
                 tokens = _tokens_of(text, speller)
-            examples.append(_checked(Example(utterance, power, tokens)))
+            examples.append(_checked(CtcExample(utterance, power, tokens)))
         except AudioError as error:  # it names the file
             skip(error)
         except SpeechseqError as error:
@@ -67,8 +67,8 @@ def usable_examples(
 
 
 def split(
-    examples: Sequence[Example], share: float, most: int, seed: int
-) -> tuple[list[Example], list[Example]]:
+    examples: Sequence[CtcExample], share: float, most: int, seed: int
+) -> tuple[list[CtcExample], list[CtcExample]]:
     """For training and for validation. All examples of one text fall on the same side."""
     texts = sorted({tuple(example.tokens) for example in examples})
     if len(texts) < 2:
@@ -110,7 +110,7 @@ def _tokens_of(text: str, speller: Speller) -> list[int]:
     return tokens
 
 
-def _checked(example: Example) -> Example:
+def _checked(example: CtcExample) -> CtcExample:
     # CTC emits a token a frame at most, and a blank between two that are the same.
     needed = len(example.tokens) + sum(first == second for first, second in pairwise(example.tokens))
     if needed * HOPS_PER_FRAME > len(example.power):

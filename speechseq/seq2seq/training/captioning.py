@@ -24,6 +24,7 @@ from speechseq.training.job import Job
 from speechseq.training.utterances import skip
 
 DEFAULT_RESNET = "timm/resnet18.a1_in1k"
+_PINNED = {DEFAULT_RESNET: "491b427b45c94c7fb0e78b5474cc919aff584bbf"}
 _STEPS = 1500
 _STAGES, _LARGEST_SIDE_PIXELS = 4, 1024
 _PIXELS_AT_ONCE = 2**18
@@ -97,7 +98,10 @@ def pretrained(model: str, stages: int) -> ResNet:
 
     try:
         folder = Path(model).expanduser()
-        weights = load_file(folder / WEIGHTS if folder.is_dir() else hf_hub_download(model, WEIGHTS))
+        revision = _PINNED.get(model)
+        weights = load_file(
+            folder / WEIGHTS if folder.is_dir() else hf_hub_download(model, WEIGHTS, revision=revision)
+        )
     except Exception as error:  # each version of the hub's client raises those of another HTTP library
         raise ModelError(f"model {model}: its {WEIGHTS} could not be had: {cause_of(error)}") from error
     try:

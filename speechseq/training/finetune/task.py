@@ -32,7 +32,7 @@ from speechseq.training.finetune import adapters
 from speechseq.training.finetune.merging import write_merged
 from speechseq.training.finetune.perturbing import batch_features
 from speechseq.training.job import Job
-from speechseq.training.utterances import Example, skip, split, usable_examples
+from speechseq.training.utterances import CtcExample, skip, split, usable_examples
 
 _LEARNING_RATES = {"adapters": 5e-4, "top": 5e-5, "all": 2e-5}
 _MOST_VALIDATION_TEXTS = 100
@@ -99,7 +99,7 @@ def _train(
     job: Job,
     options: FinetuneOptions,
     start: Checkpoint,
-    lessons: Sequence[Example],
+    lessons: Sequence[CtcExample],
     validation_seconds: float,
 ) -> None:
     began, method = time.monotonic(), options.method
@@ -160,7 +160,9 @@ def _load(model: str, job: Job) -> Recognizer:
     return load(model, device="cpu", threads=torch.get_num_threads(), plain=True, progress=job.progress)
 
 
-def _transcripts(recognizer: Recognizer, examples: Sequence[Example], job: Job, seconds: float) -> list[str]:
+def _transcripts(
+    recognizer: Recognizer, examples: Sequence[CtcExample], job: Job, seconds: float
+) -> list[str]:
     """Of as many as there is time for."""
     texts, deadline = [], time.monotonic() + seconds
     for done, example in enumerate(examples):
@@ -172,5 +174,5 @@ def _transcripts(recognizer: Recognizer, examples: Sequence[Example], job: Job, 
     return texts
 
 
-def _wer(examples: Sequence[Example], texts: list[str]) -> float:
+def _wer(examples: Sequence[CtcExample], texts: list[str]) -> float:
     return word_error_rate([example.utterance.reference for example in examples[: len(texts)]], texts)
