@@ -1,6 +1,6 @@
 """Who said it: python -m benchmarks.speakers [real|long]
 
-`real` transcribes the calls and meetings with and without speakers. `long` runs the
+`real` times the recogniser and the diarizer on the calls and meetings. `long` runs the
 diarizer alone on simulated conversations, with a made-up word every 0.3 s.
 """
 
@@ -16,14 +16,17 @@ import numpy as np
 import speechseq
 from benchmarks.campplus import export_campplus
 from benchmarks.conversations import Condition, simulate
-from benchmarks.corpus import DATA, Clip, clips, decode
+from benchmarks.corpus import DATA, Clip, clips
 from speechseq.arrays import Floats
+from speechseq.audio.decoding import AudioFile
+from speechseq.audio.spooled import SpooledRecording
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.evaluation.scores.diarization import count_errors, summarise
 from speechseq.models.speakers.loading import SpeakerModels
-from speechseq.pipeline.speakers import SpeakerAttribution, run_to_end
+from speechseq.pipeline.speakers import SpeakerAttribution, TurnFinder, run_to_end
 from speechseq.results import Turn, Word
 from speechseq.runtime.devices import default_threads
+from speechseq.settings import Settings
 
 HEADER = "| | DER | missed | false alarm | confusion | wrong-speaker words | right count |"
 Counts = dict[str, float]
@@ -47,23 +50,25 @@ def format_row(name: str, counts: Sequence[Counts]) -> str:
     return f"| {name} | {shares} | {wrong} | {totals['right_counts']} of {len(counts)} |"
 
 
-def measure_real() -> None:
-    plain = speechseq.load(device="cpu", plain=True, speaker_model=export_campplus())
-    counts, spent = defaultdict[str, list[Counts]](list), np.zeros((2, 2))
+def measure_real() -> list[tuple[Word, ...]]:
+    """Also gives each recording's words."""
+    recognizer = speechseq.load(device="cpu", plain=True, threads=1)
+    finder = TurnFinder(SpeakerModels().load(export_campplus()), Settings(speakers="auto"))
+    counts, spent, heard = defaultdict[str, list[Counts]](list), np.zeros(2), []
     for path, reference in read_conversations().items():
-        samples = decode(path)
-        for row, speakers in zip(spent, (None, "auto"), strict=True):
-            row -= time.process_time(), time.perf_counter()
-            result = plain.transcribe(samples, sample_rate=SAMPLE_RATE, speakers=speakers)  # type: ignore[arg-type]
-            row += time.process_time(), time.perf_counter()
-        counts[kind_of(path)].append(
-            count_errors(reference, result.turns, result.words, len(samples) / SAMPLE_RATE)
-        )
+        times = [time.process_time()]
+        heard.append(recognizer.transcribe(path).words)
+        times.append(time.process_time())
+        with SpooledRecording() as spool:
+            turns = run_to_end(finder.find(AudioFile(path), spool))
+        words = list(map(SpeakerAttribution(turns).attribute, heard[-1]))
+        spent += np.diff([*times, time.process_time()])
+        counts[kind_of(path)].append(count_errors(reference, turns, words, spool.duration or 0))
     print(HEADER, *(format_row(*item) for item in counts.items()), sep="\n")
-    cpu, wall = spent[1] / spent[0]
     print(
-        f"{cpu:.2f} times the CPU time of --plain ({spent[0, 0]:.0f} s), and {wall:.2f} times its wall time"
+        f"CPU: {spent[0]:.0f} s for --plain and {spent[1]:.0f} s more, so {spent.sum() / spent[0]:.2f} times"
     )
+    return heard
 
 
 def group_voices(*folders: str) -> list[list[Clip]]:
@@ -95,6 +100,7 @@ def measure_long() -> None:
 
 
 if __name__ == "__main__":
-    for name, measure in {"real": measure_real, "long": measure_long}.items():
-        if name in (sys.argv[1:] or [name]):
-            measure()
+    if "real" in (sys.argv[1:] or ["real"]):
+        measure_real()
+    if "long" in (sys.argv[1:] or ["long"]):
+        measure_long()

@@ -7,11 +7,10 @@ from typing import Any
 
 import onnx
 
-import speechseq
 from benchmarks.campplus import export_campplus
 from benchmarks.corpus import decode, write_wav
 from benchmarks.peers.environments import run_engine
-from benchmarks.speakers import HEADER, Counts, format_row, kind_of, read_conversations
+from benchmarks.speakers import Counts, format_row, kind_of, measure_real, read_conversations
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.evaluation.scores.diarization import count_errors
 from speechseq.models.speakers.loading import SEGMENTATION
@@ -35,8 +34,7 @@ _METADATA = {
 
 
 def main() -> None:
-    conversations, recognizer = read_conversations(), speechseq.load(device="cpu", plain=True)
-    words = [recognizer.transcribe(path).words for path in conversations]
+    conversations, words = read_conversations(), measure_real()
     audio = list(map(decode, conversations))
     with tempfile.TemporaryDirectory() as scratch:
         files = [write_wav(Path(scratch, f"{number}.wav"), [samples]) for number, samples in enumerate(audio)]
@@ -58,7 +56,6 @@ def main() -> None:
             print(*(format_row(f"{name}, {kind}", found) for kind, found in counts.items()), sep="\n")
             print(f"{name}: {result['cpu']:.0f} s of CPU, {result['memory'] / 1e6:.0f} MB", flush=True)
 
-        print(HEADER)
         measure("speechseq", "speechseq")
         for threshold in THRESHOLDS:
             measure(

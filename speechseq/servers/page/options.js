@@ -17,5 +17,6 @@ export function liveOptions() {
 }
 
 export function fileOptions() {
-  return liveOptions();
+  const speakers = $("speaker-count").value;
+  return [...liveOptions(), ...(speakers ? [["speakers", speakers]] : [])];
 }

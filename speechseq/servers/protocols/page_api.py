@@ -19,10 +19,12 @@ from speechseq.formats.cues import USUAL_LAYOUT
 from speechseq.formats.saved import read_result
 from speechseq.formats.writers import WRITERS, written
 from speechseq.live.events import Event
+from speechseq.recognizer import model_of
 from speechseq.servers.limits import MEGABYTE, Refusal
 from speechseq.servers.models import Models
 from speechseq.servers.protocols.events_api import EventsEndpoint
 from speechseq.servers.scheduler import Scheduler
+from speechseq.servers.speakers import read_speaker_fields
 from speechseq.servers.tasks import on_thread
 from speechseq.servers.uploads import Upload, UploadEndpoint
 
@@ -71,7 +73,8 @@ class TranscriptEndpoint(UploadEndpoint):
 
     async def _lines(self, form: FormData, upload: Upload) -> AsyncGenerator[dict[str, Any], None]:
         hotwords = [text for text in form.getlist("hotword") if isinstance(text, str)]
-        recognizer = await on_thread(None, partial(self.models.recognizer_for, hotwords))
+        speakers = read_speaker_fields(form, model_of(self.models.recognizer).settings)
+        recognizer = await on_thread(None, partial(self.models.recognizer_for, hotwords, **speakers))
         async for advance in upload.advances(recognizer):
             segment = advance.segment and advance.segment.to_dict()
             yield {"seconds": advance.seconds, "duration": upload.duration, "segment": segment}
