@@ -21,6 +21,7 @@ _CHECKPOINT = "models/speech_campplus_sv_zh_en_16k-common_advanced/campplus_cn_e
 _METADATA = {
     "framework": "3d-speaker",
     "sample_rate": "16000",
+    "language": "Chinese-English",
     "output_dim": "192",
     "normalize_samples": "1",
     "feature_normalize_type": "global-mean",

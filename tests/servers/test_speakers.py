@@ -3,9 +3,11 @@ import json
 
 import pytest
 from openai.types.audio import TranscriptionDiarized
+from playwright.sync_api import expect
 
 from benchmarks.corpus import write_wav
-from tests.servers.serving import Served
+from tests.servers.browsing import download, drop
+from tests.servers.serving import PATIENCE, Served
 from tests.support import HELLO, HELLO_TEXT, WAKE_TEXT
 from tests.two_voices import conversation, deeper
 
@@ -68,3 +70,11 @@ def test_mistakes(served, fields, message):
     reply = served.upload(response_format="diarized_json", **fields)
     assert reply.status_code == 400
     assert message in reply.json()["error"]["message"]
+
+
+def test_the_page_asks_for_speakers(served, page):
+    page.goto(served.url)
+    page.get_by_label("Speakers in a file").select_option("auto")
+    drop(page, {"talk.wav": HELLO.read_bytes()})
+    expect(page.get_by_text("Speaker 1", exact=True)).to_be_visible(timeout=PATIENCE * 1000)
+    assert download(page, "rttm")[1].split()[7] == "Speaker_1"

@@ -26,6 +26,8 @@ _THRESHOLD = 0.76
 _DOUBT_SECONDS = 0.4
 # How alike a speaker's own stretches are taken to be until there are enough pairs, in seconds squared.
 _USUAL_COHESION, _COHESION_PRIOR = 0.9, 4.0
+# More than this is no voice but the same audio again, as in a loop or a recorded announcement.
+_MOST_COHESION = 1.0
 # The segmentation's vote at its strongest. It takes two voices for one far more often than one for two.
 _LINK_WEIGHT, _LINK_PRIOR, _DIFFERENT_WEIGHT = 0.25, 2.0, 3.0
 # A voice drifts between sittings. So two clusters that hold forth, rather than take turns, must differ more.
@@ -117,7 +119,7 @@ class _Clusters:
         cohesion = (products.diagonal() + _USUAL_COHESION * _COHESION_PRIOR) / (
             weights.diagonal() + _COHESION_PRIOR
         )
-        scale = self._seconds * np.sqrt(np.maximum(cohesion, 0.1))
+        scale = self._seconds * np.sqrt(np.clip(cohesion, 0.1, _MOST_COHESION))
         similarity: NDArray[np.float64] = products / np.outer(scale, scale)
         changes = successions.sum(axis=1) - successions.diagonal()
         holds_forth = self._seconds >= _MONOLOGUE_SECONDS * np.maximum(changes, 1)
