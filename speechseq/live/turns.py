@@ -69,7 +69,16 @@ class TurnCaptioner(Captioner):
 
     def finish(self, timeline: Timeline, first_new: int) -> list[Event]:
         caption = self._open_caption(timeline, timeline.end)
-        return self._close(timeline, caption, timeline.end) if caption else []
+        if caption is None or self._is_noise(timeline, caption):
+            return []
+        return self._close(timeline, caption, timeline.end)
+
+    def _is_noise(self, timeline: Timeline, caption: Caption) -> bool:
+        """Sure only if the small network has heard all but the last, unfinished frame."""
+        tracker = self._tracker
+        if tracker.speech_end or caption.utterance.last_word_end or tracker.position < timeline.end - 1:
+            return False
+        return not tracker.may_have_resumed(timeline)
 
     def _track(self, timeline: Timeline, caption: Caption) -> list[Event]:
         now, utterance = self._tracker.position, caption.utterance

@@ -17,6 +17,7 @@ from speechseq.servers.protocols.events_api import EventsEndpoint
 from speechseq.servers.protocols.openai_api import AudioEndpoint, model_entry
 from speechseq.servers.protocols.page_api import page_routes
 from speechseq.servers.protocols.page_files import file_routes
+from speechseq.servers.protocols.realtime_api import RealtimeEndpoint
 from speechseq.servers.protocols.vosk_api import VoskEndpoint
 from speechseq.servers.scheduler import Scheduler
 
@@ -45,6 +46,7 @@ def build_app(models: Models, scheduler: Scheduler, access: Access) -> ASGIApp:
             Route("/v1/audio/translations", AudioEndpoint(models, scheduler, "translate"), methods=["POST"]),
             *page_routes(models, scheduler),
             WebSocketRoute("/v1/listen", EventsEndpoint(models, scheduler)),
+            WebSocketRoute("/v1/realtime", RealtimeEndpoint(models, scheduler)),
             WebSocketRoute("/{any:path}", VoskEndpoint(models, scheduler)),
         ],
         redirect_slashes=False,

@@ -19,6 +19,7 @@ from speechseq.servers.limits import Refusal, as_refusal
 from speechseq.servers.scheduler import Scheduler
 
 _RETRY_SECONDS = 2
+_KEY_SUBPROTOCOL = "openai-insecure-api-key."  # how OpenAI's Realtime client sends it from a browser
 _log = logging.getLogger(__name__)
 
 
@@ -47,6 +48,8 @@ class Access:
         given = [token.strip()] if scheme.lower() == "bearer" else []
         if request.scope["type"] == "websocket":  # browsers and Vosk clients cannot set a header there
             given += request.query_params.getlist("api_key")[:1]
+            offered = [name for name in request.scope["subprotocols"] if name.startswith(_KEY_SUBPROTOCOL)]
+            given += [name.removeprefix(_KEY_SUBPROTOCOL) for name in offered[:1]]
         if not any(hmac.compare_digest(key.encode(), self.api_key.encode()) for key in given):
             raise Refusal("the API key is missing or wrong", 401)
 

@@ -1,4 +1,4 @@
-"""What our WebSocket protocol and Vosk's have in common."""
+"""What the WebSocket protocols have in common."""
 
 import json
 from abc import ABC, abstractmethod
@@ -21,6 +21,8 @@ _LONGEST_REASON = 123  # bytes
 class SocketEndpoint(ABC):
     """A subclass that reads with `next_frame` has every limit of a stream."""
 
+    subprotocol: str | None = None  # a browser that offers any hangs up unless one is taken
+
     def __init__(self, models: Models, scheduler: Scheduler) -> None:
         self.models, self.scheduler = models, scheduler
 
@@ -41,7 +43,7 @@ class SocketEndpoint(ABC):
         socket = WebSocket(scope, receive_in_turn, send)
         socket.state.patience = self.scheduler.new_patience("live")
         with self.scheduler.admitted("live"):
-            await socket.accept()
+            await socket.accept(self.subprotocol if self.subprotocol in scope["subprotocols"] else None)
             try:
                 await self.converse(socket)
             except GONE:

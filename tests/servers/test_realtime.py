@@ -1,0 +1,172 @@
+import base64
+import json
+
+import av
+import numpy as np
+import pytest
+import soxr
+from openai.types import realtime
+from pydantic import TypeAdapter
+from websockets.exceptions import InvalidStatus
+
+from speechseq.audio.samples import as_pcm
+from speechseq.servers.guard import Access
+from speechseq.servers.protocols.realtime_session import expand_a_law, expand_mu_law
+from tests.servers.serving import PATIENCE, Served, rest_of
+from tests.support import HELLO, HELLO_TEXT, RATE, WEATHER, WEATHER_TEXT, silence, sound
+
+PATH = "/v1/realtime"
+TEXT = "conversation.item.input_audio_transcription"
+SERVER_EVENTS = TypeAdapter(realtime.RealtimeServerEvent)
+
+
+def connect(served):
+    return served.openai().realtime.connect(
+        extra_query={"intent": "transcription"}, websocket_connection_options={"proxy": None}
+    )
+
+
+def configure(connection, **given):
+    connection.session.update(session={"type": "transcription", "audio": {"input": given}})
+    return until(connection, "session.updated")[-1]
+
+
+def until(connection, kind):
+    """Each event must fit OpenAI's own types, which its client does not check."""
+    events = []
+    while not events or events[-1].type != kind:
+        events.append(SERVER_EVENTS.validate_json(connection.recv_bytes()))
+        assert events[-1].type == kind or events[-1].type != "error", events[-1]
+    return events
+
+
+def append(connection, audio, size=4801):
+    for start in range(0, len(audio), size):
+        connection.input_audio_buffer.append(audio=base64.b64encode(audio[start : start + size]).decode())
+
+
+def pcm(*parts):
+    return as_pcm(soxr.resample(sound(*parts), RATE, 24_000))
+
+
+def deltas(events):
+    return [event.delta for event in events if event.type == f"{TEXT}.delta"]
+
+
+def test_server_vad_makes_an_item_of_each_turn(real):
+    with connect(real) as connection:
+        append(connection, pcm(silence(1), HELLO, silence(1), WEATHER, silence(1)))
+        created, *first = until(connection, "conversation.item.done")
+        second = until(connection, "conversation.item.done")
+    assert created.session.audio.input.turn_detection.silence_duration_ms == 500
+    for events, text in ((first, HELLO_TEXT), (second, WEATHER_TEXT)):
+        kinds = [event.type.rpartition(".")[2] for event in events]
+        assert kinds == [
+            "speech_started",
+            "speech_stopped",
+            "committed",
+            "added",
+            "delta",
+            "completed",
+            "done",
+        ]
+        assert len({getattr(event, "item_id", None) or event.item.id for event in events}) == 1
+        assert events[-2].transcript == "".join(deltas(events)) == text
+    assert second[2].previous_item_id == first[2].item_id != second[2].item_id
+    assert 600 <= first[0].audio_start_ms <= 1000
+    assert first[1].audio_end_ms <= second[0].audio_start_ms
+
+
+def test_manual_turns_in_g711_with_clear_and_an_empty_commit(real):
+    codes = np.argsort(levels := expand_mu_law(bytes(range(256))))
+    samples = soxr.resample(sound(HELLO, silence(1.5), WEATHER), RATE, 8_000) * 32768
+    audio = codes[np.searchsorted(levels[codes], samples).clip(max=255)].astype(np.uint8).tobytes()
+    with connect(real) as connection:
+        updated = configure(connection, format={"type": "audio/pcmu"}, turn_detection=None)
+        assert updated.session.audio.input.turn_detection is None
+        append(connection, audio[:16_000])
+        connection.input_audio_buffer.clear()
+        connection.input_audio_buffer.commit(event_id="mine")
+        cleared, refused = until(connection, "error")
+        assert cleared.type == "input_audio_buffer.cleared"
+        assert (refused.error.code, refused.error.event_id) == ("input_audio_buffer_commit_empty", "mine")
+        append(connection, audio)
+        connection.input_audio_buffer.commit()
+        committed, *_, completed = until(connection, f"{TEXT}.completed")
+    assert (committed.type, committed.item_id) == ("input_audio_buffer.committed", completed.item_id)
+    assert completed.transcript == f"{HELLO_TEXT} {WEATHER_TEXT}"
+    assert completed.usage.seconds == pytest.approx(len(audio) / 8_000, abs=0.01)
+
+
+def test_a_live_model_sends_deltas_before_the_commit(real):
+    with connect(real) as connection:
+        configure(connection, transcription={"model": "gpt-live-transcribe", "languages": ["en"]})
+        append(connection, pcm(HELLO, silence(3)))
+        events = until(connection, f"{TEXT}.delta")
+        connection.input_audio_buffer.commit()
+        events += until(connection, f"{TEXT}.completed")
+    assert events[0].type == f"{TEXT}.delta"
+    assert events[-1].transcript == "".join(deltas(events)) == HELLO_TEXT
+
+
+@pytest.mark.parametrize(("codec", "expand"), [("pcm_mulaw", expand_mu_law), ("pcm_alaw", expand_a_law)])
+def test_g711_is_expanded_as_ffmpeg_does(codec, expand):
+    decoder = av.CodecContext.create(codec, "r")
+    decoder.sample_rate, decoder.layout = 8_000, "mono"
+    [frame] = decoder.decode(av.Packet(bytes(range(256))))
+    assert expand(bytes(range(256))).tolist() == frame.to_ndarray()[0].tolist()
+
+
+def ask(socket, frame):
+    socket.send(frame if isinstance(frame, bytes | str) else json.dumps(frame))
+    return json.loads(socket.recv(PATIENCE))
+
+
+def update(**given):
+    return {"type": "session.update", "session": {"audio": {"input": given}}}
+
+
+def test_a_mistake_gets_an_error_and_leaves_the_session_as_it_was(quick):
+    mistakes = [
+        (b"\0\0", "base64"),
+        ("[1]", "one JSON object"),
+        ({"type": "response.create"}, "only transcribes"),
+        ({"type": ["x"]}, "only transcribes"),
+        ({"type": "input_audio_buffer.append", "audio": "é"}, "base64"),
+        ({"type": "input_audio_buffer.append"}, "base64"),
+        ({"type": "session.update"}, "Expected `object`"),
+        ({"type": "session.update", "session": {"type": "realtime"}}, "only transcribes"),
+        (update(format={"type": "audio/opus"}), "audio.input.format.type"),
+        (update(format={"rate": 12}), "sample rate must be"),
+        (update(transcription={"language": "fr"}), "--model openai/whisper"),
+        (update(turn_detection={"silence_duration_ms": "long"}), "silence_duration_ms"),
+    ]
+    with quick.socket(PATH) as socket:
+        created = json.loads(socket.recv(PATIENCE))
+        for frame, message in mistakes:
+            assert message in ask(socket, frame)["error"]["message"]
+        assert ask(socket, update())["session"] == created["session"]
+
+
+def test_the_beta_protocol(quick):
+    with quick.socket(PATH, additional_headers={"OpenAI-Beta": "realtime=v1"}) as socket:
+        assert json.loads(socket.recv(PATIENCE))["type"] == "transcription_session.created"
+        session = {"input_audio_format": "g711_alaw", "turn_detection": {"type": "semantic_vad"}}
+        reply = ask(socket, {"type": "transcription_session.update", "session": session})
+    assert reply["type"] == "transcription_session.updated"
+    assert session.items() <= reply["session"].items()
+
+
+def test_the_key_origin_and_limits_of_other_sockets_hold(babbler):
+    def status_of(path, **options):
+        with pytest.raises(InvalidStatus) as refused:
+            served.socket(path, **options).__enter__()
+        return refused.value.response.status_code
+
+    with Served(babbler, Access(api_key="sesame"), streams=1, idle_seconds=3) as served:
+        assert status_of(PATH) == status_of(PATH, subprotocols=["openai-insecure-api-key.wrong"]) == 401
+        assert status_of(f"{PATH}?api_key=sesame", origin="https://other.example") == 403
+        with served.socket(PATH, subprotocols=["realtime", "openai-insecure-api-key.sesame"]) as socket:
+            assert socket.subprotocol == "realtime"
+            assert status_of(f"{PATH}?api_key=sesame") == 429
+            assert rest_of(socket)[-1]["error"]["code"] == "idle"
