@@ -28,30 +28,36 @@ def listen(
     activity: Annotated[
         bool, Option("--activity", help="Add speech_start and speech_end to the JSON events.")
     ] = False,
+    reopen: Annotated[
+        bool, Option("--reopen", help="Wait for a microphone that is lost, and go on.")
+    ] = False,
     *,
     recognition: Recognition,
 ) -> None:
-    """Print speech as it is spoken."""
+    """Print speech as it is spoken. SIGUSR1 pauses it, and SIGUSR2 resumes."""
     from speechseq.audio.units import SAMPLE_RATE
-    from speechseq.cli.common.live_input import choose_source, closing_on_interrupt
+    from speechseq.cli.common.live_input import choose_source, closing_on_interrupt, pausing_on_signals
     from speechseq.languages import code_of
     from speechseq.live.endpointing import parse_pause
 
     chosen_pause = parse_pause(pause)
-    source = choose_source(mic, file, track=track, language=code_of(recognition.language))
-    recognizer = recognition.load()
-    with closing_on_interrupt(source, "Listening"):
-        events = recognizer.listen(
+    source = choose_source(mic, file, reopen, track=track, language=code_of(recognition.language))
+    with pausing_on_signals() as obey_signals:
+        events = recognition.load().listen(
             source, sample_rate=SAMPLE_RATE, pause=chosen_pause, partials=not no_partials, activity=activity
         )
-        if as_json:
-            print_as_json(events)
-        elif sys.stdout.isatty():
-            show_captions(events, Console(highlight=False))
-        else:
-            for event in events:
-                if isinstance(event, Final) and event.text:
-                    print(event.text)
+        obey_signals(events)
+        with closing_on_interrupt(source, "Listening"):
+            (print_as_json if as_json else _print_as_text)(events)
+
+
+def _print_as_text(events: Iterable[Event]) -> None:
+    if sys.stdout.isatty():
+        show_captions(events, Console(highlight=False))
+        return
+    for event in events:
+        if isinstance(event, Final) and event.text:
+            print(event.text)
 
 
 def print_as_json(events: Iterable[Event]) -> None:

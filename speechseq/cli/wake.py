@@ -34,6 +34,7 @@ def wake(
     then_transcribe: Annotated[
         bool, Option("--then-transcribe", help="Also give the words that follow the phrase.")
     ] = False,
+    pause: options.Pause = None,
     run: Annotated[
         str | None,
         Option(
@@ -84,6 +85,7 @@ def wake(
     """Print a line, or act, each time a typed phrase is spoken."""
     from speechseq.cli.common.background_output import printing_in_background
     from speechseq.cli.common.live_input import FileInput, choose_source, closing_on_interrupt
+    from speechseq.live.endpointing import parse_pause
     from speechseq.wake.daemon.actions import checked_headers, checked_url
     from speechseq.wake.daemon.config import settings_of
     from speechseq.wake.daemon.daemon import Daemon
@@ -101,6 +103,7 @@ def wake(
         "pronunciations": options.pairs("--pronounce", pronounce, "="),
         "light": light or None,
         "then_transcribe": then_transcribe or None,
+        "pause": parse_pause(pause),
         "deaf_during_action": deaf_during_action or None,
         "save_audio": save_audio,
     }

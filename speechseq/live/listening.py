@@ -54,9 +54,21 @@ class Listening:
         self._stream = new_stream(rate)
         self._usual_step, self._controls = self._stream.step, controls_of(self._stream)
         self._holds_back, self._delivered_to = False, 0.0
+        self._wants_flush = False
 
     def set_hotwords(self, hotwords: Hotwords) -> None:
         self._stream.set_hotwords(hotwords)
+
+    def pause(self) -> None:
+        """End the utterance, and hear nothing until `resume`. The clock goes on. Safe from any thread."""
+        self._controls.pause.begin()
+
+    def resume(self) -> None:
+        self._controls.pause.end()
+
+    def flush(self) -> None:
+        """End the utterance after the source's next block. Safe from any thread."""
+        self._wants_flush = True
 
     def __iter__(self) -> Generator[Event, None, None]:
         if not isinstance(self._source, Iterable):
@@ -90,7 +102,7 @@ class Listening:
                 if isinstance(blocks, Microphone):
                     yield from self._catch_up(np.asarray(block))
                 else:
-                    yield self._stream.feed(block)
+                    yield self._feed(block)
         except AudioError:
             yield self._stream.finish()  # what was said before the source failed
             raise
@@ -109,13 +121,25 @@ class Listening:
             if (unheard := (self._controls.pause.ended_at - began) * SAMPLE_RATE - start) > 0:
                 block = block * (np.arange(len(block)) >= unheard)
             self._stream.step = max(len(block) // FRAME * FRAME_SECONDS, self._usual_step)
-            yield self._stream.feed(block)
+            yield self._feed(block, is_newest=start + longest >= len(backlog))
+
+    def _feed(self, block: Samples, is_newest: bool = True) -> list[Event]:
+        events, controls = list[Event](), self._controls
+        if not controls.forgets_at_pause and controls.pauses_seen != (count := controls.pause.count):
+            controls.pauses_seen = count
+            events += self._stream.flush()
+        wants_flush = is_newest and self._wants_flush
+        events += self._stream.feed(block)
+        if wants_flush:
+            self._wants_flush = False
+            events += self._stream.flush()
+        return events
 
     async def _async_steps(self, blocks: AsyncIterable[Samples]) -> AsyncGenerator[list[Event], None]:
         iterator = aiter(blocks)
         try:
             async for block in iterator:
-                yield await asyncio.to_thread(self._stream.feed, block)
+                yield await asyncio.to_thread(self._feed, block)
         except AudioError:
             yield await asyncio.to_thread(self._stream.finish)
             raise

@@ -36,6 +36,7 @@ class StreamControls:
     """What the shells around a stream need of it, and programs must not rely on."""
 
     pause: Pause = field(default_factory=Pause)
+    forgets_at_pause: bool = False  # as a wake detector does; captions finish their utterance
     finals_are_commands: bool = False
     set_hotwords: Callable[[Hotwords], None] | None = None
     tap: Callable[[Floats], None] | None = None  # gets the samples of each step
@@ -134,7 +135,9 @@ class Stream:
 
     def _take(self, samples: Floats) -> list[Event]:
         events: list[Event] = []
-        if self._controls.pauses_seen != (count := self._controls.pause.count):
+        if self._controls.forgets_at_pause and self._controls.pauses_seen != (
+            count := self._controls.pause.count
+        ):
             self._controls.pauses_seen, self._pending = count, np.zeros_like(self._pending)
         pending = np.concatenate(
             [self._pending, np.zeros_like(samples) if self._controls.pause.active else samples]

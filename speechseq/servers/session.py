@@ -51,7 +51,8 @@ class ClientSession:
         self._captions, self._streams = captions, [stream for stream in (wakes, captions) if stream]
         self._usual_step = round(self._streams[-1].step * SAMPLE_RATE)
         self._buffer = bytearray()
-        self._has_ended = self._is_working = False
+        self._rate = rate
+        self._has_ended = self._is_flushing = self._is_working = False
         self._changed = asyncio.Event()
 
     async def __aenter__(self) -> Self:
@@ -68,6 +69,13 @@ class ClientSession:
 
     async def caught_up(self) -> None:
         await self._until(lambda: self._waiting < self._usual_step and not self._is_working)
+
+    async def flush(self) -> None:
+        """End the utterance with what was put, and return when its events have been delivered."""
+        self._is_flushing = True
+        self._add(self._converter.finish())
+        self._converter = Converter(self._rate)
+        await self._until(lambda: not self._is_flushing)
 
     async def finish(self) -> None:
         """Returns when the last events have been delivered."""
@@ -97,27 +105,32 @@ class ClientSession:
     async def _follow(self) -> None:
         metrics, is_last = self._scheduler.metrics, False
         while not is_last:
-            await self._until(lambda: self._has_ended or self._waiting >= self._usual_step)
+            await self._until(
+                lambda: self._has_ended or self._is_flushing or self._waiting >= self._usual_step
+            )
             self._is_working = True
             async with self._scheduler.live_turn():
                 # Taken only now: one step for all that came meanwhile costs little more than a short one.
                 waiting = self._waiting
-                is_last = self._has_ended and waiting < _LONGEST_TURN
-                count = waiting if is_last else min(waiting // FRAME * FRAME, _LONGEST_TURN)
+                closes = (self._has_ended or self._is_flushing) and waiting < _LONGEST_TURN
+                is_last = closes and self._has_ended
+                count = waiting if closes else min(waiting // FRAME * FRAME, _LONGEST_TURN)
                 samples = np.frombuffer(self._buffer[: count * _SAMPLE_BYTES], np.float32)
                 del self._buffer[: count * _SAMPLE_BYTES]
-                events, spent = await self._scheduler.compute(partial(self._hear, samples, is_last))
+                events, spent = await self._scheduler.compute(partial(self._hear, samples, closes, is_last))
             metrics.count("live", count / SAMPLE_RATE, spent)
             metrics.lag.observe(waiting / SAMPLE_RATE + spent)
             await self._deliver(events)
-            self._is_working = False
+            self._is_working, self._is_flushing = False, self._is_flushing and not closes
             self._announce()
 
-    def _hear(self, samples: Floats, is_last: bool) -> list[Event]:
+    def _hear(self, samples: Floats, closes: bool, is_last: bool) -> list[Event]:
         if self._captions:
             # The last samples get no step: the final reads them anyway, and the client is waiting for it.
-            self._captions.step = LONGEST_STEP if is_last else seconds(len(samples) // FRAME)
+            self._captions.step = LONGEST_STEP if closes else seconds(len(samples) // FRAME)
         events: list[Event] = []
         for stream in self._streams:
-            events += stream.feed(samples) + (stream.finish() if is_last else [])
+            events += stream.feed(samples) + (
+                stream.finish() if is_last else stream.flush() if closes else []
+            )
         return sorted(events, key=lambda event: event.at)

@@ -1,9 +1,13 @@
 """The words after a phrase: exactly one `final` for each `wake`."""
 
+from functools import partial
+
 from speechseq.audio.chunking import MARGIN_FRAMES
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import seconds
 from speechseq.decoding.words import FrameWord
+from speechseq.defaults import PauseChoice
+from speechseq.live.endpointing import Endpointer
 from speechseq.live.events import Event, Final
 from speechseq.live.utterance import Utterance
 from speechseq.models.phonemes.features import TICKS_PER_FRAME
@@ -21,8 +25,8 @@ _TRUSTED_FIT_NATS = -15.0
 
 
 class Commands:
-    def __init__(self, second_stage: SecondStage) -> None:
-        self._second_stage = second_stage
+    def __init__(self, second_stage: SecondStage, pause: PauseChoice | None = None) -> None:
+        self._second_stage, self._pause = second_stage, pause
         self._command: _Command | None = None
 
     def open(self, timeline: Timeline, candidate: Candidate) -> list[Event]:
@@ -31,14 +35,14 @@ class Commands:
         events: list[Event] = [self._command.final(timeline, start)] if self._command else []
         end = (candidate.end + 1) // TICKS_PER_FRAME
         self._command = _Command(
-            self._second_stage, max(start - MARGIN_FRAMES, timeline.start), end, candidate
+            self._second_stage, max(start - MARGIN_FRAMES, timeline.start), end, candidate, self._pause
         )
         return events
 
     def restart(self, frame: int) -> None:
         """After a pause, an open command is waited for anew: a reply may have been played meanwhile."""
         if self._command:
-            self._command = _Command(self._second_stage, frame, frame, None)
+            self._command = _Command(self._second_stage, frame, frame, None, self._pause)
 
     def follow(self, timeline: Timeline, ended: bool) -> list[Event]:
         if self._command is None:
@@ -54,17 +58,27 @@ class _Command:
     """Read together with its phrase, since a cut between the two could clip the first word."""
 
     def __init__(
-        self, second_stage: SecondStage, start: int, phrase_end: int, phrase: Candidate | None
+        self,
+        second_stage: SecondStage,
+        start: int,
+        phrase_end: int,
+        phrase: Candidate | None,
+        pause: PauseChoice | None,
     ) -> None:
         self._second_stage, self._phrase_end, self._phrase = second_stage, phrase_end, phrase
         self._utterance = Utterance(second_stage.model, start)
         self._utterance.wait_for_words_after(phrase_end)
-        self._read_to = phrase_end
+        self._read_to, self._words_read = phrase_end, list[str]()
+        self._endpointer = None if pause is None else Endpointer(pause, start)
+        if self._endpointer:
+            self._endpointer.tracker.forget_before(phrase_end + 1)
 
     def follow(self, timeline: Timeline) -> Final | None:
         end, utterance = timeline.end, self._utterance
         if end - utterance.start >= _LONGEST_FRAMES:
             return self.final(timeline, end)
+        if self._endpointer:
+            return self._follow_phonemes(timeline, self._endpointer)
         if end - self._read_to >= _STEP_FRAMES and timeline.active(self._read_to - _STEP_FRAMES, end).any():
             self._read_to = end
             utterance.step(timeline)
@@ -77,6 +91,26 @@ class _Command:
             return final
         utterance.wait_for_words_after(end - MARGIN_FRAMES)  # that was the phrase's tail, or a cough
         return None
+
+    def _follow_phonemes(self, timeline: Timeline, endpointer: Endpointer) -> Final | None:
+        """With a chosen pause, the recogniser runs only once the speech has stopped."""
+        tracker, is_overdue = endpointer.tracker, timeline.end - self._phrase_end >= _PATIENCE_FRAMES
+        while tracker.position < timeline.end:
+            tracker.advance(timeline)
+        if (speech_end := tracker.speech_end) is None:
+            return self.final(timeline, timeline.end) if is_overdue else None
+        if not endpointer.has_ended(timeline, speech_end, partial(self._read_until, timeline, speech_end)):
+            return None
+        if (final := self.final(timeline, timeline.end)).text or is_overdue:
+            return final
+        tracker.forget_before(timeline.end - 1)  # that was the phrase's tail, or a cough
+        return None
+
+    def _read_until(self, timeline: Timeline, speech_end: int) -> list[str]:
+        if self._read_to != speech_end:
+            self._read_to = speech_end
+            self._words_read = [word.text.lower() for word in self._words(timeline, timeline.end)]
+        return self._words_read
 
     def final(self, timeline: Timeline, end: int) -> Final:
         earliest = min(seconds(self._phrase_end), timeline.seconds)

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from speechseq.audio.units import SAMPLE_RATE, frames_in
-from speechseq.defaults import DEFAULT_SENSITIVITY, DEFAULT_STEP, DEFAULT_WAKE_STEP
+from speechseq.defaults import DEFAULT_SENSITIVITY, DEFAULT_STEP, DEFAULT_WAKE_STEP, PauseChoice
 from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
+from speechseq.live.endpointing import check_pause
 from speechseq.live.listening import Listening, Source
 from speechseq.live.pause import Pause
 from speechseq.live.stream import Listener, Stream, StreamControls
@@ -33,6 +34,7 @@ class WakeDetector:
     recognizer: for the second stage. Without one the default is loaded, if it is needed.
     light: leave the second stage out.
     then_transcribe: follow each `wake` with one `final`, holding the words after the phrase.
+    pause: the seconds of silence that end those words, or "auto".
     detectors: files from `wake-train` or `wake-enroll`. Each replaces a typed phrase of its name.
     pronunciations: for words that are not said as they are spelt: phonemes, or other words.
     """
@@ -45,9 +47,13 @@ class WakeDetector:
         recognizer: Recognizer | None = None,
         light: bool = False,
         then_transcribe: bool = False,
+        pause: PauseChoice | None = None,
         detectors: Paths = (),
         pronunciations: Mapping[str, str] | None = None,
     ) -> None:
+        if pause is not None and not then_transcribe:
+            raise SpeechseqError("pause ends the command after a phrase, so it needs then_transcribe")
+        self._command_pause = None if pause is None else check_pause(pause)
         chosen = gather_phrases(phrases, detectors, pronunciations or {})
         self._sensitivities = _sensitivities(chosen, sensitivity)
         _warn_of_trouble(chosen, pronunciations or {})
@@ -62,10 +68,11 @@ class WakeDetector:
         self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_WAKE_STEP, captions: bool = False
     ) -> Stream:
         """For audio that you feed yourself. With `captions`, their events come too, on the same clock."""
-        commands = Commands(self._verifier) if self._verifier and self._then_transcribe else None
+        verifier = self._verifier if self._then_transcribe else None
+        commands = Commands(verifier, self._command_pause) if verifier else None
         second_stage = None if self._light else self._verifier
         listeners: list[Listener] = [Spotter(self._sensitivities, second_stage, commands, self._pause)]
-        controls = StreamControls(self._pause, finals_are_commands=bool(commands))
+        controls = StreamControls(self._pause, forgets_at_pause=True, finals_are_commands=bool(commands))
         if captions:
             if self._pipeline is None:
                 raise SpeechseqError("captions need a recognizer; give one to the WakeDetector")

@@ -3,11 +3,13 @@ import re
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from rich.console import Console
 
 from speechseq import Word
+from speechseq.cli.common.live_input import pausing_on_signals
 from speechseq.cli.listen import show_captions
 from speechseq.live.events import Commit, Final, Partial
 from tests.support import HELLO, HELLO_TEXT, encode, json_lines, run, silence, sound, started
@@ -51,3 +53,15 @@ def test_ctrl_c_is_quiet_while_audio_is_being_resampled(tmp_path, source):
         process.send_signal(signal.SIGINT)
         process.stdout.read()
         assert (process.wait(), process.stderr.read()) == (0, "")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_signals_pause_and_resume_even_while_the_model_loads():
+    calls = []
+    listening = SimpleNamespace(pause=lambda: calls.append("pause"), resume=lambda: calls.append("resume"))
+    with pausing_on_signals() as obey:
+        signal.raise_signal(signal.SIGUSR1)
+        obey(listening)
+        signal.raise_signal(signal.SIGUSR2)
+    assert calls == ["pause", "resume"]
+    assert signal.getsignal(signal.SIGUSR1) == signal.SIG_DFL

@@ -7,6 +7,7 @@ from tests.support import (
     HELLO,
     HELLO_TEXT,
     RATE,
+    WAKE,
     WEATHER,
     WEATHER_TEXT,
     events_of,
@@ -15,6 +16,7 @@ from tests.support import (
     of_type,
     silence,
     sound,
+    whispered,
 )
 
 CLAPS = np.tile(hiss(0.5, level=0.4) * np.exp(-np.arange(RATE // 2, dtype=np.float32) / 300), 8)
@@ -65,3 +67,45 @@ def test_without_partials_the_recogniser_reads_each_utterance_once(recognizer, n
 def test_pauses_are_found_inside_long_steps(recognizer):
     stream = recognizer.stream(step=2.56, pause=0.4, partials=False)
     assert final_texts(events_of(stream, sound(HELLO, silence(0.5), WEATHER))) == [HELLO_TEXT, WEATHER_TEXT]
+
+
+def test_activity_frames_each_utterance_and_ignores_claps(recognizer):
+    room = sound(hiss(1), CLAPS, hiss(1), HELLO, hiss(1.5), CLAPS)
+    start, end, final = events_of(recognizer.stream(activity=True, partials=False), room)
+    assert (start.type, end.type, final.text) == ("speech_start", "speech_end", HELLO_TEXT)
+    assert start.start == pytest.approx(final.start, abs=0.2)
+    assert start.at <= final.start + 0.25
+    assert end.end == pytest.approx(final.end, abs=0.25)
+    assert end.at == final.at == pytest.approx(end.end + 1, abs=0.1)
+
+
+def test_a_whisper_starts_speech_too(recognizer):
+    events = recognizer.stream(activity=True, partials=False).feed(whispered(sound(HELLO))[: 3 * RATE // 2])
+    assert [event.type for event in events] == ["speech_start"]
+
+
+def test_a_pause_ends_the_utterance_and_hears_nothing_until_resumed(recognizer):
+    def blocks():
+        yield sound(HELLO)
+        listening.pause()
+        yield sound(WEATHER)
+        listening.resume()
+        listening.flush()
+        yield sound(WEATHER)
+        yield silence(2)
+
+    listening = recognizer.listen(blocks(), sample_rate=RATE, pause=10, partials=False)
+    first, second = listening
+    hello, weather = (len(sound(clip)) / RATE for clip in (HELLO, WEATHER))
+    assert (first.text, second.text) == (HELLO_TEXT, WEATHER_TEXT)
+    assert (first.at, second.at) == pytest.approx((hello, hello + 2 * weather), abs=0.002)
+
+
+@pytest.mark.parametrize(("pause", "wait"), [(0.4, 0.4), (2.5, 2.5), ("auto", 0.8)])
+def test_the_pause_after_a_wake_phrases_command(recognizer, pause, wait):
+    detector = speechseq.WakeDetector(
+        "hey computer", recognizer=recognizer, then_transcribe=True, pause=pause
+    )
+    _, final = detector.stream().feed(sound(WAKE, silence(3)))
+    assert final.text == "turn on the kitchen lights"
+    assert final.at - final.end == pytest.approx(wait, abs=0.3)

@@ -32,6 +32,16 @@ def test_captions_and_the_servers_wake_phrases_share_a_clock(real):
     assert [event["at"] for event in events] == sorted(event["at"] for event in events)
 
 
+def test_a_client_takes_only_finals_and_flushes(real):
+    frames = [*frames_of(HELLO), json.dumps({"type": "flush"}), *frames_of(HELLO), END]
+    events = real.listen("partials=false&pause=10&activity=true", *frames)
+    kinds = ("speech_start", "speech_end", "final")
+    assert [(event["utterance"], event["type"]) for event in events] == [
+        (n, k) for n in (1, 2) for k in kinds
+    ]
+    assert [event["text"] for event in of_type(events, "final")] == [HELLO_TEXT] * 2
+
+
 def test_a_typed_phrase_without_captions(real):
     [event] = real.listen("wake=kitchen+lights&captions=false", *frames_of(WAKE), END)
     assert (event["type"], event["phrase"]) == ("wake", "kitchen lights")
@@ -44,6 +54,7 @@ def test_a_typed_phrase_without_captions(real):
         ("sample_rate=nan", END, "sample rate must be from"),
         ("rate=8000", END, "no parameter 'rate'"),
         ("language=fr", END, "--model openai/whisper"),
+        ("pause=0.1", END, "from 0.2 to 10"),
         ("plain=maybe", END, "true or false"),
         ("fillers=maybe", END, "keep or drop"),
         ("captions=0", END, "give a wake phrase"),

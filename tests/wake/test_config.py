@@ -52,6 +52,8 @@ def test_the_files_headers_do_not_follow_a_webhook_flag(tmp_path):
             "[[phrase]]\ntext = 'a'\nsensitivty = 1",
             "'sensitivty' of phrase 1 is unknown; did you mean 'sensitivity'",
         ),
+        ("pause = 11", "'pause' must be \"auto\", or seconds from 0.2 to 10"),
+        ("pause = 'auto'", "needs then_transcribe"),
         ("[[phrase]]\ntext = 'a'\nlight = true", "'light' of phrase 1 belongs at the top"),
         ("[[phrase]]\nrun = 'a'", "phrase 1 needs either 'text' or 'detector'"),
         ("[phrase]\ntext = 'a'", r"'phrase' must be written as \[\[phrase\]\]"),

@@ -16,6 +16,7 @@ from speechseq.audio.microphone import Microphone, find_input
 from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
 from speechseq.cli.common import console
 from speechseq.errors import SpeechseqError
+from speechseq.live.listening import Listening
 
 # Shorter than a block, so that a closed pipe whose writer goes on in real time is seen to be empty.
 _POLL_SECONDS = 0.05
@@ -85,6 +86,32 @@ def choose_source(
     mode = os.stat(opened if isinstance(opened, str) else opened.fileno()).st_mode  # noqa: PTH116
     audio = AudioFile(opened, block_seconds=FRAME_SECONDS, track=track, language=language)
     return FileInput(audio, is_pipe=not stat.S_ISREG(mode))
+
+
+@contextmanager
+def pausing_on_signals() -> Iterator[Callable[[Listening], None]]:
+    """SIGUSR1 pauses and SIGUSR2 resumes. One that comes while the model loads is kept for later."""
+    listening: Listening | None = None
+    is_paused = False
+
+    def obey(given: Listening | None) -> None:
+        nonlocal listening
+        listening = given
+        if given:
+            (given.pause if is_paused else given.resume)()
+
+    def switch(number: int, _: object) -> None:
+        nonlocal is_paused
+        is_paused = number == numbers[0]
+        obey(listening)
+
+    numbers = [] if sys.platform == "win32" else [signal.SIGUSR1, signal.SIGUSR2]
+    previous = {number: signal.signal(number, switch) for number in numbers}
+    try:
+        yield obey
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 @contextmanager

@@ -42,10 +42,15 @@ class EventsEndpoint(SocketEndpoint):
         captions, wakes = await on_thread(None, partial(self._streams, query))
         async with ClientSession(self.scheduler, rate, deliver, captions, wakes) as session:
             try:
-                while isinstance(frame := await self.next_frame(socket), bytes):
-                    await session.put(frame)
-                if frame.get("type") != "end":
-                    raise Refusal('audio goes in binary frames, and the only text frame is {"type": "end"}')
+                while isinstance(frame := await self.next_frame(socket), bytes) or frame.get("type") != "end":
+                    if isinstance(frame, bytes):
+                        await session.put(frame)
+                    elif frame.get("type") == "flush":
+                        await session.flush()
+                    else:
+                        raise Refusal(
+                            'audio goes in binary frames, and text is {"type": "flush"} or {"type": "end"}'
+                        )
             except Refusal:
                 await race(session.finish(), until_gone(socket))  # what was said before it
                 raise

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from speechseq.defaults import DEFAULT_SENSITIVITY, Trigger
+from speechseq.defaults import DEFAULT_SENSITIVITY, LONGEST_PAUSE_S, SHORTEST_PAUSE_S, PauseChoice, Trigger
 from speechseq.errors import SpeechseqError
 from speechseq.toml_files import Schema, Switch, one_of, read_toml
 from speechseq.wake.daemon.actions import checked_headers, checked_url
@@ -39,6 +39,7 @@ class DaemonSettings:
     then_transcribe: bool = False
     deaf_during_action: bool = False
     save_audio: Path | None = None
+    pause: PauseChoice | None = None
 
 
 def settings_of(
@@ -58,6 +59,8 @@ def settings_of(
     tables += [{"text": text} for text in texts] + [{"detector": detector} for detector in detectors]
     rules = [Rule(**_overlaid(default, table)) for table in tables]
     settings = DaemonSettings(tuple(rules), **top)
+    if settings.pause is not None and not settings.then_transcribe:
+        raise SpeechseqError("'pause' ends the command after a phrase, so it needs then_transcribe")
     for rule in rules:
         name = repr(rule.text or str(rule.detector))
         if rule.on == "final" and not settings.then_transcribe:
@@ -127,6 +130,10 @@ _TOP_KEYS: dict[str, Any] = {
     ],
     "light": Switch,
     "then_transcribe": Switch,
+    "pause": Annotated[
+        Annotated[float, Meta(ge=SHORTEST_PAUSE_S, le=LONGEST_PAUSE_S)] | Literal["auto"],
+        Meta(description=f'"auto", or seconds from {SHORTEST_PAUSE_S} to {LONGEST_PAUSE_S} without quotes'),
+    ],
     "deaf_during_action": Switch,
     "save_audio": Annotated[_Text, Path],
     **_ACTION_KEYS,

@@ -45,6 +45,7 @@ class Daemon:
             else None,
             light=settings.light,
             then_transcribe=settings.then_transcribe,
+            pause=settings.pause,
             detectors=files,
             pronunciations=settings.pronunciations,
         )
