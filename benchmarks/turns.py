@@ -78,9 +78,8 @@ def measure_activity() -> None:
             f"250 ms, {np.mean(late <= 0.4):.0%} within 400 ms, {np.isinf(late).sum()} never"
         )
     for clip in clips("noise/household"):
-        print(
-            f"{clip.path.stem}, {clip.duration:.0f} s: {len(list(speech_starts(clip.samples())))} false starts"
-        )
+        count = len(list(speech_starts(clip.samples())))
+        print(f"{clip.path.stem}, {clip.duration:.0f} s: {count} false starts")
     events = map(json.loads, (DATA / "noise/events/manifest.jsonl").read_text(encoding="utf-8").splitlines())
     held_out = [event for event in events if event["audio"].startswith("5-")]
     fooled = Counter(
@@ -178,9 +177,7 @@ def measure_finals(length: str = "60") -> None:
     began = time.process_time()
     output = recognizer.transcribe(samples, sample_rate=SAMPLE_RATE).text
     as_file = time.process_time() - began
-    print(
-        f"{len(samples) / SAMPLE_RATE:.0f} s, {len(text.split())} words; file: WER {wer([text], [output]):.2f}"
-    )
+    print(f"a file of {len(text.split())} words: WER {wer([text], [output]):.2f}")
     began = time.process_time()
     events = recognizer.listen(samples, sample_rate=SAMPLE_RATE, partials=False)
     output = " ".join(event.text for event in events if event.type == "final")

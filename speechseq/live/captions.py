@@ -16,6 +16,7 @@ from speechseq.pipeline.stages import Pipeline, PostProcessor, unformat_words
 from speechseq.pipeline.timing import segment_of, timed
 from speechseq.results import Word
 from speechseq.settings import Hotwords
+from speechseq.text.completeness import judge_completeness
 
 # Speech that never pauses gets a final at least this often, and at most this.
 _LONGEST_FRAMES = frames_in(DEFAULT_CHUNKING.max_speech_duration_s)
@@ -106,15 +107,18 @@ class Caption:
         self._shown = text
         return [Partial(timeline.seconds, text)]
 
-    def close(self, timeline: Timeline, end: int) -> list[Event]:
+    def close(self, timeline: Timeline, end: int, may_go_on: bool = False) -> list[Event]:
+        """If it `may_go_on`, words that sound unfinished leave their sentence open for the next utterance."""
         # Noise that ended a while ago is not worth decoding again.
         start = self.utterance.start
         active = np.flatnonzero(timeline.active(start, end))
         heard_until = max(start + int(active.max(initial=0)) + 1, self.utterance.last_word_end or 0)
         chunk, words = self._decode(timeline, min(heard_until + MARGIN_FRAMES, end))
         was_shown = bool(self._shown or self._committed)
-        events = self._commit(self._committer.uncommitted(unformat_words(self._model, words)), timeline)
-        if written := [*self._written, *self._post_processor.flush()]:
+        words = unformat_words(self._model, words)
+        events = self._commit(self._committer.uncommitted(words), timeline)
+        goes_on = may_go_on and judge_completeness([word.text.lower() for word in words]) == "unfinished"
+        if written := [*self._written, *self._post_processor.flush(goes_on)]:
             return [*events, _final_of(written, timeline)]
         return [Final(timeline.seconds, chunk.start, chunk.end, "", ())] if was_shown else []
 

@@ -103,7 +103,8 @@ class TurnCaptioner(Captioner):
         return events
 
     def _close(self, timeline: Timeline, caption: Caption, end: int) -> list[Event]:
-        closing = [e for e in caption.close(timeline, end) if self._options.partials or e.type == "final"]
+        closing = caption.close(timeline, end, may_go_on=self._options.pause == "auto")
+        closing = [event for event in closing if self._options.partials or event.type == "final"]
         events = self._announce(timeline, caption, closing)
         if not self._has_started:
             return closing

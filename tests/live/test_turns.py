@@ -109,3 +109,13 @@ def test_the_pause_after_a_wake_phrases_command(recognizer, pause, wait):
     _, final = detector.stream().feed(sound(WAKE, silence(3)))
     assert final.text == "turn on the kitchen lights"
     assert final.at - final.end == pytest.approx(wait, abs=0.3)
+
+
+def test_auto_waits_after_a_dangling_word_and_carries_the_sentence_on(recognizer):
+    weather = sound(WEATHER)
+    words = recognizer.transcribe(weather, sample_rate=RATE).segments[0].words
+    cut = round(next(word.start for word in words if word.word == "bright") * RATE) - RATE // 20
+    audio = sound(weather[:cut], silence(3), weather[cut:], silence(1.5))
+    first, second = recognizer.using(plain=False).stream(pause="auto", partials=False).feed(audio)
+    assert (first.text[0], first.text[-4:], second.text[:7], second.text[-1]) == ("T", " and", "bright ", ".")
+    assert first.at - first.end > 2 > 1.2 > second.at - second.end
