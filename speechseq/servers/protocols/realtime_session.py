@@ -127,11 +127,11 @@ class RealtimeSettings:
 
     @property
     def padding_ms(self) -> int:
-        given = self.detection and self.detection.prefix_padding_ms
+        given = self.detection.prefix_padding_ms if self.detection else None
         return 300 if given is None else max(given, 0)
 
     def describe(self, is_beta: bool) -> dict[str, Any]:
-        detection: dict[str, Any] | None = self.detection and {"type": self.detection.type}
+        detection: dict[str, Any] | None = {"type": self.detection.type} if self.detection else None
         if detection and (pause := self.pause) != "auto":
             detection |= {"silence_duration_ms": round(1000 * pause), "prefix_padding_ms": self.padding_ms}
         transcription = {k: v for k, v in msgspec.structs.asdict(self.transcription).items() if v is not None}
@@ -163,7 +163,7 @@ def expand_mu_law(audio: bytes) -> NDArray[np.int16]:
     """G.711: each byte is inverted, and holds a sign, an exponent of three bits and a mantissa of four."""
     codes = np.frombuffer(audio, np.uint8).astype(np.int16) ^ 0xFF
     sizes = ((((codes & 15) << 3) + 132) << ((codes >> 4) & 7)) - 132
-    return np.where(codes & 128, -sizes, sizes).astype(np.int16)
+    return np.asarray(np.where(codes & 128, -sizes, sizes), np.int16)
 
 
 def expand_a_law(audio: bytes) -> NDArray[np.int16]:
@@ -171,4 +171,4 @@ def expand_a_law(audio: bytes) -> NDArray[np.int16]:
     codes = np.frombuffer(audio, np.uint8).astype(np.int16) ^ 0x55
     exponents, steps = (codes >> 4) & 7, ((codes & 15) << 4) + 8
     sizes = np.where(exponents, (steps + 256) << np.maximum(exponents - 1, 0), steps)
-    return np.where(codes & 128, sizes, -sizes).astype(np.int16)
+    return np.asarray(np.where(codes & 128, sizes, -sizes), np.int16)
