@@ -1,6 +1,6 @@
 """The settings of a Realtime transcription session, in the shapes of OpenAI's current and beta protocols."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import msgspec
@@ -60,8 +60,8 @@ class _Update(Struct):
 
 @dataclass(frozen=True)
 class RealtimeSettings:
-    format: AudioFormat = AudioFormat()
-    transcription: Transcription = Transcription()
+    format: AudioFormat = field(default_factory=AudioFormat)
+    transcription: Transcription = field(default_factory=Transcription)
     chosen_detection: TurnDetection | UnsetType | None = UNSET
     wants_logprobs: bool = False
 
