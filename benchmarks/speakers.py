@@ -15,8 +15,8 @@ import numpy as np
 
 import speechseq
 from benchmarks.campplus import export_campplus
-from benchmarks.conversations import Condition, simulate
 from benchmarks.corpus import DATA, Clip, clips
+from benchmarks.simulated_conversations import Condition, simulate
 from speechseq.arrays import Floats
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.spooled import SpooledRecording
