@@ -17,10 +17,9 @@ from speechseq.recognizer import Recognizer, model_of, pipeline_of
 from speechseq.servers.limits import LONGEST_PHRASE, MOST_HOTWORDS, MOST_TYPED_PHRASES, Refusal
 from speechseq.servers.scheduler import THREADS
 from speechseq.settings import Changes
-from speechseq.wake.calibration import weakness
 from speechseq.wake.daemon.config import DaemonSettings, Rule
 from speechseq.wake.daemon.daemon import Daemon
-from speechseq.wake.detector import WakeDetector, gather_phrases
+from speechseq.wake.detector import WakeDetector, find_trouble, gather_phrases
 
 _log = logging.getLogger(__name__)
 
@@ -90,8 +89,7 @@ class Models:
     def check_phrases(self, typed: Sequence[str]) -> list[str]:
         """The warnings that `detector_for` would log, and its errors."""
         typed = _checked(typed, MOST_TYPED_PHRASES, "wake phrases")
-        weak = {phrase.text: weakness(phrase) for phrase in gather_phrases(typed, (), {})} if typed else {}
-        return [f"{text!r} is {why}, so it will fire by accident" for text, why in weak.items() if why]
+        return list(find_trouble(gather_phrases(typed, (), {}), {})) if typed else []
 
     def warm_up(self) -> None:
         """The first call to a network is slow, and no client should be the one to make it."""

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from speechseq.audio.units import SAMPLE_RATE, frames_in
@@ -56,7 +56,8 @@ class WakeDetector:
         self._command_pause = None if pause is None else check_pause(pause)
         chosen = gather_phrases(phrases, detectors, pronunciations or {})
         self._sensitivities = _sensitivities(chosen, sensitivity)
-        _warn_of_trouble(chosen, pronunciations or {})
+        for warning in find_trouble(chosen, pronunciations or {}):
+            _log.warning("%s", warning)
         if recognizer is None and needs_recognizer(chosen, light, then_transcribe):
             recognizer = load(plain=True)
         self._pipeline = pipeline_of(recognizer) if recognizer else None
@@ -125,18 +126,18 @@ def needs_recognizer(phrases: Iterable[Phrase], light: bool, then_transcribe: bo
     return then_transcribe or not (light or all(phrase.head for phrase in phrases))
 
 
-def _warn_of_trouble(phrases: list[Phrase], pronunciations: Mapping[str, str]) -> None:
+def find_trouble(phrases: list[Phrase], pronunciations: Mapping[str, str]) -> Iterator[str]:
     words = {phrase: words_of(phrase.text) for phrase in phrases}
     for phrase in phrases:
         if not phrase.head and (reason := weakness(phrase)):
-            _log.warning("%r is %s, so it will fire by accident", phrase.text, reason)
+            yield f"{phrase.text!r} is {reason}, so it will fire by accident"
         for other in phrases:
             if other is not phrase and words[phrase][: len(words[other])] == words[other]:
-                _log.warning("%r begins with %r, which will fire in its place", phrase.text, other.text)
+                yield f"{phrase.text!r} begins with {other.text!r}, which will fire in its place"
     used = {word for phrase in phrases for word, _ in spelt_out_words(phrase.text, pronunciations)}
     for word in pronunciations:
         if letters_of(word) not in used:
-            _log.warning("There is a pronunciation for %r, which is in none of the phrases", word)
+            yield f"There is a pronunciation for {word!r}, which is in none of the phrases"
 
 
 def _sensitivities(phrases: list[Phrase], given: float | Mapping[str, float]) -> dict[Phrase, float]:

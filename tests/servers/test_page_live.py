@@ -79,6 +79,8 @@ def test_live_captions_with_wake_phrases(real, page):
     field = page.get_by_label("Wake phrases")
     field.fill("a, hi")
     expect(page.locator("#phrases-status")).to_contain_text("'hi' is too short")
+    field.fill("hey robot; hey robot stop")
+    expect(page.locator("#phrases-status")).to_contain_text("will fire in its place")
     field.fill("r2d2")
     expect(page.locator("#phrases-status")).to_contain_text("write numbers")
     field.press("Enter")
