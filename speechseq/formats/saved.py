@@ -40,6 +40,7 @@ class _SavedResult(msgspec.Struct):
     segments: tuple[_SavedSegment, ...]
     language: str = "en"
     turns: tuple[_SavedTurn, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 def read_result(content: bytes, name: str) -> TimedText:
@@ -53,7 +54,7 @@ def read_result(content: bytes, name: str) -> TimedText:
     except (ValueError, RecursionError) as error:
         raise SpeechseqError(f"{name} is not valid JSON in UTF-8") from error
     turns = tuple(Turn(turn.start, turn.end, turn.speaker) for turn in saved.turns)
-    return TimedText(tuple(map(_build_segment, saved.segments)), saved.language, turns)
+    return TimedText(tuple(map(_build_segment, saved.segments)), saved.language, turns, saved.warnings)
 
 
 def _build_segment(saved: _SavedSegment) -> Segment:

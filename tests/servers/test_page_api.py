@@ -8,6 +8,8 @@ from websockets.exceptions import InvalidStatus
 from speechseq.audio.samples import as_pcm
 from speechseq.formats.writers import WRITERS
 from speechseq.servers.guard import Access
+from speechseq.servers.limits import Refusal
+from speechseq.servers.models import Models
 from tests.servers.browsing import result_of, said
 from tests.servers.serving import END, Served, frames_of, rest_of
 from tests.support import HELLO, encode, hiss, silence, sound
@@ -77,3 +79,16 @@ def test_the_routes_obey_the_key_the_origin_and_the_limits(recognizer):
         with pytest.raises(InvalidStatus, match="401"), served.socket("/page/listen"):
             pass
         assert served.http.get("/page/sheet/player.js").headers["content-type"].startswith("text/javascript")
+
+
+def test_the_fields_of_an_upload_become_settings(real, monkeypatch):
+    asked = []
+
+    def refuse(models, hotwords, **changes):
+        asked.append((hotwords, changes))
+        raise Refusal("enough")
+
+    monkeypatch.setattr(Models, "recognizer_for", refuse)
+    for fields in ({}, {"speakers": "none"}, {"speakers": "2", "fillers": "drop", "hotword": ["a", "b"]}):
+        real.http.post("/page/transcript", files={"file": HELLO.read_bytes()}, data=fields)
+    assert asked == [([], {}), ([], {"speakers": None}), (["a", "b"], {"speakers": 2, "fillers": "drop"})]

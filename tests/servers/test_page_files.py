@@ -1,13 +1,14 @@
 """Files that are dropped on the page, the key, and what the page says when something fails."""
 
 import json
+import re
 
 from playwright.sync_api import expect
 
 from speechseq.servers.guard import Access
 from tests.servers.browsing import PHONE, button, download, drop, lines, open_result, result_of, said, word
 from tests.servers.serving import Network, Served, wait_until
-from tests.support import HELLO, HELLO_TEXT
+from tests.support import HELLO, HELLO_TEXT, encode, sound
 
 SOUND = HELLO.read_bytes()
 OLD = result_of(said("The old one.", 1))
@@ -22,6 +23,11 @@ def test_a_dropped_file(real, page):
     expect(page.locator("#welcome")).to_contain_text("drop audio or video")
     name = "<img src=x onerror=alert(1)>.wav"
     page.get_by_label("Names and terms").fill("Kubernetes, Siobhan\n")
+    page.get_by_label("Um and uh").select_option("Leave out")
+    page.get_by_label("Speakers").select_option("2 people")
+    page.reload()
+    expect(page.get_by_label("Speakers")).to_have_value("2")
+    page.get_by_label("Speakers").select_option("No labels")
     page.evaluate("""() => {
         const { send } = XMLHttpRequest.prototype;
         XMLHttpRequest.prototype.send = function (form) { send.call(this, (window.sent = form)); };
@@ -29,7 +35,7 @@ def test_a_dropped_file(real, page):
     drop(page, {name: SOUND})
     expect(page.locator("#name")).to_have_text(name)
     expect(page.locator("#queue li")).to_have_count(0)
-    assert page.evaluate("sent.getAll('hotword')") == ["Kubernetes", "Siobhan"]
+    assert page.evaluate("[...sent].slice(0, -1).join(' ')") == "hotword,Kubernetes hotword,Siobhan fillers,drop speakers,none"
     lines(page).to_have_text([HELLO_TEXT])
     assert download(page, "srt")[1] == real.upload(response_format="srt").text
 
@@ -75,6 +81,15 @@ def test_bad_files_wipe_nothing_and_good_ones_take_turns(real, recognizer, monke
     expect(page.locator("#kept a span")).to_have_text(["three.wav", "one.wav", "talk.wav"])
 
 
+def test_a_recording_that_is_cut_short_has_a_warning(real, page, tmp_path):
+    encode(path := tmp_path / "cut.flac", sound(HELLO, HELLO), "flac")
+    page.goto(real.url)
+    drop(page, {"cut.flac": path.read_bytes()[: path.stat().st_size // 2]})
+    expect(page.locator("#warnings")).to_contain_text(re.compile("cut short|damage"))
+    assert "upload" not in page.locator("#warnings").inner_text()
+    assert len(json.loads(download(page, "json")[1])["warnings"]) == 1
+
+
 def test_a_dropped_folder(real, page, tmp_path):
     page.goto(real.url)
     session = page.context.new_cdp_session(page)
@@ -108,6 +123,7 @@ def test_what_was_read_outlasts_a_lost_connection_and_the_server(real, page):
     expect(page.locator("#queue li")).to_have_count(0)
     drop(page, {name: saved.encode()})
     lines(page).to_have_text(["So far."])
+    expect(page.locator("#warnings li")).to_have_text(["This transcript is partial: it ends at 0:01."])
 
 
 def test_a_stalled_upload_is_noticed_and_cancel_keeps_what_was_read(real, page):

@@ -14,19 +14,19 @@ from starlette.websockets import WebSocket
 from speechseq.arrays import Floats
 from speechseq.audio.samples import as_pcm
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.defaults import DEFAULT_RECORDING_ID, OutputFormat
+from speechseq.defaults import DEFAULT_RECORDING_ID, Fillers, OutputFormat
 from speechseq.formats.cues import USUAL_LAYOUT
 from speechseq.formats.saved import read_result
 from speechseq.formats.writers import WRITERS, written
 from speechseq.live.events import Event
-from speechseq.recognizer import model_of
+from speechseq.recognizer import Recognizer, model_of
 from speechseq.servers.limits import MEGABYTE, Refusal
 from speechseq.servers.models import Models
 from speechseq.servers.protocols.events_api import EventsEndpoint
 from speechseq.servers.scheduler import Scheduler
-from speechseq.servers.speakers import read_speaker_fields
 from speechseq.servers.tasks import on_thread
-from speechseq.servers.uploads import Upload, UploadEndpoint
+from speechseq.servers.uploads import Upload, UploadEndpoint, read_texts
+from speechseq.settings import Changes, parse_speakers
 
 # An hour's result is about 1 MB, and 4 MB once an editor has indented it.
 _LARGEST_RESULT_BYTES = 32 * MEGABYTE
@@ -34,15 +34,19 @@ _LARGEST_RESULT_BYTES = 32 * MEGABYTE
 _SHORT_RESULT_BYTES = MEGABYTE // 4
 # Four hours of fast speech. Breaking them into cues is one turn's work.
 _MOST_WORDS = 60_000
+_NO_SPEAKERS = "none"
 _SOUND_BYTES_PER_TURN = 60 * SAMPLE_RATE * 2
 
 
 def page_routes(models: Models, scheduler: Scheduler) -> list[BaseRoute]:
     async def describe(request: Request) -> Response:
+        settings = model_of(models.recognizer).settings
         setup = {
             "model": models.name,
             "formats": [*WRITERS, "rttm"],
             "hotwords": models.honours("hotwords"),
+            "speakers": settings.speakers or _NO_SPEAKERS,
+            "fillers": settings.fillers,
             "phrases": models.phrases,
             "upload_megabytes": scheduler.limits.upload_megabytes,
         }
@@ -72,14 +76,20 @@ class TranscriptEndpoint(UploadEndpoint):
         await self.send_lines(send, "application/x-ndjson", "{}\n".format, self._lines(form, upload))
 
     async def _lines(self, form: FormData, upload: Upload) -> AsyncGenerator[dict[str, Any], None]:
-        hotwords = [text for text in form.getlist("hotword") if isinstance(text, str)]
-        speakers = read_speaker_fields(form, model_of(self.models.recognizer).settings)
-        recognizer = await on_thread(None, partial(self.models.recognizer_for, hotwords, **speakers))
+        recognizer = await on_thread(None, partial(self._recognizer, form))
         async for advance in upload.advances(recognizer):
             segment = advance.segment and advance.segment.to_dict()
             yield {"seconds": advance.seconds, "duration": upload.duration, "segment": segment}
         result = upload.transcript.to_dict()
         yield {"end": {name: value for name, value in result.items() if name not in ("text", "segments")}}
+
+    def _recognizer(self, form: FormData) -> Recognizer:
+        changes: Changes = {}
+        for speakers in read_texts(form, "speakers"):
+            changes["speakers"] = None if speakers == _NO_SPEAKERS else parse_speakers(speakers)
+        for fillers in read_texts(form, "fillers"):
+            changes["fillers"] = cast(Fillers, fillers)  # the settings check it
+        return self.models.recognizer_for(read_texts(form, "hotword"), **changes)
 
 
 class SoundEndpoint(UploadEndpoint):

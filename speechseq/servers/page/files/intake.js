@@ -2,7 +2,6 @@
 import { $, clock, say, stemOf } from "../dom.js";
 import { keep, library } from "../kept/library.js";
 import { Transcript } from "../kept/transcript.js";
-import { fileOptions } from "../options.js";
 import { connect } from "../server.js";
 import { layOut, tidy, withText } from "../sheet/retiming.js";
 import { rewrite, saysPartial } from "../sheet/writing.js";
@@ -57,11 +56,12 @@ async function read(file, job, signal) {
   }
   signal.throwIfAborted();
   const transcript = new Transcript({ name: file.name, recording: file, isPartial: true, stop: job.cancel });
-  const { language, turns = [], warnings = [] } = await transcribe(file, fileOptions(), {
+  const { language, turns = [], warnings = [] } = await transcribe(file, job.options, {
     signal,
     onSent: (share) => (share < 1 ? job.report("Uploading…", share) : job.report("Transcribing…", NaN)),
     onLine: ({ segment, seconds, duration }) => {
-      job.report(`Transcribing… ${clock(seconds)}${duration ? ` of ${clock(duration)}` : ""}`, seconds / (duration || NaN));
+      const share = Math.min(seconds / (duration || NaN), 1);
+      job.report(`Transcribing… ${duration ? `${Math.floor(100 * share)}%` : clock(seconds)}`, share);
       if (segment && !job.transcript) job.present(keep(transcript));
       if (segment) transcript.append(withWords(segment));
     },

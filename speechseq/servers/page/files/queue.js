@@ -1,6 +1,7 @@
 // Files take their turns. Each has a row that says how it is getting on, until it is open or dismissed.
 import { $, element, say, sleep } from "../dom.js";
 import { library, open } from "../kept/library.js";
+import { fileOptions } from "../options.js";
 import { isCorrecting } from "../sheet/editing.js";
 import { player } from "../sheet/player.js";
 
@@ -33,7 +34,7 @@ export class Job {
     const cancelled = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
     // A drop takes the place of what is open only if nothing else is on its way.
     this.displaces = [...jobs].some((job) => job.isActive) ? undefined : library.current;
-    Object.assign(this, { isActive: true, transcript: null, cancel: () => controller.abort() });
+    Object.assign(this, { isActive: true, transcript: null, options: fileOptions(), cancel: () => controller.abort() });
     this.#offer({ Cancel: this.cancel });
     this.#show("Waiting for its turn…");
     const [earlier, checked] = [turn, this.check()];
