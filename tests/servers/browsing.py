@@ -4,6 +4,7 @@ import base64
 import json
 import mimetypes
 import shutil
+import subprocess
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -73,6 +74,13 @@ def drop(page, files):
         for name, content in files.items()
     ]
     page.evaluate(_DROP, encoded)
+
+
+def made_by_ffmpeg(path, options, *inputs):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("ffmpeg is not installed")
+    subprocess.run(["ffmpeg", "-v", "error", *inputs, *options.split(), path], check=True)
+    return path.read_bytes()
 
 
 def said(text, start, speaker=None, word_seconds=0.25):

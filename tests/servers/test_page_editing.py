@@ -1,8 +1,6 @@
 """Correcting a saved result in the page, playing it, and finding it again."""
 
 import json
-import shutil
-import subprocess
 from dataclasses import replace
 
 import pytest
@@ -17,6 +15,7 @@ from tests.servers.browsing import (
     downloaded_words,
     drop,
     lines,
+    made_by_ffmpeg,
     open_result,
     result_of,
     said,
@@ -56,13 +55,6 @@ STORE_VERSION_1 = """(version) => new Promise((resolve) => {
         transaction.oncomplete = resolve;
     };
 })"""
-
-
-def made_by_ffmpeg(path, options, *inputs):
-    if not shutil.which("ffmpeg"):
-        pytest.skip("ffmpeg is not installed")
-    subprocess.run(["ffmpeg", "-v", "error", *inputs, *options.split(), path], check=True)
-    return path.read_bytes()
 
 
 def correct(page, text, typed):

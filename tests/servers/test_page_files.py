@@ -35,7 +35,10 @@ def test_a_dropped_file(real, page):
     drop(page, {name: SOUND})
     expect(page.locator("#name")).to_have_text(name)
     expect(page.locator("#queue li")).to_have_count(0)
-    assert page.evaluate("[...sent].slice(0, -1).join(' ')") == "hotword,Kubernetes hotword,Siobhan fillers,drop speakers,none"
+    assert (
+        page.evaluate("[...sent].slice(0, -1).join(' ')")
+        == "hotword,Kubernetes hotword,Siobhan fillers,drop speakers,none"
+    )
     lines(page).to_have_text([HELLO_TEXT])
     assert download(page, "srt")[1] == real.upload(response_format="srt").text
 
