@@ -2,6 +2,7 @@
 
 import json
 
+import httpx
 import pytest
 from websockets.exceptions import InvalidStatus
 
@@ -11,8 +12,8 @@ from speechseq.servers.guard import Access
 from speechseq.servers.limits import Refusal
 from speechseq.servers.models import Models
 from tests.servers.browsing import result_of, said
-from tests.servers.serving import END, Served, frames_of, rest_of
-from tests.support import HELLO, encode, hiss, silence, sound
+from tests.servers.serving import END, PATIENCE, Served, frames_of, rest_of
+from tests.support import HELLO, encode, hiss, silence, sound, started
 
 TALK = result_of(said("Ça va, ~Zoë?", 0.5, "Ann"), said("=1+1 <b>", 2.5, "Bob"))
 POSTS = ("/page/transcript", "/page/sound", "/page/written")
@@ -92,3 +93,11 @@ def test_the_fields_of_an_upload_become_settings(real, monkeypatch):
     for fields in ({}, {"speakers": "none"}, {"speakers": "2", "fillers": "drop", "hotword": ["a", "b"]}):
         real.http.post("/page/transcript", files={"file": HELLO.read_bytes()}, data=fields)
     assert asked == [([], {}), ([], {"speakers": None}), (["a", "b"], {"speakers": 2, "fillers": "drop"})]
+
+
+def test_serve_opens_the_address_that_it_prints():
+    arguments = ("--open", "--port", 0, "--no-wyoming", "--plain", "--threads", 1)
+    with started("serve", *arguments, env={"BROWSER": "echo %s"}) as process:
+        url = process.stdout.readline().strip()
+        assert "<title>speechseq</title>" in httpx.get(url, trust_env=False, timeout=PATIENCE).text
+        assert process.stderr.readline().endswith(f"its page at {url}\n")

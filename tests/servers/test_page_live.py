@@ -203,3 +203,12 @@ def test_captions_can_be_scrolled_enlarged_cleared_and_reloaded(page, script):
     expect(page.locator("#settled")).to_have_text("still")
     page.reload()
     lines(page).to_have_text(["Afresh.", "still talking"])
+
+
+def test_a_server_that_is_gone_before_the_first_press(real, page):
+    page.goto(real.url)
+    page.clock.install()
+    page.evaluate("() => { AudioWorklet.prototype.addModule = () => new Promise(() => {}); }")
+    button(page, "Press to talk").click()
+    page.clock.run_for(11_000)
+    expect(status(page)).to_contain_text("The server does not answer")

@@ -2,7 +2,7 @@
 import { $, say } from "./dom.js";
 import { recall, remember } from "./remembered.js";
 
-const ANSWER_SECONDS = 10;
+export const ANSWER_SECONDS = 10;
 const NO_ANSWER = "The server does not answer. Check that “speechseq serve” is running.";
 
 /** Sends "setup" whenever `setup` has been read. */

@@ -1,6 +1,6 @@
 // Files take their turns. Each has a row that says how it is getting on, until it is open or dismissed.
 import { $, element, say, sleep } from "../dom.js";
-import { library, open } from "../kept/library.js";
+import { isKept, library, open } from "../kept/library.js";
 import { fileOptions } from "../options.js";
 import { isCorrecting } from "../sheet/editing.js";
 import { player } from "../sheet/player.js";
@@ -93,7 +93,7 @@ export class Job {
     transcript?.update({ stop: null });
     if (transcript && !hasFailed && transcript === library.current) return this.#remove();
     this.#offer({
-      Open: transcript && transcript !== library.current && (() => (location.hash = transcript.id)),
+      Open: isKept(transcript) && transcript !== library.current && (() => (location.hash = transcript.id)),
       Retry: hasFailed && !message.isFinal && (() => this.#start()),
       Dismiss: () => this.#remove(),
     });

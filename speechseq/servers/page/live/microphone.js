@@ -1,4 +1,6 @@
 // The microphone as blocks of 16-bit PCM.
+import { sleep } from "../dom.js";
+import { ANSWER_SECONDS, ServerError } from "../server.js";
 
 export const BLOCK_SECONDS = 0.04;
 const WITHDRAWN = "The microphone was unplugged, or its permission was withdrawn.";
@@ -22,10 +24,9 @@ export function startAudio() {
 
 /** `onLost` gets an error if it ends by itself. Gives its node, and the function that releases it. */
 export async function openMicrophone(onBlock, onLost) {
-  await (loading ??= context.audioWorklet.addModule("page/live/capture.js")).catch(() => {
-    loading = null;
-    throw new Error("The server does not answer. Check that “speechseq serve” is running.");
-  });
+  loading ??= context.audioWorklet.addModule("page/live/capture.js");
+  const isLoaded = await Promise.race([loading.then(() => true, () => (loading = null)), sleep(ANSWER_SECONDS)]);
+  if (!isLoaded) throw new ServerError();
   const stream = await navigator.mediaDevices
     .getUserMedia({ audio: { echoCancellation: false, noiseSuppression: false } })
     .catch((error) => {
@@ -49,6 +50,7 @@ export async function openMicrophone(onBlock, onLost) {
     capture.port.postMessage("stop");
     source.disconnect();
     track.stop();
+    context.suspend();
   };
   return { source, release };
 }

@@ -94,7 +94,7 @@ export class Talk {
     const captions = new Captions(this.transcript, this.heldFrom);
     [this.#sent, this.#hasSentEnd] = [0, false];
     return new Promise((resolve, reject) => {
-      let failure = new ServerError("No live connection can be made. A proxy may not be passing WebSockets.");
+      let failure = new ServerError("The server is busy, or a proxy does not pass WebSockets.");
       let timer;
       const end = (error) => {
         clearTimeout(timer);
