@@ -12,6 +12,11 @@ from tests.support import HELLO, HELLO_TEXT, encode, sound
 
 SOUND = HELLO.read_bytes()
 OLD = result_of(said("The old one.", 1))
+ANSWER = """(line) => {
+    Object.defineProperty(upload, "responseText", { value: upload.responseText + line, configurable: true });
+    upload.getResponseHeader = () => "application/x-ndjson";
+    upload.onprogress();
+}"""
 
 
 def row(page, name):
@@ -129,20 +134,33 @@ def test_what_was_read_outlasts_a_lost_connection_and_the_server(real, page):
     expect(page.locator("#warnings li")).to_have_text(["This transcript is partial: it ends at 0:01."])
 
 
+def start_held_upload(page):
+    page.evaluate("() => { XMLHttpRequest.prototype.send = function () { window.upload = this; }; }")
+    drop(page, {"a.wav": SOUND})
+    page.wait_for_function("() => window.upload")
+
+
+def answer(page, line):
+    page.evaluate(ANSWER, json.dumps(line) + "\n")
+
+
+def test_a_speaker_who_is_renamed_during_the_reading_keeps_the_name(real, page):
+    page.goto(real.url)
+    start_held_upload(page)
+    answer(page, {"seconds": 1, "duration": 4, "segment": said("One.", 0, "Speaker 1").to_dict()})
+    button(page, "Speaker 1").click()
+    page.keyboard.type("Ann\n")
+    answer(page, {"seconds": 2, "duration": 4, "segment": said("Two.", 1, "Speaker 1").to_dict()})
+    answer(page, {"end": {"language": "en", "turns": [{"start": 0, "end": 2, "speaker": "Speaker 1"}]}})
+    expect(page.locator(".speaker")).to_have_text(["Ann", "Ann"])
+    assert "Speaker 1" not in download(page, "json")[1]
+
+
 def test_a_stalled_upload_is_noticed_and_cancel_keeps_what_was_read(real, page):
     page.clock.install()
     page.goto(real.url)
-    page.evaluate("XMLHttpRequest.prototype.send = function () { window.upload = this; }")
-    drop(page, {"a.wav": SOUND})
-    page.wait_for_function("() => window.upload")
-    page.evaluate(
-        """(value) => {
-            Object.defineProperty(upload, "responseText", { value });
-            upload.getResponseHeader = () => "application/x-ndjson";
-            upload.onprogress();
-        }""",
-        json.dumps({"seconds": 1, "duration": 4, "segment": said("So far.", 0.5).to_dict()}) + "\n",
-    )
+    start_held_upload(page)
+    answer(page, {"seconds": 1, "duration": 4, "segment": said("So far.", 0.5).to_dict()})
     expect(page.get_by_role("progressbar")).to_have_attribute("value", "0.25")
     page.clock.run_for(11_000)
     expect(row(page, "a.wav")).to_contain_text("Nothing has come from the server")

@@ -1,7 +1,7 @@
 // Chosen and dropped files: recordings to read, and saved results to open.
 import { $, clock, say, stemOf } from "../dom.js";
 import { keep, library } from "../kept/library.js";
-import { Transcript } from "../kept/transcript.js";
+import { Transcript, renamed } from "../kept/transcript.js";
 import { connect } from "../server.js";
 import { layOut, tidy, withText } from "../sheet/retiming.js";
 import { rewrite, saysPartial } from "../sheet/writing.js";
@@ -56,6 +56,7 @@ async function read(file, job, signal) {
   }
   signal.throwIfAborted();
   const transcript = new Transcript({ name: file.name, recording: file, isPartial: true, stop: job.cancel });
+  const withNewNames = (item) => transcript.renames.reduce(renamed, item);
   const { language, turns = [], warnings = [] } = await transcribe(file, job.options, {
     signal,
     onSent: (share) => (share < 1 ? job.report("Uploading…", share) : job.report("Transcribing…", NaN)),
@@ -63,10 +64,10 @@ async function read(file, job, signal) {
       const share = Math.min(seconds / (duration || NaN), 1);
       job.report(`Transcribing… ${duration ? `${Math.floor(100 * share)}%` : clock(seconds)}`, share);
       if (segment && !job.transcript) job.present(keep(transcript));
-      if (segment) transcript.append(withWords(segment));
+      if (segment) transcript.append(withNewNames(withWords(segment)));
     },
   });
-  transcript.update({ language, turns, warnings, isPartial: false });
+  transcript.update({ language, turns: turns.map(withNewNames), warnings, isPartial: false });
 }
 
 function attach(recording, transcript, job) {

@@ -7,6 +7,13 @@ export const createId = () => `${Date.now().toString(36)}-${Math.random().toStri
 
 export const voiceOf = ({ channel, speaker }) => [channel && `Channel ${channel}`, speaker].filter(Boolean).join(", ");
 
+/** A segment, word or turn with a speaker's new name. It is the same object if that speaker has no part in it. */
+export function renamed(item, [old, speaker]) {
+  if (![item, ...(item.words ?? [])].some((part) => part.speaker === old)) return item;
+  const words = item.words && { words: item.words.map((word) => renamed(word, [old, speaker])) };
+  return { ...item, ...words, ...(item.speaker === old && { speaker }) };
+}
+
 /** Sends "change", and "recording" when it gets another. */
 export class Transcript extends EventTarget {
   id = createId();
@@ -23,6 +30,7 @@ export class Transcript extends EventTarget {
   recording = null;
   pending = null; // live words that may still change: { segment, settled, guess }
   stop = null; // while it is being read or spoken
+  renames = []; // [old, new] names of speakers, for what is still to be read
   changeCount = 0;
   #done = [];
   #undone = [];

@@ -1,6 +1,7 @@
 // Renaming a speaker, and giving a line to another.
 import { $, element } from "../dom.js";
 import { library } from "../kept/library.js";
+import { renamed } from "../kept/transcript.js";
 import { placeOf, select, selected } from "./lines.js";
 import { tidy } from "./retiming.js";
 
@@ -26,15 +27,10 @@ function openDialog(place) {
 
 /** A name that is in use merges the two. */
 function rename(name) {
-  const { segments, turns } = library.current;
-  const { speaker } = segments[line];
-  const isTheirs = (item) => item.speaker === speaker;
-  const renamed = (item) => (isTheirs(item) ? { ...item, speaker: name } : item);
-  apply({
-    segments: segments.map((segment) =>
-      isTheirs(segment) || segment.words.some(isTheirs) ? { ...renamed(segment), words: segment.words.map(renamed) } : segment),
-    turns: turns.map(renamed),
-  });
+  const { segments, turns, renames } = library.current;
+  const names = [segments[line].speaker, name];
+  const renameAll = (items) => items.map((item) => renamed(item, names));
+  apply({ segments: renameAll(segments), turns: renameAll(turns), renames: [...renames, names] });
 }
 
 function assign(name) {
