@@ -74,7 +74,7 @@ def test_mistakes(served, fields, message):
 
 def test_the_page_asks_for_speakers(served, page):
     page.goto(served.url)
-    page.get_by_label("Speakers in a file").select_option("auto")
+    page.get_by_label("Speakers").select_option("auto")
     drop(page, {"talk.wav": HELLO.read_bytes()})
     expect(page.get_by_text("Speaker 1", exact=True)).to_be_visible(timeout=PATIENCE * 1000)
     assert download(page, "rttm")[1].split()[7] == "Speaker_1"
