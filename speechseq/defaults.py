@@ -23,6 +23,7 @@ DEFAULT_LINE_COUNT = 2
 DEFAULT_CUE_SECONDS = 7.0
 DEFAULT_CPS = 20.0
 DEFAULT_RECORDING_ID = "audio"
+DICTATION_KEY = "F9"
 
 Device = Literal["auto", "cpu", "cuda"]
 Backend = Literal["auto", "onnx", "torch"]
@@ -35,3 +36,5 @@ OutputFormat = Literal["txt", "md", "json", "srt", "vtt", "tsv", "rttm"]
 FormatChoice = Literal[OutputFormat, "all"]
 Speakers = Literal["auto"] | int
 Channels = Literal["mix", "split"]
+Via = Literal["keys", "paste", "clipboard"]
+Feedback = Literal["sound", "notification", "none"]

@@ -13,7 +13,7 @@ _LISTEN_SECONDS = 2
 
 
 def doctor(mic: options.Mic = None) -> None:
-    """Check PortAudio, the input level, the providers and the model cache."""
+    """Check PortAudio, the input level, the providers, the model cache and typing."""
     checks: dict[str, Callable[[], str]] = {
         "PortAudio": _portaudio,
         "microphone": lambda: _input_level(mic),
@@ -28,6 +28,10 @@ def doctor(mic: options.Mic = None) -> None:
         except SpeechseqError as error:
             print(f"PROBLEM  {name}: {console.printable(error)}")
             healthy = False
+    try:
+        print(f"ok       typing: {_typing()}")
+    except SpeechseqError as error:  # no problem for those who do not dictate
+        print(f"note     typing, for dictate: {console.printable(error)}")
     if not healthy:
         raise Exit(1)
 
@@ -79,6 +83,19 @@ def _gpu() -> str:
     if usable := [name for name, reason in reasons.items() if reason is None]:
         return f"an NVIDIA card, and CUDA support in {' and '.join(usable)}"
     raise DeviceError(f"the NVIDIA card cannot be used: {'; '.join(map(str, reasons.values()))}")
+
+
+def _typing() -> str:
+    from speechseq.dictation.desktop.clipboard import check_clipboard
+    from speechseq.dictation.desktop.systems import can_watch_keys, open_keyboard
+
+    (keyboard := open_keyboard()).close()
+    report = f"{keyboard.name}; {'a key' if can_watch_keys() else 'only --toggle'} can start a dictation"
+    try:
+        check_clipboard()
+    except SpeechseqError as error:
+        return f"{report}; {error}"
+    return f"{report}; the clipboard can be used"
 
 
 def _cache() -> str:

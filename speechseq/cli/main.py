@@ -10,6 +10,7 @@ import typer
 from speechseq.cli import (
     align,
     devices,
+    dictate,
     doctor,
     evaluate,
     export,
@@ -34,6 +35,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 for command in (
     transcribe.transcribe,
     listen.listen,
+    dictate.dictate,
     wake.wake,
     teach.wake_enroll,
     teach.wake_train,

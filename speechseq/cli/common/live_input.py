@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
 from speechseq.arrays import Floats
 from speechseq.audio.containers.frames import RawBlock
@@ -22,6 +23,10 @@ from speechseq.live.listening import Listening
 _POLL_SECONDS = 0.05
 # What was spoken before Ctrl-C may still lie in a pipe's buffers, which hold no more than this.
 _PIPE_SECONDS = 15
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
 
 
 class FileInput:
@@ -115,7 +120,7 @@ def pausing_on_signals() -> Iterator[Callable[[Listening], None]]:
 
 
 @contextmanager
-def closing_on_interrupt(source: Microphone | FileInput, doing: str) -> Iterator[threading.Event]:
+def closing_on_interrupt(source: Closable, doing: str) -> Iterator[threading.Event]:
     """The first Ctrl-C or SIGTERM ends the audio, so that its last words come out. A second ends us."""
     previous: dict[int, Callable[..., object] | int | None] = {}
     was_interrupted = threading.Event()

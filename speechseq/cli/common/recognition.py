@@ -105,16 +105,20 @@ class Recognition:
 
 
 def with_recognition(command: Callable[..., None]) -> Callable[..., None]:
-    """Puts the options of `Recognition` in place of the command's parameter `recognition`."""
+    """Puts the options of `Recognition` in place of the command's parameter `recognition`.
+
+    That may be annotated with a subclass, for other defaults.
+    """
+    kind = inspect.signature(command).parameters["recognition"].annotation
 
     @functools.wraps(command)
     def wrapper(**given: Any) -> None:
-        recognition = Recognition(**{field.name: given.pop(field.name) for field in fields(Recognition)})
+        recognition = kind(**{field.name: given.pop(field.name) for field in fields(kind)})
         command(recognition=recognition, **given)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "recognition"]
     parameters = [
-        p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *inspect.signature(Recognition).parameters.values())
+        p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *inspect.signature(kind).parameters.values())
     ]
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -1,0 +1,1 @@
+"""Dictation: speech with spoken marks in, finished text out, and the shell that types it."""

@@ -1,0 +1,84 @@
+"""What every system's keyboard can do, and what a key's name consists of."""
+
+import os
+import shutil
+import subprocess
+from abc import ABC, abstractmethod
+from typing import NamedTuple, Protocol
+
+from speechseq.errors import SpeechseqError, cause_of
+
+_MODIFIERS = {"ctrl": "ctrl", "control": "ctrl", "alt": "alt", "option": "alt", "shift": "shift"}
+_MODIFIERS |= dict.fromkeys(("super", "cmd", "command", "win", "meta"), "super")
+_TIMEOUT_S = 60
+
+
+class Keyboard(ABC):
+    name: str
+
+    @abstractmethod
+    def type(self, text: str) -> None:
+        """Of one line."""
+
+    @abstractmethod
+    def press_enter(self) -> None: ...
+
+    @abstractmethod
+    def erase(self, count: int) -> None: ...
+
+    @abstractmethod
+    def paste(self) -> None: ...
+
+    def find_focus(self) -> object:
+        """Something that changes with the focused window, where the system tells."""
+        return None
+
+    def is_modifier_down(self) -> bool:
+        """Letters would then be shortcuts."""
+        return False
+
+    def close(self) -> None:  # noqa: B027
+        pass
+
+
+class KeyHandler(Protocol):
+    def press(self) -> None: ...
+
+    def release(self) -> None: ...
+
+
+class Hotkey(Protocol):
+    """Calls its handler from a thread of its own, until it is closed."""
+
+    def close(self) -> None: ...
+
+
+class KeyName(NamedTuple):
+    modifiers: frozenset[str]
+    key: str
+
+
+def parse_key(text: str) -> KeyName:
+    *modifiers, key = (part.strip().strip("<>") for part in text.split("+"))
+    if not key or key.lower() in _MODIFIERS or not all(name.lower() in _MODIFIERS for name in modifiers):
+        raise SpeechseqError(f"{text!r} is no key; give one such as F9, pause or ctrl+alt+space")
+    return KeyName(frozenset(_MODIFIERS[name.lower()] for name in modifiers), key)
+
+
+def require_program(name: str, package: str | None = None) -> None:
+    if not shutil.which(name):
+        raise SpeechseqError(f"{name} is missing; on Debian or Ubuntu: sudo apt install {package or name}")
+
+
+def run_program(*command: str, text: str = "") -> None:
+    """The text goes to standard input, where no shell, option parser or other user's `ps` sees it."""
+    env = os.environ | {"LC_ALL": "C.UTF-8"}  # a service often has no locale
+    try:
+        result = subprocess.run(
+            command, input=text.encode(), capture_output=True, env=env, timeout=_TIMEOUT_S
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SpeechseqError(f"{command[0]} failed: {cause_of(error)}") from error
+    if result.returncode:
+        said = (result.stderr or result.stdout).decode(errors="replace").strip().partition("\n")[0]
+        raise SpeechseqError(f"{command[0]} failed: {said or f'status {result.returncode}'}")

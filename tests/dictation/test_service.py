@@ -1,0 +1,176 @@
+"""The shell, with planted keys, microphones and programs."""
+
+import json
+import os
+import queue
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from speechseq.dictation import control, recorder
+from speechseq.dictation.desktop.indicator import Indicator
+from speechseq.dictation.desktop.keyboard import parse_key
+from speechseq.dictation.desktop.systems import open_keyboard
+from speechseq.dictation.outputs import TypedOutput
+from speechseq.errors import AudioError, SpeechseqError
+from tests.dictation.planting import Desk
+from tests.support import run, wait_for
+
+posix = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's folders and desktops")
+
+
+def test_only_the_difference_is_typed_and_enter_only_for_a_line():
+    output = TypedOutput(desk := Desk())
+    for text in ("Dear", "Dear Sarah,\n\n", "Dear Sarah,\n\nNo", "Dear Sarah,\n\n"):
+        output.show(text)
+        assert desk.windows["a"] == text
+    output.finish("Dear Sarah,\n\nYes\r\x1b.")
+    assert (desk.windows["a"], desk.enters) == ("Dear Sarah,\n\nYes  . ", 2)
+
+
+def test_nothing_is_erased_in_another_window():
+    output = TypedOutput(desk := Desk())
+    desk.windows["b"] = "precious "
+    output.show("One. Two")
+    desk.focus = "b"
+    output.show("One. Two and")
+    output.finish("One.")
+    assert desk.windows == {"a": "One. Two", "b": "precious "}
+
+
+def test_the_dictation_before_is_taken_back_once():
+    output = TypedOutput(desk := Desk())
+    for text in ("One.", "Two.", ""):
+        output.begin()
+        output.finish(text)
+    for _ in range(2):
+        output.begin()
+        output.take_back()
+    assert desk.windows["a"] == "One. "
+
+
+def test_nothing_is_typed_while_a_modifier_is_down():
+    output = TypedOutput(desk := Desk())
+    desk.has_modifier = True
+    output.show("Quit")
+    threading.Timer(0.05, setattr, (desk, "has_modifier", False)).start()
+    output.finish("Quit.")
+    assert desk.windows["a"] == "Quit. "
+
+
+class PlantedMicrophone:
+    def __init__(self, fails=False):
+        self.closed, self._fails = threading.Event(), fails
+
+    def __iter__(self):
+        yield np.ones(3, np.float32)
+        if self._fails:
+            raise AudioError("unplugged")
+        self.closed.wait()
+        yield np.ones(2, np.float32)
+
+    def close(self):
+        self.closed.set()
+
+
+@pytest.mark.parametrize(("held_s", "presses"), [(0.1, 2), (3, 1)], ids=["tapped", "held"])
+def test_a_key_is_held_or_tapped(monkeypatch, held_s, presses):
+    clock, takes, microphone = [0.0], [], PlantedMicrophone()
+    monkeypatch.setattr(recorder, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    machine = recorder.Recorder(lambda: microphone, Indicator("none"), takes.append)
+    for _ in range(presses):
+        assert not microphone.closed.wait(0.2)
+        machine.press()
+        clock[0] += held_s
+        machine.release()
+    assert microphone.closed.wait(60)
+    machine.close()
+    assert [sum(map(len, take)) for take in takes] == [5]
+
+
+def test_a_lost_microphone_ends_the_dictation_and_the_next_toggle_starts_another():
+    takes = queue.SimpleQueue()
+    machine = recorder.Recorder(lambda: PlantedMicrophone(fails=True), Indicator("none"), takes.put)
+    for _ in range(2):
+        machine.toggle()
+        assert sum(map(len, takes.get_nowait())) == 3
+    machine.close()
+
+
+@pytest.fixture
+def runtime(monkeypatch):
+    with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
+        monkeypatch.setenv("XDG_RUNTIME_DIR", folder)
+        yield Path(folder, f"speechseq-{os.getuid()}")
+
+
+@posix
+def test_requests_reach_the_one_running_dictate_through_a_private_folder(runtime):
+    assert "is not running" in run("dictate", "--toggle").stderr
+    requests = []
+    with control.serving(lambda request: requests.append(request) or "Łódź" * (request == "last")):
+        assert runtime.stat().st_mode & 0o777 == 0o700
+        with pytest.raises(SpeechseqError, match="running already"), control.serving(str):
+            pass
+        assert run("dictate", "--again", "--print").stdout == "Łódź\n"
+        assert control.send("toggle") == ""
+    assert (requests, list(runtime.iterdir())) == (["last", "toggle"], [])
+
+
+@posix
+@pytest.mark.parametrize("kind", ["open", "link"])
+def test_a_folder_that_others_could_enter_is_refused(runtime, tmp_path, kind):
+    runtime.symlink_to(tmp_path) if kind == "link" else (runtime.mkdir(), runtime.chmod(0o755))
+    with pytest.raises(SpeechseqError, match="only you"), control.serving(str):
+        pass
+
+
+@pytest.mark.parametrize("text", ["", "ctrl", "ctrl+", "hyper+x", "F9+F10"])
+def test_what_is_no_key_is_refused(text):
+    with pytest.raises(SpeechseqError, match="is no key"):
+        parse_key(text)
+
+
+@pytest.fixture
+def wayland(monkeypatch, tmp_path):
+    """Plants programs that note how they were called, and no others."""
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("WAYLAND_DISPLAY", "planted")
+
+    def plant(name, status=0):
+        call = f"json.dumps([{name!r}, *sys.argv[1:], sys.stdin.read()])"
+        note = f"print({call}, file=open({str(tmp_path / 'calls')!r}, 'a'), flush=True)"
+        (tmp_path / name).write_text(f"#!{sys.executable}\nimport json, sys\n{note}\nsys.exit({status})")
+        (tmp_path / name).chmod(0o755)
+
+    return plant
+
+
+@posix
+def test_wtype_gets_the_text_as_text(wayland, tmp_path):
+    wayland("wtype")
+    TypedOutput(open_keyboard()).finish("-k Return $(x) é\n")
+    calls = [json.loads(line) for line in (tmp_path / "calls").read_text().splitlines()]
+    assert calls[1:] == [["wtype", "-", "-k Return $(x) é"], ["wtype", "-k", "Return", ""]]
+
+
+@posix
+def test_where_wtype_is_refused_ydotool_is_next(wayland):
+    wayland("wtype", status=1)
+    with pytest.raises(SpeechseqError, match="ydotool"):
+        open_keyboard()
+    wayland("ydotool")
+    wayland("wl-copy")
+    assert "ydotool" in open_keyboard().name
+
+
+@posix
+def test_a_notification_shows_the_state(wayland, tmp_path):
+    wayland("notify-send")
+    Indicator("notification").show(is_listening=True)
+    wait_for(lambda: (tmp_path / "calls").exists() and "Listening" in (tmp_path / "calls").read_text())
