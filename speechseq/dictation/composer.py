@@ -64,7 +64,7 @@ class Composer:
             word, samples, pause = waiting[at]
             if said[at] == LITERAL and (name := find_name(said, at + 1)):
                 self._add_words(waiting[at + 1 : (at := at + 1 + name[1])])
-            elif (name := find_name(said, at)) is None:
+            elif not word.is_english or (name := find_name(said, at)) is None:
                 self._items.append(SpokenItem(word, pause, samples=samples))
                 at += 1
             else:

@@ -29,7 +29,7 @@ class Dictator:
 
     def __init__(self, pipeline: Pipeline, replacements: Replacements) -> None:
         self.settings = settings = pipeline.settings
-        if "hotwords" in pipeline.model.honours:
+        if "hotwords" in pipeline.model.honours and settings.language in (None, "en"):
             bias = BIAS | dict.fromkeys(replacements.phrases, _REPLACEMENT_WEIGHT)
             bias = dict(list(bias.items())[: MOST_HOTWORDS - len(settings.hotwords)])
             pipeline = pipeline.using(settings.changed({"hotwords": bias | dict(settings.hotwords)}))

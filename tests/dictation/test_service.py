@@ -136,6 +136,13 @@ def test_what_is_no_key_is_refused(text):
         parse_key(text)
 
 
+@pytest.mark.parametrize("text", ["d", "shift+d", "Space"])
+def test_a_key_that_the_text_would_press_is_refused(text):
+    with pytest.raises(SpeechseqError, match="itself"):
+        parse_key(text)
+    assert parse_key(f"Control + {text}").modifiers >= {"ctrl"}
+
+
 @pytest.fixture
 def wayland(monkeypatch, tmp_path):
     """Plants programs that note how they were called, and no others."""

@@ -10,6 +10,7 @@ from speechseq.errors import SpeechseqError, cause_of
 
 _MODIFIERS = {"ctrl": "ctrl", "control": "ctrl", "alt": "alt", "option": "alt", "shift": "shift"}
 _MODIFIERS |= dict.fromkeys(("super", "cmd", "command", "win", "meta"), "super")
+_TYPED_KEYS = ("space", "return", "enter", "backspace", "comma", "period")
 _TIMEOUT_S = 60
 
 
@@ -62,7 +63,10 @@ def parse_key(text: str) -> KeyName:
     *modifiers, key = (part.strip().strip("<>") for part in text.split("+"))
     if not key or key.lower() in _MODIFIERS or not all(name.lower() in _MODIFIERS for name in modifiers):
         raise SpeechseqError(f"{text!r} is no key; give one such as F9, pause or ctrl+alt+space")
-    return KeyName(frozenset(_MODIFIERS[name.lower()] for name in modifiers), key)
+    held = frozenset(_MODIFIERS[name.lower()] for name in modifiers)
+    if held <= {"shift"} and (len(key) == 1 or key.lower() in _TYPED_KEYS):
+        raise SpeechseqError(f"dictation types {key!r} itself; add ctrl+, alt+ or super+, or choose F9")
+    return KeyName(held, key)
 
 
 def require_program(name: str, package: str | None = None) -> None:
