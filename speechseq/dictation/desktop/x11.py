@@ -14,7 +14,7 @@ from Xlib import XK, X, display, error
 from speechseq.dictation.desktop.keyboard import Keyboard, KeyHandler, KeyName, require_program, run_program
 from speechseq.errors import SpeechseqError, cause_of
 
-_DELAY_MS = "2"
+_DELAY_MS = "1"
 _LONGEST_TEXT = 500  # characters for one call
 # A window looks up a key when it gets to it, so a key's meaning must outlast the window's backlog.
 _LOAN_S = 1.0
