@@ -2,6 +2,7 @@
 
 python -m benchmarks.dictation marks [VOICE...]    # needs flite and espeak-ng
 python -m benchmarks.dictation latency [SECONDS]
+python -m benchmarks.dictation accuracy
 """
 
 import statistics
@@ -79,7 +80,7 @@ def measure_marks(dictator: Dictator, voices: list[str]) -> None:
                 print(f"  {written[said]!r} for {text!r}")
 
 
-def time_ending(dictator: Dictator, samples: Floats) -> tuple[float, str]:
+def time_ending(dictator: Dictator, samples: Floats) -> float:
     """The wait after the last sample, on a clock that audio arrives by and that only CPU time advances.
 
     So a step that is still running when the key is released counts too.
@@ -91,13 +92,14 @@ def time_ending(dictator: Dictator, samples: Floats) -> tuple[float, str]:
         if clock + time.process_time() < duration:
             dictation.write()
         clock += time.process_time()
-    began, text = time.process_time(), dictation.finish()
-    return clock + time.process_time() - began - duration, text
+    began = time.process_time()
+    dictation.finish()
+    return clock + time.process_time() - began - duration
 
 
 def measure_latency(recognizer: speechseq.Recognizer, dictator: Dictator, longest_s: float) -> None:
     """Read speech, cut off in mid-flow: the worst case, since a pause lets the work catch up."""
-    samples, reference = joined(passages("speech/clean", longest_s))
+    samples, _ = joined(passages("speech/clean", longest_s))
     readings = []
     for start in range(0, 20 * SAMPLE_RATE, 4 * SAMPLE_RATE):
         began = time.process_time()
@@ -106,13 +108,20 @@ def measure_latency(recognizer: speechseq.Recognizer, dictator: Dictator, longes
     print(f"reading 4 s: {(reading := statistics.median(readings)):.2f} s of CPU time")
     ratios = []
     for length in (*(round(s * SAMPLE_RATE) for s in (2, 3.9, 4.1, 5, 6, 7, 8, 9, 10, 15)), len(samples)):
-        wait, text = time_ending(dictator, samples[:length])
-        ratios.append(wait / reading)
+        ratios.append(time_ending(dictator, samples[:length]) / reading)
         print(f"  after {length / SAMPLE_RATE:5.1f} s: {ratios[-1]:.2f} times that")
     print(f"median {statistics.median(ratios):.2f}, worst {max(ratios):.2f}")
-    whole = recognizer.transcribe(samples, sample_rate=SAMPLE_RATE).text
-    print(f"WER of {len(reference.split())} words: {wer([reference], [text]):.2f} dictated,", end=" ")
-    print(f"{wer([reference], [whole]):.2f} as a file")
+
+
+def measure_accuracy(recognizer: speechseq.Recognizer) -> None:
+    """What the short windows and the bias cost on speech that has no spoken marks."""
+    samples, reference = joined(passages("speech/clean", 40) + passages("speech/other", 90))
+    for plain in (True, False):
+        using = recognizer.using(plain=plain)
+        dictated = dictate(Dictator(pipeline_of(using), Replacements({})), samples)
+        whole = using.transcribe(samples, sample_rate=SAMPLE_RATE).text
+        rates = (f"{wer([reference], [text]):.2f}" for text in (dictated, whole))
+        print(f"{plain=}, {len(reference.split())} words: WER", " dictated, ".join(rates), "as a file")
 
 
 def main(what: str, *arguments: str) -> None:
@@ -120,6 +129,8 @@ def main(what: str, *arguments: str) -> None:
     dictator = Dictator(pipeline_of(recognizer), Replacements({}))
     if what == "marks":
         measure_marks(dictator, list(arguments or VOICES))
+    elif what == "accuracy":
+        measure_accuracy(recognizer)
     else:
         measure_latency(recognizer, dictator, float(arguments[0]) if arguments else 60)
 
