@@ -5,6 +5,7 @@ from importlib import util
 from speechseq.errors import SpeechseqError
 
 _MODULES = {
+    "commands": ("hassil", "yaml"),
     "dictate": ("pyperclip",),
     "eval": ("jinja2", "jiwer", "matplotlib", "nltk", "sacrebleu", "scipy", "whisper_normalizer"),
     "lm": ("kenlm",),

@@ -8,6 +8,7 @@ from typing import Unpack
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.sources import Audio, AudioArray, recording_of
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.decoding.grammar.matching import CommandsPath, Grammar, load_grammar
 from speechseq.defaults import Backend, Channels, Device, PauseChoice, Speakers
 from speechseq.errors import SpeechseqError
 from speechseq.languages import best_model_for
@@ -100,6 +101,7 @@ class Recognizer:
         pause: PauseChoice | None = None,
         partials: bool = True,
         activity: bool = False,
+        commands: CommandsPath | Grammar | None = None,
     ) -> Stream:
         """Captions for audio that you feed yourself.
 
@@ -107,9 +109,13 @@ class Recognizer:
         partials: False gives only finals, at a fraction of the cost.
         activity: add `speech_start` and `speech_end` events.
         step: 0.32 s by default. With any of the above it is 0.08 s, and partials still come every 0.32 s.
+        commands: a YAML file of sentence templates. Finals then have `intent` and `slots`.
         """
-        captioner, step = new_captioner(self._pipeline, TurnOptions(pause, partials, activity), step)
-        controls = StreamControls(set_hotwords=captioner.set_hotwords)
+        pipeline = (
+            self._pipeline if commands is None else self._pipeline.with_commands(load_grammar(commands))
+        )
+        captioner, step = new_captioner(pipeline, TurnOptions(pause, partials, activity), step)
+        controls = StreamControls(set_hotwords=captioner.set_hotwords, finals_have_slots=commands is not None)
         return Stream([captioner], self._model.chunking.mel_bands, sample_rate, step, controls)
 
     def listen(
@@ -121,9 +127,11 @@ class Recognizer:
         partials: bool = True,
         activity: bool = False,
         track: int | None = None,
+        commands: CommandsPath | Grammar | None = None,
     ) -> Listening:
         """Captions for a microphone, a recording, or any iterable of blocks at `sample_rate`."""
-        new_stream = partial(self.stream, pause=pause, partials=partials, activity=activity)
+        grammar = None if commands is None else load_grammar(commands)
+        new_stream = partial(self.stream, pause=pause, partials=partials, activity=activity, commands=grammar)
         return Listening(new_stream, source, sample_rate, track, self._pipeline.settings.language)
 
     def _recording(self, audio: Audio, sample_rate: int | None, track: int | None) -> AudioFile | AudioArray:

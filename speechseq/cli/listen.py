@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.text import Text
 from typer import Option
 
-from speechseq.cli.common import options
+from speechseq.cli.common import console, options
 from speechseq.cli.common.recognition import Recognition, with_recognition
 from speechseq.live.events import Commit, Event, Final, Partial
 
@@ -31,20 +31,28 @@ def listen(
     reopen: Annotated[
         bool, Option("--reopen", help="Wait for a microphone that is lost, and go on.")
     ] = False,
+    commands: options.Commands = None,
     *,
     recognition: Recognition,
 ) -> None:
     """Print speech as it is spoken. SIGUSR1 pauses it, and SIGUSR2 resumes."""
     from speechseq.audio.units import SAMPLE_RATE
     from speechseq.cli.common.live_input import choose_source, closing_on_interrupt, pausing_on_signals
+    from speechseq.decoding.grammar.matching import load_grammar
     from speechseq.languages import code_of
     from speechseq.live.endpointing import parse_pause
 
     chosen_pause = parse_pause(pause)
+    grammar = load_grammar(commands) if commands else None
     source = choose_source(mic, file, reopen, track=track, language=code_of(recognition.language))
     with pausing_on_signals() as obey_signals:
         events = recognition.load().listen(
-            source, sample_rate=SAMPLE_RATE, pause=chosen_pause, partials=not no_partials, activity=activity
+            source,
+            sample_rate=SAMPLE_RATE,
+            pause=chosen_pause,
+            partials=not no_partials,
+            activity=activity,
+            commands=grammar,
         )
         obey_signals(events)
         with closing_on_interrupt(source, "Listening"):
@@ -57,7 +65,13 @@ def _print_as_text(events: Iterable[Event]) -> None:
         return
     for event in events:
         if isinstance(event, Final) and event.text:
-            print(event.text)
+            print(describe_final(event))
+
+
+def describe_final(final: Final) -> str:
+    if final.intent is None:
+        return final.text
+    return console.printable(f"{final.text}  -> {final.intent} {json.dumps(final.slots, ensure_ascii=False)}")
 
 
 def print_as_json(events: Iterable[Event]) -> None:
@@ -83,4 +97,4 @@ def show_captions(events: Iterable[Event], terminal: Console) -> None:
             )
             line.update(shown, refresh=True)
             if isinstance(event, Final) and event.text:
-                terminal.print(Text(event.text))
+                terminal.print(Text(describe_final(event)))

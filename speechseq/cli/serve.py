@@ -52,6 +52,7 @@ def serve(
         float | None, Option(min=0, max=1, help="Of the wake phrases.  [default: 0.5]")
     ] = None,
     pronounce: options.Pronounce = None,
+    commands: options.Commands = None,
     light: Annotated[bool, Option("--light", help="Wake phrases by the small network alone.")] = False,
     speaker_count: speakers.Count = None,
     speaker_clips: speakers.Clips = None,
@@ -94,6 +95,7 @@ def serve(
     access = Access(host, api_key and api_key.strip(), hosts, tuple(map(_origin, allow_origin or [])))
     flags = {
         "sensitivity": sensitivity,
+        "commands": commands,
         "light": light or None,
         "pronunciations": options.pairs("--pronounce", pronounce, "="),
     }

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from speechseq.wake.enrolment import Take
 
 _TAKES, _TAKE_SECONDS = 4, 3
+_MOST_SILENT_TAKES = 3
 _MOST_ENROLLED, _MOST_TRAINED = 20, 500
 
 Recordings = Annotated[
@@ -135,8 +136,9 @@ def _record_takes(name: str, mic: str | None) -> list["Take"]:
     import numpy as np
 
     from speechseq.audio.microphone import Microphone
-    from speechseq.wake.enrolment import Take
+    from speechseq.wake.enrolment import Take, is_silent
 
+    silent_in_a_row = 0
     takes: list[Take] = []
     blocks: list[np.ndarray] = []
     with Microphone(mic) as microphone:
@@ -150,8 +152,14 @@ def _record_takes(name: str, mic: str | None) -> list["Take"]:
             if seconds >= _TAKE_SECONDS and (
                 seconds >= 2 * _TAKE_SECONDS or np.ptp(tail) < np.ptp(samples) / 3
             ):
-                takes.append(Take(f"recording {len(takes) + 1}", samples))
-                blocks = []
+                take, blocks = Take(f"recording {len(takes) + 1}", samples), []
+                silent_in_a_row = silent_in_a_row + 1 if is_silent(take) else 0
+                if silent_in_a_row == _MOST_SILENT_TAKES:
+                    raise AudioError("no phrase can be heard; check the microphone with 'speechseq doctor'")
+                if silent_in_a_row:
+                    console.say("Nothing was heard.")
+                else:
+                    takes.append(take)
             if len(takes) == _TAKES:
                 break
     return takes

@@ -12,7 +12,7 @@ from typing import Annotated, TypeVar
 from typer import Argument, Option
 
 from speechseq.cli.common import console, options
-from speechseq.cli.listen import print_as_json
+from speechseq.cli.listen import describe_final, print_as_json
 from speechseq.defaults import DEFAULT_BEAM, DEFAULT_MODEL, Trigger
 from speechseq.errors import SpeechseqError
 from speechseq.live.events import Event, Final, Wake
@@ -35,6 +35,7 @@ def wake(
         bool, Option("--then-transcribe", help="Also give the words that follow the phrase.")
     ] = False,
     pause: options.Pause = None,
+    commands: options.Commands = None,
     run: Annotated[
         str | None,
         Option(
@@ -104,6 +105,7 @@ def wake(
         "light": light or None,
         "then_transcribe": then_transcribe or None,
         "pause": parse_pause(pause),
+        "commands": commands,
         "deaf_during_action": deaf_during_action or None,
         "save_audio": save_audio,
     }
@@ -169,4 +171,4 @@ def _print_plainly(events: Iterable[Event]) -> None:
         if isinstance(event, Wake):
             print(f"{console.printable(event.phrase)}  ({event.start:.2f} s, score {event.score:.2f})")
         elif isinstance(event, Final):
-            print(f"  {event.text or '(no command)'}")
+            print(f"  {describe_final(event) or '(no command)'}")

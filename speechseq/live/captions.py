@@ -1,10 +1,13 @@
 """Captions: the partials, commits and finals of one utterance after another."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from speechseq.audio.chunking import DEFAULT_CHUNKING, MARGIN_FRAMES, Chunk
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, SAMPLE_RATE, frames_in, seconds
+from speechseq.decoding.grammar.matching import CommandMatch, CommandMatcher
 from speechseq.decoding.words import FrameWord
 from speechseq.live.commits import Committer
 from speechseq.live.events import Commit, Event, Final, Partial
@@ -29,7 +32,7 @@ class Captioner:
 
     def __init__(self, pipeline: Pipeline, every: int = 1) -> None:
         self._model = self._next_model = pipeline.model
-        self._post_processor = PostProcessor(pipeline)
+        self._post_processor, self._commands = PostProcessor(pipeline), pipeline.commands
         self._every = every if self._model.streams else REDECODING_FRAMES
         self._caption: Caption | None = None
         self._closed_at = 0
@@ -74,14 +77,22 @@ class Captioner:
             since = max(self._closed_at, timeline.start)
             if len(active := np.flatnonzero(timeline.active(since, end))):
                 start = since + max(int(active[0]) - MARGIN_FRAMES, 0)
-                self._caption = Caption(model, self._post_processor, start)
+                self._caption = Caption(model, self._post_processor, start, self._commands)
         return self._caption
 
 
 class Caption:
     """What has been shown of one utterance."""
 
-    def __init__(self, model: AnyModel, post_processor: PostProcessor, start: int) -> None:
+    def __init__(
+        self,
+        model: AnyModel,
+        post_processor: PostProcessor,
+        start: int,
+        commands: CommandMatcher | None = None,
+    ) -> None:
+        self._commands = commands
+        self._command: CommandMatch | None = None
         self.utterance = Utterance(model, start, post_processor.language)
         self._model, self._post_processor = model, post_processor
         self.since = start  # or the last cut
@@ -119,7 +130,10 @@ class Caption:
         events = self._commit(self._committer.uncommitted(words), timeline)
         goes_on = may_go_on and judge_completeness([word.text.lower() for word in words]) == "unfinished"
         if written := [*self._written, *self._post_processor.flush(goes_on)]:
-            return [*events, _final_of(written, timeline)]
+            final = _final_of(written, timeline)
+            if command := self._command:
+                final = replace(final, intent=command.intent, slots=command.slots)
+            return [*events, final]
         return [Final(timeline.seconds, chunk.start, chunk.end, "", ())] if was_shown else []
 
     def finalise_beginning(self, timeline: Timeline) -> list[Event]:
@@ -144,6 +158,12 @@ class Caption:
 
     def _decode(self, timeline: Timeline, end: int, cut: int | None = None) -> tuple[Chunk, list[FrameWord]]:
         chunk, hypothesis = self.utterance.decode_whole(timeline, end, self._post_processor.language)
+        if cut is not None:
+            self._commands = None  # neither part is a whole sentence
+        if self._commands:
+            first = self._model.ctc("match commands").first_frame_of(chunk)
+            if (command := self._commands.match(self.utterance.encoded, first)) is not None:
+                self._command, hypothesis = command, hypothesis._replace(words=command.words, is_speech=True)
         if not (hypothesis.words and (hypothesis.is_speech or self._committed)):
             return chunk, []
         self._written += self._post_processor.feed(chunk._replace(cut=cut), hypothesis)

@@ -15,6 +15,8 @@ class _Serialisable:
         fields = asdict(self)
         if "words" in fields:
             fields["words"] = [word.to_dict() for word in self.words]
+        if fields.get("slots", {}) is None:
+            del fields["intent"], fields["slots"]
         return fields
 
 
@@ -40,7 +42,10 @@ class Commit(_Serialisable):
 
 @dataclass(frozen=True)
 class Final(_Serialisable):
-    """The best transcript of a finished utterance. It may correct the commits, even to nothing."""
+    """The best transcript of a finished utterance. It may correct the commits, even to nothing.
+
+    With commands, `intent` names the sentence that fits, if one does. Without them `slots` is None too.
+    """
 
     type: Literal["final"] = field(default="final", init=False)
     at: float
@@ -49,6 +54,8 @@ class Final(_Serialisable):
     text: str
     words: tuple[Word, ...]
     utterance: int = 1
+    intent: str | None = None
+    slots: dict[str, Any] | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)

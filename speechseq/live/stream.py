@@ -38,6 +38,7 @@ class StreamControls:
     pause: Pause = field(default_factory=Pause)
     forgets_at_pause: bool = False  # as a wake detector does; captions finish their utterance
     finals_are_commands: bool = False
+    finals_have_slots: bool = False
     set_hotwords: Callable[[Hotwords], None] | None = None
     tap: Callable[[Floats], None] | None = None  # gets the samples of each step
     pauses_seen: int = 0
@@ -124,6 +125,8 @@ class Stream:
     def _numbered(self, events: list[Event]) -> list[Event]:
         numbered: list[Event] = []
         for event in events:
+            if event.type == "final" and self._controls.finals_have_slots and event.slots is None:
+                event = replace(event, slots={})
             numbered.append(event if event.type == "wake" else replace(event, utterance=self._utterance))
             self._utterance += event.type == "final"
         return numbered

@@ -1,5 +1,8 @@
 """One utterance, from its first sound to its endpoint: a caption, or the command after a wake phrase."""
 
+from typing import Any
+
+from speechseq.arrays import Floats
 from speechseq.audio.chunking import MARGIN_FRAMES, Chunk, chunk_of
 from speechseq.audio.timeline import Timeline
 from speechseq.decoding.words import FrameWord
@@ -20,6 +23,7 @@ class Utterance:
     def __init__(self, model: AnyModel, start: int, language: str | None = None) -> None:
         self.start = start
         self.last_word_end: int | None = None
+        self.encoded: Any = None  # by the last `decode_whole`
         self._model, self._language = model, language
         self._decoder = model.streaming_decoder(start) if model.streams else None
         self._noise_until: int | None = None
@@ -65,11 +69,13 @@ class Utterance:
         key = self.start, end, language, self._model
         if self._decoded is None or self._decoded[0] != key:
             chunk = chunk_of(timeline, self.start, end)
-            self._decoded = (
-                key,
-                (chunk, self._model.decode(chunk, self._model.encode(chunk), language=language)),
-            )
+            self.encoded = self._model.encode(chunk)
+            self._decoded = key, (chunk, self._model.decode(chunk, self.encoded, language=language))
         return self._decoded[1]
+
+    def stepped_outputs(self) -> tuple[int, Floats] | None:
+        """After a step: the first frame, and the encoder's outputs from there. Only if the model streams."""
+        return self._decoder.outputs() if self._decoder else None
 
     def wait_for_words_after(self, frame: int) -> None:
         self._noise_until, self.last_word_end = frame, None

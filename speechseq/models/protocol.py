@@ -67,6 +67,9 @@ class StreamingDecoder(Protocol):
         that will be if this step agrees with the one before. From `last` on, the words must still be given.
         """
 
+    def outputs(self) -> tuple[int, Floats]:
+        """The first frame, and the encoder's outputs from there to the last step's end."""
+
     def forget_before(self, frame: int) -> None: ...
 
     def use(self, model: Any) -> None:

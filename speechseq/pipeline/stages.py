@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from speechseq.audio.chunking import Chunk
 from speechseq.audio.units import frames_in, seconds
+from speechseq.decoding.grammar.matching import CommandMatcher, Grammar
 from speechseq.decoding.marks import bare
 from speechseq.decoding.words import FrameWord
 from speechseq.languages import UNDETERMINED
@@ -33,6 +34,7 @@ class Pipeline:
     model: AnyModel
     punctuation: PunctuationModel = field(default_factory=PunctuationModel)
     speaker_models: SpeakerModels = field(default_factory=SpeakerModels)
+    commands: CommandMatcher | None = None  # for a stream's finals
 
     @property
     def settings(self) -> Settings:
@@ -48,6 +50,12 @@ class Pipeline:
 
     def using(self, settings: Settings) -> "Pipeline":
         return replace(self, model=self.model.using(settings))
+
+    def with_commands(self, grammar: Grammar) -> "Pipeline":
+        """The rule that rejects other speech holds for the models that verify wake phrases."""
+        if not self.model.verifies_phrases or (model := self.model.ctc("match commands")) is not self.model:
+            raise self.model.refusal("match commands")
+        return replace(self, commands=CommandMatcher(grammar, model.vocabulary))
 
     def stages(self) -> list[Stage]:
         """In order, and new for each recording or stream."""

@@ -11,6 +11,7 @@ from typing import Self, Unpack
 import numpy as np
 
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.decoding.grammar.matching import Grammar, load_grammar
 from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import SpeechseqError
 from speechseq.recognizer import Recognizer, model_of, pipeline_of
@@ -31,12 +32,14 @@ class Models:
     phrases: tuple[str, ...] = ()
     # Checks the phrases that clients type. Without it the small network decides alone.
     second_stage: Recognizer | None = None
+    commands: Grammar | None = None  # for the finals of Wyoming and of our own WebSocket
 
     @classmethod
     def load(
         cls, load_served: Callable[[], Recognizer], load_ctc: Callable[[], Recognizer], wake: DaemonSettings
     ) -> Self:
         """Mistakes in `wake` are found before anything is loaded."""
+        commands = load_grammar(wake.commands) if wake.commands else None
         served = cache(load_served)
         checkers: list[Recognizer] = []
 
@@ -44,12 +47,13 @@ class Models:
             checkers.append(served() if model_of(served()).verifies_phrases else load_ctc())
             return checkers[0]
 
-        if any(rule.run or rule.webhook for rule in wake.rules):
+        if wake.intents or any(rule.run or rule.webhook for rule in wake.rules):
             _log.warning("The server only reports wake phrases; 'run' and 'webhook' are for speechseq wake")
         rules = tuple(Rule(rule.text, rule.detector, rule.sensitivity) for rule in wake.rules)
         listening = DaemonSettings(rules, wake.pronunciations, light=wake.light)
         daemon = Daemon(listening, checker, quiet_commands=True) if rules else None
         models = cls(served(), daemon.detector, tuple(daemon.rules)) if daemon else cls(served())
+        models = replace(models, commands=commands)
         if wake.light or not (checkers or model_of(served()).verifies_phrases):
             return models
         return replace(models, second_stage=checkers[0] if checkers else served())
@@ -93,7 +97,7 @@ class Models:
 
     def warm_up(self) -> None:
         """The first call to a network is slow, and no client should be the one to make it."""
-        stream = self.recognizer.stream()
+        stream = self.recognizer.stream(commands=self.commands)
         stream.feed(np.random.default_rng(0).standard_normal(SAMPLE_RATE // 2, np.float32) / 100)
         stream.finish()
         if pool := model_of(self.recognizer).pool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from speechseq.audio.units import SAMPLE_RATE, frames_in
+from speechseq.decoding.grammar.matching import CommandMatcher, CommandsPath, Grammar, load_grammar
 from speechseq.defaults import DEFAULT_SENSITIVITY, DEFAULT_STEP, DEFAULT_WAKE_STEP, PauseChoice
 from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
@@ -37,6 +38,7 @@ class WakeDetector:
     pause: the seconds of silence that end those words, or "auto".
     detectors: files from `wake-train` or `wake-enroll`. Each replaces a typed phrase of its name.
     pronunciations: for words that are not said as they are spelt: phonemes, or other words.
+    commands: a YAML file of sentence templates. It implies `then_transcribe`, and adds `intent` and `slots`.
     """
 
     def __init__(
@@ -50,7 +52,10 @@ class WakeDetector:
         pause: PauseChoice | None = None,
         detectors: Paths = (),
         pronunciations: Mapping[str, str] | None = None,
+        commands: CommandsPath | Grammar | None = None,
     ) -> None:
+        grammar = None if commands is None else load_grammar(commands)
+        then_transcribe = then_transcribe or grammar is not None
         if pause is not None and not then_transcribe:
             raise SpeechseqError("pause ends the command after a phrase, so it needs then_transcribe")
         self._command_pause = None if pause is None else check_pause(pause)
@@ -62,6 +67,9 @@ class WakeDetector:
             recognizer = load(plain=True)
         self._pipeline = pipeline_of(recognizer) if recognizer else None
         self._verifier = SecondStage(verifier_of(self._pipeline.model), chosen) if self._pipeline else None
+        self._matcher = (
+            CommandMatcher(grammar, self._verifier.model.vocabulary) if grammar and self._verifier else None
+        )
         self._light, self._then_transcribe = light, then_transcribe
         self._pause = Pause()
 
@@ -70,10 +78,15 @@ class WakeDetector:
     ) -> Stream:
         """For audio that you feed yourself. With `captions`, their events come too, on the same clock."""
         verifier = self._verifier if self._then_transcribe else None
-        commands = Commands(verifier, self._command_pause) if verifier else None
+        commands = Commands(verifier, self._command_pause, self._matcher) if verifier else None
         second_stage = None if self._light else self._verifier
         listeners: list[Listener] = [Spotter(self._sensitivities, second_stage, commands, self._pause)]
-        controls = StreamControls(self._pause, forgets_at_pause=True, finals_are_commands=bool(commands))
+        controls = StreamControls(
+            self._pause,
+            forgets_at_pause=True,
+            finals_are_commands=bool(commands),
+            finals_have_slots=bool(self._matcher),
+        )
         if captions:
             if self._pipeline is None:
                 raise SpeechseqError("captions need a recognizer; give one to the WakeDetector")

@@ -25,6 +25,7 @@ from speechseq.wake.first_stage import BANDS, heard_in
 from speechseq.wake.phrases import MOST_LETTERS, Phrase, typed_phrase, words_of
 from speechseq.wake.second_stage import excerpt_of
 
+_FEWEST_SOUNDS = 2
 FEWEST_RECORDINGS = 3
 LONGEST_RECORDING_SECONDS = 15
 _MOST_LEARNT = 3  # of pronunciations, and of spellings
@@ -69,12 +70,17 @@ def enrolled(
     return Phrase(name, tuple(sounds), tuple(dict.fromkeys([*typed.spellings, *spellings])))
 
 
+def is_silent(take: Take) -> bool:
+    """Whether enrolment would find no phrase in it."""
+    return len(_best_sounds(_phonemes_in(next(iter(_in_hiss(take, BANDS)))))[0]) < _FEWEST_SOUNDS
+
+
 def learnt_sounds(takes: Sequence[Take], typed: Sequence[Sounds]) -> list[Sounds]:
     """`typed`, and then what fits the recordings better."""
     heard = [[_phonemes_in(timeline) for timeline in _in_hiss(take, BANDS)] for take in takes]
     guesses = [[_best_sounds(log_probs) for log_probs in versions] for versions in heard]
     for take, (clean, *_) in zip(takes, guesses, strict=True):
-        if len(clean[0]) < 2:
+        if len(clean[0]) < _FEWEST_SOUNDS:
             raise AudioError(f"no phrase can be heard in {take.name}; record it again")
     usual = float(np.median([len(clean[0]) for clean, *_ in guesses]))
     # A part of the phrase fits every recording, and much else besides.

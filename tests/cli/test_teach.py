@@ -2,12 +2,15 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import pytest
 
 from benchmarks.corpus import write_wav
-from speechseq import WakeDetector
-from tests.support import WAKE, WEATHER, events_of, hiss, json_lines, run, silence, started
+from speechseq import AudioError, WakeDetector
+from speechseq.cli import teach
+from tests.support import RATE, WAKE, WEATHER, events_of, hiss, json_lines, run, silence, sound, started
 
 pytestmark = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="espeak-ng is not installed")
 
@@ -66,3 +69,18 @@ def test_a_trained_detector_is_one_file_that_wake_loads(tmp_path):
     for clip, count in ((WAKE, 1), (WEATHER, 0)):
         heard = run("wake", "--detector", tmp_path / "hey-computer.onnx", "--json", "--input", clip)
         assert (len(json_lines(heard.stdout)), heard.returncode) == (count, 0)
+
+
+def test_a_silent_take_is_asked_for_again_at_once(monkeypatch, capsys):
+    def record(*takes):
+        blocks = [np.pad(take, (0, 6 * RATE - len(take))) for take in takes]
+        microphone = mock.MagicMock(sample_rate=RATE)
+        microphone.__enter__.return_value, microphone.__iter__.return_value = microphone, blocks
+        monkeypatch.setattr("speechseq.audio.microphone.Microphone", lambda _: microphone)
+        return teach._record_takes("name", None)
+
+    word = sound(WAKE)[2 * RATE : 3 * RATE]
+    assert all(take.samples.any() for take in record(word, silence(1), word, word, word))
+    assert capsys.readouterr().err.count("(2 of 4)") == 2
+    with pytest.raises(AudioError, match="check the microphone"):
+        record(*[silence(1)] * 3)

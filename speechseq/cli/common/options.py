@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -30,6 +31,10 @@ Pause = Annotated[
     Option(metavar="SECONDS|auto", help="The silence that ends an utterance: 0.2 to 10, or by the words."),
 ]
 Track = Annotated[int | None, Option(min=1, metavar="N", help="Read this audio track of a file, from 1.")]
+Commands = Annotated[
+    Path | None,
+    Option(metavar="FILE.yaml", help="Sentence templates in Home Assistant's format, for intents and slots."),
+]
 Force = Annotated[bool, Option("--force", help="Replace files without keeping a backup.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON event a line.")]
 Pronounce = Annotated[

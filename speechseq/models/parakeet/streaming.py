@@ -42,6 +42,7 @@ class CacheAwareDecoder:
         self._search = model.new_search(start)
         self._searched: list[Floats] = []
         self._proposed: _Freeze | None = None
+        self._unfrozen: list[Floats] = []
 
     def decode(
         self, timeline: Timeline, last: FrameWord | None, next_last: FrameWord | None
@@ -64,9 +65,13 @@ class CacheAwareDecoder:
         features = self._normalise(np.pad(power, ((max(hops - len(power), 0), 0), (0, 0))))[-hops:]
         log_probs, state = self._encoder.step(features, self._state, advance)
         self._proposed = _Freeze(log_probs[:advance], state, end)
+        self._unfrozen = [log_probs]
         guess = self._search.fork()
         guess.feed(log_probs)
         return self._model.best_words(guess)
+
+    def outputs(self) -> tuple[int, Floats]:
+        return self._frozen - sum(map(len, self._searched)), np.concatenate(self._searched + self._unfrozen)
 
     def _advance(self, anchor: FrameWord | None, edge: int) -> int:
         wanted = min(

@@ -78,6 +78,7 @@ class EventsEndpoint(SocketEndpoint):
             pause=parse_pause(query.get("pause")),
             partials=_switch(query, "partials", True),
             activity=_switch(query, "activity", False),
+            commands=self.models.commands,
         )
         return captions, wakes
 

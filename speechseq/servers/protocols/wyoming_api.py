@@ -172,7 +172,8 @@ class Connection:
             raise Refusal("language must be a text, as en")
         names = texts_in(request, "transcript_names") + texts_in(request, "transcript_terms")
         expected = self._models.usable(names)
-        return self._models.recognizer_for(expected, language=language, plain=self._plain).stream()
+        recognizer = self._models.recognizer_for(expected, language=language, plain=self._plain)
+        return recognizer.stream(commands=self._models.commands)
 
     async def _detect(self, request: Event, first: Event) -> Event | None:
         if (detector := self._models.detector) is None:

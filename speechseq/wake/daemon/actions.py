@@ -45,6 +45,7 @@ class Command:
     def perform(self, payload: Payload) -> None:
         text = json.dumps(payload)
         variables = {f"SPEECHSEQ_{name.upper()}": str(payload.get(name, "")) for name in _VARIABLES}
+        variables |= _describe_command(payload)
         with self._lock:
             if self._is_closed:
                 return
@@ -75,6 +76,16 @@ class Command:
         with self._lock:
             self._is_closed = True
             return list(self._running)
+
+
+def _describe_command(payload: Payload) -> dict[str, str]:
+    if "slots" not in payload:
+        return {}
+    variables = {"INTENT": payload["intent"] or "", "SLOTS": json.dumps(payload["slots"])}
+    for name, value in payload["slots"].items():
+        text = value if isinstance(value, str) else json.dumps(value)
+        variables[f"SLOT_{re.sub('[^A-Z0-9]', '_', name.upper())}"] = text
+    return {f"SPEECHSEQ_{name}": text.replace("\0", "") for name, text in variables.items()}
 
 
 def end_processes(processes: Sequence[Process], grace_seconds: float = _KILL_AFTER_SECONDS) -> None:

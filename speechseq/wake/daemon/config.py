@@ -40,6 +40,8 @@ class DaemonSettings:
     deaf_during_action: bool = False
     save_audio: Path | None = None
     pause: PauseChoice | None = None
+    commands: Path | None = None
+    intents: Mapping[str, Rule] = field(default_factory=dict)  # of which only the action counts
 
 
 def settings_of(
@@ -55,6 +57,13 @@ def settings_of(
         except SpeechseqError as error:
             raise SpeechseqError(f"{path}: 'text' of phrase {number} cannot be used: {error}") from error
     top = _overlaid(top, {**flags, "pronunciations": pronunciations})
+    if "commands" in top:
+        top["then_transcribe"] = True
+    elif "intents" in top:
+        raise SpeechseqError(f"{path}: [[intent]] needs a file of sentences; give 'commands' or --commands")
+    if "intents" in top:
+        inherited = {"timeout": top.get("timeout")}
+        top["intents"] = {name: Rule(**inherited | table) for name, table in top["intents"].items()}
     default = {key: top.pop(key) for key in _ACTION_KEYS if key in top}
     tables += [{"text": text} for text in texts] + [{"detector": detector} for detector in detectors]
     rules = [Rule(**_overlaid(default, table)) for table in tables]
@@ -78,6 +87,10 @@ def _overlaid(general: dict[str, Any], particular: dict[str, Any]) -> dict[str, 
 def _read(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     keys = read_toml(path, FORMAT_VERSION, largest_megabytes=1)
     top = _TOP.validate(keys, path.parent, lambda key: f"{path}: {key!r}")
+    for number, table in enumerate(top.pop("intent", []), 1):
+        intent = _read_intent(table, number, path)
+        if top.setdefault("intents", {}).setdefault(name := intent.pop("name"), intent) is not intent:
+            raise SpeechseqError(f"{path}: the intent {name!r} is given twice")
     return top, [_read_phrase(table, number, path) for number, table in enumerate(top.pop("phrase", []), 1)]
 
 
@@ -86,6 +99,15 @@ def _read_phrase(table: dict[str, Any], number: int, path: Path) -> dict[str, An
     if ("text" in phrase) == ("detector" in phrase):
         raise SpeechseqError(f"{path}: phrase {number} needs either 'text' or 'detector'")
     return phrase
+
+
+def _read_intent(table: dict[str, Any], number: int, path: Path) -> dict[str, Any]:
+    intent = _INTENT.validate(table, path.parent, lambda key: f"{path}: {key!r} of intent {number}")
+    if "name" not in intent or not ("run" in intent or "webhook" in intent):
+        raise SpeechseqError(f"{path}: intent {number} needs a 'name', and 'run' or 'webhook'")
+    if "headers" in intent and "webhook" not in intent:
+        raise SpeechseqError(f"{path}: intent {number} has 'headers' but no 'webhook' to send them to")
+    return intent
 
 
 def _check_texts(table: dict[str, Any]) -> dict[str, str]:
@@ -124,6 +146,10 @@ _TOP_KEYS: dict[str, Any] = {
     "phrase": Annotated[
         list[dict[str, Any]], Meta(description="written as [[phrase]], on a line of its own")
     ],
+    "intent": Annotated[
+        list[dict[str, Any]], Meta(description="written as [[intent]], on a line of its own")
+    ],
+    "commands": Annotated[_Text, Path],
     "pronunciations": Annotated[_Texts, _check_pronunciations],
     "mic": Annotated[
         int | Annotated[str, Meta(pattern=_NOT_BLANK)], Meta(description="a number, or a name in quotes"), str
@@ -141,10 +167,16 @@ _TOP_KEYS: dict[str, Any] = {
 _TOP = Schema(
     _TOP_KEYS, misplaced=dict.fromkeys(_PHRASE_KEYS, "belongs under a [[phrase]]"), may_hold_secrets=True
 )
+_INTENT = Schema(
+    {"name": _Text} | {key: _ACTION_KEYS[key] for key in ("run", "webhook", "headers", "timeout")},
+    misplaced={"commands": "belongs at the top of the file, before the first [[intent]]"},
+    may_hold_secrets=True,
+)
 _PHRASE = Schema(
     _PHRASE_KEYS,
     misplaced=dict.fromkeys(
-        {"version", *_TOP_KEYS} - {"phrase"}, "belongs at the top of the file, before the first [[phrase]]"
+        {"version", *_TOP_KEYS} - {"phrase", "intent"},
+        "belongs at the top of the file, before the first [[phrase]]",
     ),
     may_hold_secrets=True,
 )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.decoding.grammar.matching import load_grammar
 from speechseq.errors import SpeechseqError
 from speechseq.live.events import Event, Wake
 from speechseq.live.listening import Listening, Source
@@ -36,6 +37,15 @@ class Daemon:
         by_letters = _by_letters(settings.rules)
         self.rules = {phrase.text: by_letters[letters_of(phrase.text)] for phrase in phrases}
         self._workers = {text: _workers_of(rule, quiet_commands) for text, rule in self.rules.items()}
+        grammar = load_grammar(settings.commands) if settings.commands else None
+        if grammar and (unknown := settings.intents.keys() - grammar.intents):
+            raise SpeechseqError(
+                f"there is an action for the intent {min(unknown)!r}, "
+                f"but {settings.commands} has only {', '.join(grammar.intents)}"
+            )
+        self._intent_workers = {
+            name: _workers_of(rule, quiet_commands) for name, rule in settings.intents.items()
+        }
         self._saver = ClipSaver(settings.save_audio) if settings.save_audio else None
         self.detector = WakeDetector(
             texts,
@@ -48,6 +58,7 @@ class Daemon:
             pause=settings.pause,
             detectors=files,
             pronunciations=settings.pronunciations,
+            commands=grammar,
         )
         self._deafness = Deafness(self.detector.pause, self.detector.resume)
         for text, rule in self.rules.items():
@@ -67,12 +78,15 @@ class Daemon:
             if event.type == "final" and is_stopped():  # it may be half a command
                 continue
             usual = "final" if self._settings.then_transcribe else "wake"
-            if (self.rules[phrase].on or usual) in (event.type, "both"):
-                self._act(phrase, {**event.to_dict(), "phrase": phrase})
+            payload = {**event.to_dict(), "phrase": phrase}
+            if event.type == "final" and event.intent in self._intent_workers:
+                self._act(self._settings.intents[event.intent], self._intent_workers[event.intent], payload)
+            elif (self.rules[phrase].on or usual) in (event.type, "both"):
+                self._act(self.rules[phrase], self._workers[phrase], payload)
 
     def wait_for_actions(self, is_stopped: Callable[[], bool]) -> None:
         """However long they take; but once we are told to stop, they get a moment and are then ended."""
-        workers, deadline = list(chain(*self._workers.values())), float("inf")
+        workers, deadline = self._all_workers(), float("inf")
         while (busy := [worker for worker in workers if worker.is_busy]) and time.monotonic() < deadline:
             if is_stopped():
                 deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
@@ -86,12 +100,15 @@ class Daemon:
         end_processes(self._close_workers(), grace_seconds=0)
 
     def _close_workers(self) -> list[Process]:
-        return [process for worker in chain(*self._workers.values()) for process in worker.close()]
+        return [process for worker in self._all_workers() for process in worker.close()]
 
-    def _act(self, phrase: str, payload: Payload) -> None:
-        for worker in self._workers[phrase]:
+    def _all_workers(self) -> list[Worker]:
+        return list(chain(*self._workers.values(), *self._intent_workers.values()))
+
+    def _act(self, rule: Rule, workers: list[Worker], payload: Payload) -> None:
+        for worker in workers:
             if self._settings.deaf_during_action:
-                worker.submit(payload, self._deafness.hold(worker.action, self.rules[phrase].timeout))
+                worker.submit(payload, self._deafness.hold(worker.action, rule.timeout))
             else:
                 worker.submit(payload, lambda: None)
 

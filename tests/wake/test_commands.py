@@ -1,0 +1,88 @@
+import json
+import sys
+
+import numpy as np
+import pytest
+from wyoming.asr import Transcribe
+
+from speechseq import SpeechseqError, WakeDetector
+from speechseq.live.events import Final
+from speechseq.wake.daemon.config import settings_of
+from speechseq.wake.daemon.daemon import Daemon
+from tests.servers.serving import Served, spoken
+from tests.support import RATE, ROOT, WAKE, WEATHER, events_of, hiss, of_type, sound
+
+HOME = ROOT / "streaming" / "commands.yaml"
+LIGHTS = ("SwitchLights", {"state": "on", "room": "kitchen"})
+PHRASE, COMMAND = np.split(sound(WAKE), [round(1.85 * RATE), round(2.8 * RATE)])[1:]
+
+
+def settings_in(folder, text):
+    (folder / "home.yaml").write_bytes(HOME.read_bytes())
+    (path := folder / "wake.toml").write_text(text)
+    return settings_of(path, {}, ["hey computer"], [])
+
+
+def test_only_those_who_ask_for_commands_get_their_fields():
+    assert {"intent", "slots"}.isdisjoint(Final(1, 0, 1, "", ()).to_dict())
+    assert Final(1, 0, 1, "", (), slots={}).to_dict()["intent"] is None
+
+
+def test_a_whole_command_ends_while_talk_goes_on(recognizer):
+    stream = WakeDetector("hey computer", recognizer=recognizer, commands=HOME).stream()
+    said = sound(PHRASE, COMMAND)
+    talk = sound(hiss(2), WEATHER) / 4
+    talk[: len(said)] += said
+    _, final = stream.feed(talk)
+    assert (final.intent, final.slots) == LIGHTS
+    assert final.text in ("turn on the kitchen lights", "turn on the kitchen light")  # the file has both
+    assert final.at < len(said) / RATE + 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the actions are for a POSIX shell")
+def test_an_intent_has_its_own_action_and_other_speech_gets_the_phrases(recognizer, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    toml = """commands = "home.yaml"
+    run = "cat >> other"
+    [[intent]]
+    name = "SwitchLights"
+    run = 'echo "$SPEECHSEQ_INTENT $SPEECHSEQ_SLOT_ROOM $SPEECHSEQ_SLOTS" > lights'
+    """
+    daemon = Daemon(settings_in(tmp_path, toml), lambda: recognizer, True)
+    list(daemon.events([sound(PHRASE, COMMAND, hiss(1), PHRASE, sound(WEATHER)[: 2 * RATE])], lambda: False))
+    daemon.wait_for_actions(lambda: False)
+    assert (tmp_path / "lights").read_text() == f"SwitchLights kitchen {json.dumps(LIGHTS[1])}\n"
+    other = json.loads((tmp_path / "other").read_text())
+    assert (other["intent"], other["slots"]) == (None, {})
+    assert other["text"].startswith("tomorrow will be cold")
+
+
+@pytest.mark.parametrize(
+    ("toml", "message"),
+    [
+        ("[[intent]]\nname = 'Stop'\nrun = 'a'", "needs a file of sentences"),
+        ("commands = 'home.yaml'\n[[intent]]\nname = 'Stop'", "intent 1 needs a 'name', and 'run'"),
+        ("commands = 'home.yaml'\n[[intent]]\nname = 'Halt'\nrun = 'a'", "'Halt', but .* has only Switch"),
+        ("commands = 'home.yaml'\n" + "[[intent]]\nname = 'Stop'\nrun = 'a'\n" * 2, "'Stop' is given twice"),
+        ("commands = 'gone.yaml'", "gone.yaml: it cannot be read"),
+    ],
+)
+def test_mistakes_are_found_before_a_model_is_loaded(tmp_path, toml, message):
+    with pytest.raises(SpeechseqError, match=message):
+        Daemon(settings_in(tmp_path, toml), None, True)
+
+
+def test_captions_with_commands(recognizer):
+    stream = recognizer.stream(partials=False, commands=HOME)
+    first, second = of_type(events_of(stream, COMMAND, hiss(2), WEATHER), "final")
+    assert [(first.intent, first.slots), (second.intent, second.slots)] == [LIGHTS, (None, {})]
+    assert second.text.lower().startswith("tomorrow will be cold")
+
+
+def test_on_wyoming_the_sentence_is_the_transcript(recognizer, tmp_path):
+    (path := tmp_path / "c.yaml").write_text(
+        "intents: {On: {data: [{sentences: [turn on the Kitchen-Lights]}]}}"
+    )
+    with Served(recognizer, phrases=settings_of(None, {"commands": path}, [], [])) as served:
+        replies = served.wyoming(Transcribe(), *spoken(COMMAND), until="transcript")
+    assert replies[-1].data["text"] == "turn on the kitchen-lights"
