@@ -168,6 +168,12 @@ def test_a_voice_that_drifts_between_sittings_is_one_speaker_where_two_in_talk_a
     assert len(set(label(plant_embeddings([0, 0, 1, 1] * 15, [3] * 60, likeness=0.7)[0]))) == 2
 
 
+@pytest.mark.parametrize(("stretches", "odd", "count"), [(20, 2, 2), (500, 2, 1), (500, 6, 2)])
+def test_a_few_odd_seconds_are_a_speaker_only_in_a_short_recording(stretches, odd, count):
+    people = [0] * (stretches - odd) + [1] * odd
+    assert len(set(label(plant_embeddings(people, [3.5] * (stretches - odd) + [3] * odd, 0.1)[0]))) == count
+
+
 def test_clustering_three_hours_needs_no_matrix_of_every_pair():
     random = np.random.default_rng(0)
     embeddings, _ = plant_embeddings(random.integers(4, size=4000), random.uniform(1, 4, 4000))

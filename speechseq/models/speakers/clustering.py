@@ -18,7 +18,8 @@ Labels = NDArray[np.intp]
 # With this much speech, an embedding is half noise.
 _HALF_NOISE_SECONDS = 1.0
 _SHORTEST_MEMBER_SECONDS = 0.4
-_SHORTEST_SPEAKER_SECONDS = 1.5
+# A speaker needs this share of all the speech, kept within these bounds.
+_LEAST_SHARE, _LEAST_SECONDS_BOUNDS = 0.004, (1.5, 15.0)
 # Clusters as alike as this are joined whatever their size, which leaves the small ones something to join.
 _SURELY_SAME = 0.95
 _THRESHOLD = 0.76
@@ -77,6 +78,7 @@ def cluster(embeddings: Embeddings, links: Links, speakers: int | None) -> Gener
 class _Clusters:
     def __init__(self, embeddings: Embeddings, links: Links, labels: Labels) -> None:
         sums, self._seconds = embeddings.sum_by(labels)
+        self._least_seconds = np.clip(_LEAST_SHARE * embeddings.seconds.sum(), *_LEAST_SECONDS_BOUNDS)
         self.labels = np.arange(len(sums))  # the cluster that each of the first ones is now in
         members = labels >= 0
         seconds = embeddings.seconds[members]
@@ -105,9 +107,7 @@ class _Clusters:
         """Joins the cluster with the least claim to be a speaker to its nearest, until all have one."""
         while len(self._seconds) > fewest:
             similarity = self._compare()
-            scores = (
-                similarity.max(axis=1) + doubt / self._seconds + (self._seconds < _SHORTEST_SPEAKER_SECONDS)
-            )
+            scores = similarity.max(axis=1) + doubt / self._seconds + (self._seconds < self._least_seconds)
             weakest = int(scores.argmax())
             if scores[weakest] < _THRESHOLD and not forced:
                 return
