@@ -43,7 +43,7 @@ QUICK = [
     words
     for words in COMMANDS
     if (words[0] in ("transcribe", "align") or "--input" in words)
-    and not {"-", "--model", "--ray", "--lm"} & set(words)
+    and not {"-", "--model", "--ray", "--lm", "--speakers", "--speaker"} & set(words)
 ]
 
 
