@@ -26,7 +26,7 @@ from speechseq.audio.units import FRAME, HOP, SAMPLE_RATE, frames_in, seconds
 from speechseq.defaults import PauseChoice
 from speechseq.live.activity import SpeechTracker
 from speechseq.live.endpointing import Endpointer
-from speechseq.live.utterance import Utterance
+from speechseq.live.utterance import LiveUtterance
 
 PAUSES: tuple[PauseChoice, ...] = (0.4, 0.6, 0.8, 1.0, 1.5, 2.0, "auto")
 _LONGEST_HESITATION_S = 3.0  # a speaker who is silent for longer has given up the turn
@@ -91,14 +91,14 @@ def measure_activity() -> None:
 
 
 def record_words(calls: list[dict[str, Any]]) -> dict[str, Steps]:
-    recognizer, step, recorded = speechseq.load(plain=True), Utterance.step, dict[str, Steps]()
+    recognizer, step, recorded = speechseq.load(plain=True), LiveUtterance.step, dict[str, Steps]()
 
-    def recording_step(utterance: Utterance, timeline: Timeline, *others: Any) -> Any:
+    def recording_step(utterance: LiveUtterance, timeline: Timeline, *others: Any) -> Any:
         words = step(utterance, timeline, *others)
         recorded.setdefault(name, []).append((timeline.end, [(word.text, word.end) for word in words[-4:]]))
         return words
 
-    with patch.object(Utterance, "step", recording_step):
+    with patch.object(LiveUtterance, "step", recording_step):
         for name in (call["audio"] for call in calls):
             recognizer.stream().feed(decode(DATA / "speech/conversations" / name))
     return recorded

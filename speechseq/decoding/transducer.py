@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from speechseq.arrays import Floats
+from speechseq.decoding.biasing.hotwords import BETWEEN_WORDS, Hotwords, Matches
 from speechseq.decoding.ctc import Spike, TokenHypothesis
-from speechseq.decoding.hotwords import BETWEEN_WORDS, Hotwords, Matches
 from speechseq.decoding.vocabulary import Vocabulary
 
 _MOST_TOKENS_IN_A_FRAME = 10

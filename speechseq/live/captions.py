@@ -11,7 +11,7 @@ from speechseq.decoding.grammar.matching import CommandMatch, CommandMatcher
 from speechseq.decoding.words import FrameWord
 from speechseq.live.commits import Committer
 from speechseq.live.events import Commit, Event, Final, Partial
-from speechseq.live.utterance import REDECODING_FRAMES, Utterance
+from speechseq.live.utterance import REDECODING_FRAMES, LiveUtterance
 from speechseq.models.protocol import AnyModel
 from speechseq.models.speech import is_speech
 from speechseq.pipeline.seams import FRAMES_AFTER
@@ -93,7 +93,7 @@ class Caption:
     ) -> None:
         self._commands = commands
         self._command: CommandMatch | None = None
-        self.utterance = Utterance(model, start, post_processor.language)
+        self.utterance = LiveUtterance(model, start, post_processor.language)
         self._model, self._post_processor = model, post_processor
         self.since = start  # or the last cut
         self._written: list[Word] = []  # for the next final

@@ -17,7 +17,7 @@ _PAUSE_IN_NOISE_FRAMES = 25  # clapping or music must not keep an utterance open
 REDECODING_FRAMES = 12
 
 
-class Utterance:
+class LiveUtterance:
     """It waits for a word, follows the words, and ends at a pause after the last."""
 
     def __init__(self, model: AnyModel, start: int, language: str | None = None) -> None:

@@ -7,9 +7,9 @@ from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk
 from speechseq.audio.units import seconds
 from speechseq.decoding.beam_search import BeamSearch
-from speechseq.decoding.biasing import NARROWEST_BEAM, Bias
+from speechseq.decoding.biasing.language_model import open_language_model
+from speechseq.decoding.biasing.scorer import NARROWEST_BEAM, Bias
 from speechseq.decoding.ctc import GreedySearch, Search
-from speechseq.decoding.language_model import open_language_model
 from speechseq.decoding.likelihood import text_log_prob
 from speechseq.defaults import DEFAULT_BEAM
 from speechseq.models.inspection import Guide, Peak

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from speechseq.decoding.language_model import open_language_model
+from speechseq.decoding.biasing.language_model import open_language_model
 from speechseq.defaults import WHISPER_MODEL, Backend, Device
 from speechseq.errors import DeviceError, SpeechseqError
 from speechseq.models.attention.model import is_trained_decoder, load_attention_model

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 from speechseq.arrays import Floats
 from speechseq.audio.chunking import DEFAULT_CHUNKING, Chunk
 from speechseq.audio.timeline import Timeline
+from speechseq.decoding.biasing.hotwords import Hotwords
 from speechseq.decoding.ctc import Search, TokenHypothesis
-from speechseq.decoding.hotwords import Hotwords
 from speechseq.decoding.marks import plain_words
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import FrameWord, to_words

@@ -11,9 +11,9 @@ from speechseq.arrays import Floats
 from speechseq.audio.chunking import cut_into_chunks
 from speechseq.audio.sources import Recording
 from speechseq.audio.units import FRAME_SECONDS, seconds
-from speechseq.decoding.alignment import ANY_REST, ANY_WORD, Alignment, Spelling, force_align
+from speechseq.decoding.alignment.forced import ANY_REST, ANY_WORD, Alignment, Spelling, force_align
+from speechseq.decoding.alignment.spool import Spool
 from speechseq.decoding.spelling import Speller
-from speechseq.decoding.spool import Spool
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import FrameWord
 from speechseq.models.protocol import FrameModel

@@ -48,7 +48,7 @@ class LanguageCheck:
 def _foreign_log_odds(words: list[FrameWord], guess: LanguageGuess) -> float:
     """A logistic regression. `docs/figures.md` says what it was fitted on."""
     return (
-        3.4
+        3.8
         - 9.8 * fmean(word.probability for word in words)
         - 0.62 * math.log(guess.english_probability)
         + 1.4 * guess.other_logprob

@@ -13,7 +13,7 @@ from speechseq.decoding.words import FrameWord
 from speechseq.defaults import PauseChoice
 from speechseq.live.endpointing import Endpointer
 from speechseq.live.events import Event, Final
-from speechseq.live.utterance import Utterance
+from speechseq.live.utterance import LiveUtterance
 from speechseq.models.phonemes.features import TICKS_PER_FRAME
 from speechseq.models.speech import is_speech
 from speechseq.pipeline.stages import unformat_words
@@ -82,7 +82,7 @@ class _Command:
         matcher: CommandMatcher | None,
     ) -> None:
         self._second_stage, self._phrase_end, self._phrase = second_stage, phrase_end, phrase
-        self._utterance = Utterance(second_stage.model, start)
+        self._utterance = LiveUtterance(second_stage.model, start)
         self._utterance.wait_for_words_after(phrase_end)
         self._read_to, self._words_read = phrase_end, list[str]()
         self._endpointer = None if pause is None else Endpointer(pause, start)

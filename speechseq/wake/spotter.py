@@ -65,7 +65,7 @@ class Spotter:
         for verdict in self._winners(timeline, self._candidates.take_ripe(ended or heard is None)):
             candidate = verdict.candidate
             self._candidates.close_after(candidate)
-            end = min(round((candidate.end + 1) * TICK_SECONDS, 3), timeline.seconds)
+            end = min(max(round((candidate.end + 1) * TICK_SECONDS, 3), 0.0), timeline.seconds)
             start = min(max(round(candidate.start * TICK_SECONDS, 3), 0.0), end)
             if self._commands:
                 events += self._commands.open(timeline, candidate)

@@ -3,8 +3,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from speechseq.decoding.alignment import Spelling, force_align
-from speechseq.decoding.spool import Spool
+from speechseq.decoding.alignment.forced import Spelling, force_align
+from speechseq.decoding.alignment.spool import Spool
 from speechseq.decoding.vocabulary import Vocabulary
 
 VOCABULARY = Vocabulary([*(f"▁{letter}" for letter in "abcdefgh"), *"abcdefgh", "<blank>"], 16)

@@ -4,8 +4,8 @@ import math
 import numpy as np
 import pytest
 
+from speechseq.decoding.alignment.warping import first_steps
 from speechseq.decoding.attention import Ensemble, Strategy, forced, search
-from speechseq.decoding.warping import first_steps
 
 END = 0
 

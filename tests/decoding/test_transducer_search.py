@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from speechseq.decoding.alphabets import ALPHABETS, cost_tokens
-from speechseq.decoding.hotwords import Hotwords
+from speechseq.decoding.biasing.alphabets import ALPHABETS, cost_tokens
+from speechseq.decoding.biasing.hotwords import Hotwords
 from speechseq.decoding.marks import with_marks_attached
 from speechseq.decoding.transducer import TransducerSearch
 from speechseq.decoding.vocabulary import Vocabulary

@@ -14,7 +14,13 @@ from speechseq.models.speakers.clustering import Embeddings, cluster
 from speechseq.models.speakers.embedder import Embedder
 from speechseq.models.speakers.features import FilterBanks
 from speechseq.models.speakers.loading import EMBEDDER, SEGMENTATION, SpeakerModels
-from speechseq.models.speakers.segmentation import Links, Stretch, Window, find_links, find_stretches
+from speechseq.models.speakers.segmentation import (
+    Links,
+    SegmentedWindow,
+    SpeechStretch,
+    find_links,
+    find_stretches,
+)
 from speechseq.pipeline.speakers import run_to_end
 from speechseq.progress import no_progress
 from speechseq.store import hub
@@ -110,7 +116,7 @@ def plant_windows(frames, *spans):
     for turn, first in enumerate(segmentation.place_windows(frames * segmentation.FRAME_SAMPLES)):
         times = range(first, first + segmentation.WINDOW_FRAMES)
         active = [{(who + turn) % 3 for start, end, who in spans if start <= at < end} for at in times]
-        windows.append(Window(first, np.eye(7, dtype=np.float32)[list(map(sets.index, active))]))
+        windows.append(SegmentedWindow(first, np.eye(7, dtype=np.float32)[list(map(sets.index, active))]))
     return windows
 
 
@@ -142,7 +148,7 @@ def plant_embeddings(people, seconds, likeness=0.3, seed=0):
 
 
 def label(embeddings, count=None):
-    stretches = [Stretch(10 * n, 10 * n + 5, np.ones(5, bool)) for n in range(len(embeddings.seconds))]
+    stretches = [SpeechStretch(10 * n, 10 * n + 5, np.ones(5, bool)) for n in range(len(embeddings.seconds))]
     return reassign(embeddings, NO_LINKS, stretches, run_to_end(cluster(embeddings, NO_LINKS, count)))
 
 
@@ -191,7 +197,7 @@ def test_a_name_goes_to_one_speaker_who_sounds_like_its_clip():
     clips = {"absent": voices[2], "Ana": voices[1], "Ana's twin": 0.8 * voices[1], "Speaker 1": voices[3]}
     names = match_voices(embeddings, labels, clips)
     assert names == {1: "Ana", 2: "Speaker 1"}
-    stretches = [Stretch(start, start + 50, np.ones(50, bool)) for start in (0, 60, 200, 260, 320)]
+    stretches = [SpeechStretch(start, start + 50, np.ones(50, bool)) for start in (0, 60, 200, 260, 320)]
     turns = join_turns(stretches, np.array([0, 0, 0, 1, 2]), names)
     assert [(round(turn.end, 1), turn.speaker) for turn in turns] == [
         (1.9, "Speaker 2"),

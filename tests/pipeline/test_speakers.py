@@ -76,7 +76,7 @@ def test_advances_come_during_both_passes_and_never_go_back(listener):
 
 def test_a_recording_that_breaks_off_keeps_its_words_and_spoils_no_other(listener):
     class Broken:
-        duration = None
+        name, duration, warnings = "broken", None, ()
 
         def __iter__(self):
             yield sound(HELLO, silence(35))
@@ -114,9 +114,16 @@ def test_split_channels_are_refused(listener):
 
 def test_the_spool_gives_back_the_samples_without_holding_them():
     block = hiss(2)
+
+    class Long:
+        name, duration, warnings = "long", None, ()
+
+        def __iter__(self):
+            return (block for _ in range(100))
+
     tracemalloc.start()
     with SpooledRecording() as spool:
-        assert list(spool.fill(block for _ in range(100)))[-1] == spool.duration == 200
+        assert list(spool.fill(Long()))[-1] == spool.duration == 200
         assert all(np.array_equal(held, block) for held in spool)
         assert np.array_equal(spool[len(spool) - 5 : len(spool) + 5], block[-5:])
     peak = tracemalloc.get_traced_memory()[1]

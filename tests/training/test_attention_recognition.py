@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import speechseq
-from speechseq.audio.chunking import USUAL_CUTS
+from speechseq.audio.chunking import DEFAULT_CHUNKING
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.errors import SpeechseqError
 from speechseq.evaluation.datasets import Utterance
@@ -23,8 +23,8 @@ from tests.training.planted_speech import BLANK, TOKENS, example, trained
 def test_the_alignment_is_ctcs_and_a_part_keeps_its_own_tokens():
     log_probs = planted("_\u2581aa_b__\u2581c_", TOKENS)
     vocabulary = Vocabulary(TOKENS, BLANK)
-    reader = SimpleNamespace(bands=80, cuts=USUAL_CUTS, vocabulary=vocabulary, encode=lambda _: log_probs)
-    [whole] = aligned_chunks(reader, Utterance(HELLO, "Ab - c!"))
+    model = SimpleNamespace(chunking=DEFAULT_CHUNKING, vocabulary=vocabulary, encode=lambda _: log_probs)
+    [whole] = aligned_chunks(model, Utterance(HELLO, "Ab - c!"))
     assert whole.tokens == [0, 1, 2, 0, 3]
     assert [np.flatnonzero(row).tolist() for row in whole.alignment()] == [[1], [2, 3], [5], [8], [9], [11]]
     part = whole.part(3, 8)

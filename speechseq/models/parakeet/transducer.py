@@ -7,7 +7,7 @@ import numpy as np
 
 from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk, ChunkingOptions
-from speechseq.decoding.alphabets import cost_tokens
+from speechseq.decoding.biasing.alphabets import cost_tokens
 from speechseq.decoding.ctc import Search, TokenHypothesis
 from speechseq.decoding.marks import with_marks_attached
 from speechseq.decoding.transducer import TransducerSearch

@@ -8,7 +8,7 @@ import numpy as np
 from speechseq.arrays import Floats
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.models.speakers.clustering import Embeddings, Labels
-from speechseq.models.speakers.segmentation import FRAME_SAMPLES, OFFSET_SAMPLES, Links, Stretch
+from speechseq.models.speakers.segmentation import FRAME_SAMPLES, OFFSET_SAMPLES, Links, SpeechStretch
 from speechseq.results import Turn
 
 _ROUNDS = 3
@@ -21,7 +21,9 @@ _LONGEST_PAUSE_SECONDS = 0.5
 _NAME_THRESHOLD = 0.6
 
 
-def reassign(embeddings: Embeddings, links: Links, stretches: Sequence[Stretch], labels: Labels) -> Labels:
+def reassign(
+    embeddings: Embeddings, links: Links, stretches: Sequence[SpeechStretch], labels: Labels
+) -> Labels:
     """A label for every stretch. Links break near ties, and nobody talks over themselves."""
     if labels.max() < 1:
         return np.zeros_like(labels)
@@ -63,7 +65,9 @@ def match_voices(embeddings: Embeddings, labels: Labels, voices: Mapping[str, Fl
     return names
 
 
-def join_turns(stretches: Sequence[Stretch], labels: Labels, names: Mapping[int, str]) -> tuple[Turn, ...]:
+def join_turns(
+    stretches: Sequence[SpeechStretch], labels: Labels, names: Mapping[int, str]
+) -> tuple[Turn, ...]:
     """In order of their starts. Speakers without a name are numbered as they first speak."""
     numbered = (name for number in itertools.count(1) if (name := f"Speaker {number}") not in names.values())
     named = {label: names.get(label) or next(numbered) for label in dict.fromkeys(labels.tolist())}
@@ -81,7 +85,7 @@ def join_turns(stretches: Sequence[Stretch], labels: Labels, names: Mapping[int,
     return tuple(turns)
 
 
-def _find_overlapping(stretches: Sequence[Stretch]) -> list[tuple[int, int]]:
+def _find_overlapping(stretches: Sequence[SpeechStretch]) -> list[tuple[int, int]]:
     pairs: list[tuple[int, int]] = []
     open_now: list[int] = []
     for index, stretch in enumerate(stretches):

@@ -16,8 +16,8 @@ from speechseq.models.speakers.segmentation import (
     FRAME_SECONDS,
     OFFSET_SAMPLES,
     WINDOW_SAMPLES,
-    Stretch,
-    Window,
+    SegmentedWindow,
+    SpeechStretch,
     find_links,
     find_stretches,
     place_windows,
@@ -40,7 +40,7 @@ class Sliceable(Protocol):
 
 
 class _Analysis(NamedTuple):
-    stretches: list[Stretch]
+    stretches: list[SpeechStretch]
     embeddings: Embeddings
     labels: Labels
 
@@ -71,9 +71,9 @@ class Diarizer:
 
     def _analyse(self, audio: Sliceable, speakers: int | None) -> Generator[float, None, _Analysis | None]:
         energy = np.zeros(max(len(audio) - OFFSET_SAMPLES, 0) // FRAME_SAMPLES, np.float32)
-        firsts, windows = place_windows(len(audio)), list[Window]()
+        firsts, windows = place_windows(len(audio)), list[SegmentedWindow]()
         for outputs in self._map(self._segment, (_read_window(audio, first, energy) for first in firsts)):
-            windows += map(Window, firsts[len(windows) :], outputs)
+            windows += map(SegmentedWindow, firsts[len(windows) :], outputs)
             yield _SEGMENTATION_SHARE * len(windows) / len(firsts)
         if not (stretches := find_stretches(windows, energy)):
             return None
@@ -108,7 +108,7 @@ def _read_window(audio: Sliceable, first_frame: int, energy: Floats) -> Floats:
     return np.pad(samples, (0, WINDOW_SAMPLES - len(samples)))
 
 
-def _read_stretch(audio: Sliceable, stretch: Stretch) -> Floats:
+def _read_stretch(audio: Sliceable, stretch: SpeechStretch) -> Floats:
     start, end = (frame * FRAME_SAMPLES + OFFSET_SAMPLES for frame in (stretch.start, stretch.end))
     frames = audio[start:end].reshape(-1, FRAME_SAMPLES)
     return (frames[stretch.solo] if stretch.is_heard_alone else frames).ravel()

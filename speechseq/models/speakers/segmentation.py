@@ -34,12 +34,12 @@ _SHORTEST_SOLO_FRAMES = 15
 _PAUSE_FRAMES = 9
 
 
-class Window(NamedTuple):
+class SegmentedWindow(NamedTuple):
     first_frame: int
     probabilities: Floats  # [frames, sets of local speakers]
 
 
-class Stretch(NamedTuple):
+class SpeechStretch(NamedTuple):
     """Frames of one voice without a pause. `solo` marks those in which nobody else speaks."""
 
     start: int
@@ -65,7 +65,7 @@ def place_windows(samples: int) -> list[int]:
     return [*range(0, last, _HOP_FRAMES), last]
 
 
-def find_stretches(windows: Sequence[Window], energy: Floats) -> list[Stretch]:
+def find_stretches(windows: Sequence[SegmentedWindow], energy: Floats) -> list[SpeechStretch]:
     """In order of their starts. `energy` has a value for each frame of the recording."""
     tracks, counts = (values[: len(energy)] for values in _stitch(windows))
     speakers = (counts[:, 0] < 0.5).astype(np.int8) + (counts[:, 2] > 0.5)
@@ -77,11 +77,11 @@ def find_stretches(windows: Sequence[Window], energy: Floats) -> list[Stretch]:
         for first, last in edges.reshape(-1, 2).tolist():
             for start, end in _split(first, last, energy):
                 if end - start >= _SHORTEST_FRAMES:
-                    stretches.append(Stretch(start, end, speakers[start:end] == 1))
+                    stretches.append(SpeechStretch(start, end, speakers[start:end] == 1))
     return sorted(stretches, key=lambda stretch: stretch.start)
 
 
-def find_links(windows: Sequence[Window], stretches: Sequence[Stretch]) -> Links:
+def find_links(windows: Sequence[SegmentedWindow], stretches: Sequence[SpeechStretch]) -> Links:
     starts = np.array([stretch.start for stretch in stretches])
     pairs, same, different = [], [], []
     for first, probabilities in windows:
@@ -100,7 +100,7 @@ def find_links(windows: Sequence[Window], stretches: Sequence[Stretch]) -> Links
     return Links(np.concatenate(pairs), np.concatenate(same) / 2, np.concatenate(different) / 2)
 
 
-def _stitch(windows: Sequence[Window]) -> tuple[Floats, Floats]:
+def _stitch(windows: Sequence[SegmentedWindow]) -> tuple[Floats, Floats]:
     """The activity of three tracks, each one voice only locally, and the probability of 0, 1 or 2 voices."""
     tracks, counts = np.zeros((2, windows[-1].first_frame + WINDOW_FRAMES, 3), np.float32)
     for first, probabilities in windows:

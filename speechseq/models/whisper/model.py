@@ -10,7 +10,7 @@ import numpy as np
 from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk, ChunkingOptions, halves_of
 from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
-from speechseq.decoding import warping
+from speechseq.decoding.alignment import warping
 from speechseq.decoding.attention import AttentionHypothesis, Ensemble, Strategy, forced, search
 from speechseq.decoding.words import FrameWord
 from speechseq.errors import SpeechseqError

@@ -24,7 +24,7 @@ class AudioFormat(Struct, frozen=True):
     rate: int = _PCM_RATE
 
 
-class Transcription(Struct, frozen=True):
+class RealtimeTranscription(Struct, frozen=True):
     model: str | None = None
     language: str | None = None
     languages: tuple[str, ...] | None = None
@@ -61,7 +61,7 @@ class _Update(Struct):
 @dataclass(frozen=True)
 class RealtimeSettings:
     format: AudioFormat = field(default_factory=AudioFormat)
-    transcription: Transcription = field(default_factory=Transcription)
+    transcription: RealtimeTranscription = field(default_factory=RealtimeTranscription)
     chosen_detection: TurnDetection | UnsetType | None = UNSET
     wants_logprobs: bool = False
 
@@ -74,7 +74,7 @@ class RealtimeSettings:
             if changes.keys() & {"language", "languages"}:
                 changes = {"language": None, "languages": None} | changes
             transcription = msgspec.convert(
-                msgspec.structs.asdict(self.transcription) | changes, Transcription
+                msgspec.structs.asdict(self.transcription) | changes, RealtimeTranscription
             )
         except msgspec.ValidationError as error:
             raise Refusal(f"the session cannot be used: {error!s:.200}", param="session") from error

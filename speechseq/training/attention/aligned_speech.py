@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speechseq.audio.chunking import cut_into_chunks
-from speechseq.decoding.alignment import Spelling, force_align
+from speechseq.decoding.alignment.forced import Spelling, force_align
 from speechseq.decoding.ctc import GreedySearch
 from speechseq.errors import AudioError, SpeechseqError
 from speechseq.evaluation.datasets import Utterance

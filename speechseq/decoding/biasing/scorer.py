@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from speechseq.decoding.beam_search import Extension
+from speechseq.decoding.biasing.hotwords import BETWEEN_WORDS, Hotwords, Matches
+from speechseq.decoding.biasing.language_model import Context, LanguageModel
 from speechseq.decoding.dictionary import begins_entry, is_derived, is_word
-from speechseq.decoding.hotwords import BETWEEN_WORDS, Hotwords, Matches
-from speechseq.decoding.language_model import Context, LanguageModel
 from speechseq.decoding.spoken_forms import folded
 from speechseq.decoding.vocabulary import Vocabulary
 

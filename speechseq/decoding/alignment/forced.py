@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speechseq.arrays import Floats
-from speechseq.decoding.spool import Spool
+from speechseq.decoding.alignment.spool import Spool
 from speechseq.decoding.vocabulary import Vocabulary
 
 Scores = NDArray[np.float64]

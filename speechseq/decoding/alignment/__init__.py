@@ -1,0 +1,1 @@
+"""Times for a known text: CTC forced alignment, and dynamic time warping of attention weights."""

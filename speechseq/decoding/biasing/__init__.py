@@ -1,0 +1,1 @@
+"""What steers a search besides the sound: hotwords, a language model, the dictionary and the alphabet."""
