@@ -1,6 +1,7 @@
 """Where unbroken speech has to be cut, the chunks overlap, and each word is taken from one of them."""
 
 from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from speechseq.models.protocol import AnyModel
 FRAMES_BEFORE, FRAMES_AFTER = 12, 18
 # A cut this far below the speech lies in a pause, and no word needs the other side.
 _PAUSE_DB = -25
-_DRIFT_FRAMES = 2  # between two decodings of one word
+# Near the end of its input a network emits tokens early, so two decodings of one word lie this far apart.
+_DRIFT_FRAMES = 6
 
 
 def overlapping(chunks: Iterable[Chunk], model: AnyModel) -> Iterator[Chunk]:
@@ -46,28 +48,42 @@ class Seams:
 
     def __init__(self) -> None:
         self._cut: int | None = None
-        self._last: FrameWord | None = None
+        self._given: list[FrameWord] = []  # of the chunk before
+        self._left: list[FrameWord] = []  # its words after the cut
 
     def own_words(self, chunk: Chunk, words: list[FrameWord]) -> list[FrameWord]:
         if self._cut is not None and chunk.frames.start < self._cut:
-            words = [word for word in words if self._is_new(word, self._cut)]
+            words = self._new_words(words, chunk.frames.start, self._cut)
+        count = len(words)
         if chunk.cut is not None and chunk.cut < chunk.frames.stop:
             count = sum(word.start < chunk.cut for word in words)
             while 0 < count < len(words) and words[count - 1].as_typed and words[count].as_typed:
                 count += 1
-            words = words[:count]
-        self._cut, self._last = chunk.cut, words[-1] if words else None
-        return words
+        self._cut, self._given, self._left = chunk.cut, words[:count], words[count:]
+        return words[:count]
 
-    def _is_new(self, word: FrameWord, cut: int) -> bool:
-        if word.end <= cut - _DRIFT_FRAMES:
-            return False
-        if (last := self._last) is None:
-            return True
-        is_twin = (
-            bare(word.text).lower() == bare(last.text).lower() and word.start <= last.start + _DRIFT_FRAMES
-        )
-        return word.start + word.end > 2 * last.end and not is_twin
+    def _new_words(self, words: list[FrameWord], start: int, cut: int) -> list[FrameWord]:
+        """The two decodings are matched by text, since their times differ."""
+        given = [word for word in self._given if word.end > start]
+        earlier = given + self._left
+        later = [word for word in words if earlier and word.start <= earlier[-1].start + _DRIFT_FRAMES]
+        texts = ([bare(word.text).lower() for word in side] for side in (earlier, later))
+        twins = [
+            (a + n, b + n)
+            for a, b, size in SequenceMatcher(
+                None, next(texts), next(texts), autojunk=False
+            ).get_matching_blocks()
+            for n in range(size)
+            if abs(later[b + n].start - earlier[a + n].start) <= _DRIFT_FRAMES
+        ]
+        drift = 0
+        if twins:
+            a, b = min(twins, key=lambda pair: abs(pair[0] - len(given) + 0.5))
+            if a in (len(given) - 1, len(given)):  # the last word that was given, or the next
+                return words[b + (a < len(given)) :]
+            drift = later[b].start - earlier[a].start
+        since = max(given[-1].end if given else start, cut - _DRIFT_FRAMES) + drift
+        return [word for word in words if word.start + word.end > 2 * since]
 
 
 def _is_pause(before: Chunk, after: Chunk) -> bool:

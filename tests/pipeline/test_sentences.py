@@ -84,7 +84,7 @@ def test_cuts_inside_words_and_hotwords_lose_nothing(recognizer):
     assert Recognizer(Pipeline(model)).transcribe(samples, sample_rate=RATE).text == whole
 
 
-@pytest.mark.parametrize("drift", [-1, 0, 1])
+@pytest.mark.parametrize("drift", [-2, 0, 1, 4])
 @pytest.mark.parametrize("cut", range(96, 106))
 def test_overlapping_chunks_give_each_word_once(cut, drift):
     words = [
@@ -95,6 +95,17 @@ def test_overlapping_chunks_give_each_word_once(cut, drift):
     kept = seams.own_words(chunk_at(0, cut + 18)._replace(cut=cut), words)
     kept += seams.own_words(chunk_at(cut - 12), [FrameWord("junk", cut - 12, cut - 11, 0.1), *again])
     assert "".join(word.text for word in kept) == "abcde"
+
+
+@pytest.mark.parametrize("again", ["a very very c", "a very fairy c", "a berry fairy c"])
+def test_a_repeated_or_respelt_word_at_the_cut_comes_once(again):
+    def at(text, first):
+        return [FrameWord(word, first + 4 * n, first + 4 * n + 3, 1.0) for n, word in enumerate(text.split())]
+
+    seams = Seams()
+    kept = seams.own_words(chunk_at(0, 118)._replace(cut=100), at("a very very c", 93))
+    kept += seams.own_words(chunk_at(88), at(again, 96))
+    assert [word.text for word in kept] == ["a", "very", *again.split()[2:]]
 
 
 def test_a_forced_final_breaks_no_word(readable, corpus):
