@@ -13,7 +13,9 @@ SEEDS = range(6)
 
 @pytest.fixture(scope="module")
 def tiny_recognizer(tiny_exports):
-    return speechseq.load(tiny_exports["float32"].path, device="cpu", plain=True, threads=1, beam=2)
+    """Random weights spell only non-words."""
+    path = tiny_exports["float32"].path
+    return speechseq.load(path, device="cpu", plain=True, threads=1, beam=2, non_word_cost=0)
 
 
 @pytest.fixture(params=["captions", "wake"])

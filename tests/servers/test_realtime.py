@@ -138,7 +138,7 @@ def test_a_mistake_gets_an_error_and_leaves_the_session_as_it_was(quick):
         ({"type": "session.update", "session": {"type": "realtime"}}, "only transcribes"),
         (update(format={"type": "audio/opus"}), "audio.input.format.type"),
         (update(format={"rate": 12}), "sample rate must be"),
-        (update(transcription={"language": "fr"}), "--model openai/whisper"),
+        (update(transcription={"language": "fr"}), "--model nvidia/parakeet-tdt"),
         (update(turn_detection={"silence_duration_ms": "long"}), "silence_duration_ms"),
     ]
     with quick.socket(PATH) as socket:

@@ -53,7 +53,7 @@ def test_a_typed_phrase_without_captions(real):
         ("sample_rate=12", END, "sample rate must be from"),
         ("sample_rate=nan", END, "sample rate must be from"),
         ("rate=8000", END, "no parameter 'rate'"),
-        ("language=fr", END, "--model openai/whisper"),
+        ("language=fr", END, "--model nvidia/parakeet-tdt"),
         ("pause=0.1", END, "from 0.2 to 10"),
         ("plain=maybe", END, "true or false"),
         ("fillers=maybe", END, "keep or drop"),

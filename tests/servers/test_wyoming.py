@@ -127,7 +127,7 @@ def test_describe_and_ping_are_answered_while_a_transcript_is_computed(quick, ne
 @pytest.mark.parametrize(
     ("messages", "text"),
     [
-        ([Transcribe(language="de"), *spoken(hiss(1))], "--model openai/whisper"),
+        ([Transcribe(language="de"), *spoken(hiss(1))], "--model nvidia/parakeet-tdt"),
         ([Detect(), *spoken(hiss(1))], "start it with --wake"),
         ([AudioStart(RATE, 16, 1)], "width of 2, 3 or 4 bytes"),
         ([AudioStart(RATE, 2, 0)], "channels"),

@@ -43,6 +43,11 @@ def checkpoint(tiny, tiny_graph, tmp_path, monkeypatch):
     return shutil.copytree(tiny, tmp_path / "checkpoint")
 
 
+def babble(model):
+    """Random weights spell only non-words."""
+    return speechseq.load(model, device="cpu", plain=True, non_word_cost=0).transcribe(HELLO)
+
+
 @pytest.mark.slow
 def test_first_runs_survive_a_kill_and_each_other_without_torch(recognizer, cache):
     command = [sys.executable, "-c", ISOLATED, "transcribe", "--plain", "--device", "cpu", str(HELLO)]
@@ -71,9 +76,9 @@ def test_first_runs_survive_a_kill_and_each_other_without_torch(recognizer, cach
 def test_a_converted_folder_works_after_being_copied(tiny_exports, tmp_path, cache):
     original = tiny_exports["int8"].path
     copy = shutil.copytree(original, tmp_path / "größer [1]")
-    transcript = speechseq.load(copy, device="cpu", plain=True).transcribe(HELLO)
+    transcript = babble(copy)
     assert transcript.text
-    assert transcript == speechseq.load(original, device="cpu", plain=True).transcribe(HELLO)
+    assert transcript == babble(original)
     assert not cache.exists()
 
 
@@ -102,7 +107,7 @@ def test_a_folder_without_checksums_still_opens(tiny_exports, tmp_path):
     manifest.write_text(
         json.dumps({k: v for k, v in json.loads(manifest.read_text()).items() if k != "crc32"})
     )
-    assert speechseq.load(manifest.parent, device="cpu", plain=True).transcribe(HELLO).text
+    assert babble(manifest.parent).text
 
 
 def test_changed_weights_are_converted_anew(checkpoint, cache):
@@ -148,7 +153,7 @@ def test_a_stale_entry_serves_on_without_a_network(tiny_exports, cache, monkeypa
 
     monkeypatch.setattr("speechseq.store.hub.fetch_checkpoint", offline)
     for model in ("test/tiny", "test/tiny", entry):
-        assert speechseq.load(model, device="cpu", plain=True).transcribe(HELLO).text
+        assert babble(model).text
     assert attempts == ["test/tiny"]  # not at every start, and never for a folder
     assert caplog.text.count("stays in use") == 1
 
