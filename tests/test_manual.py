@@ -66,13 +66,14 @@ def test_every_command_parses():
 @pytest.mark.slow
 @pytest.mark.parametrize("words", QUICK, ids=" ".join)
 def test_a_quick_command_runs(recognizer, tmp_path, words):
-    for name, codec in (("talk.mp3", "mp3"), ("call.mp3", "mp3"), ("talk.mp4", "aac")):
-        encode(tmp_path / name, sound(HELLO), codec)
+    for name in ("talk.mp3", "call.mp3", "interview.mp3", "talk.mp4"):
+        encode(tmp_path / name, sound(HELLO), "aac" if name.endswith("mp4") else "mp3")
     for name in ("stream.mkv", "film.mkv"):
         encode_tracks(tmp_path / name, [(silence(1), {}), (sound(HELLO), {"language": "eng"})])
     for name in ("talk.wav", "call.wav"):
         shutil.copy(HELLO, tmp_path / name)
     shutil.copytree(RECORDINGS, tmp_path / "recordings")
+    shutil.copytree(ROOT / "streaming", tmp_path / "streaming")
     (tmp_path / "interviews").mkdir()
     shutil.copy(WAKE, tmp_path / "interviews")
     (tmp_path / "script.txt").write_text(HELLO_TEXT)

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import huggingface_hub as hub
 from filelock import FileLock
@@ -16,6 +16,7 @@ from tqdm import tqdm
 from speechseq.errors import ModelError, cause_of
 from speechseq.progress import Progress
 from speechseq.store.checkpoint import CONFIG, WEIGHTS, Checkpoint, read_config
+from speechseq.store.kinds import PinnedFile
 
 _log = logging.getLogger(__name__)
 
@@ -54,13 +55,6 @@ def fetch_checkpoint(
             f"it could not be downloaded ({cause_of(error)}); check the name, the network and the disk, "
             "or give a converted folder as the model"
         ) from error
-
-
-class PinnedFile(NamedTuple):
-    repository: str
-    revision: str
-    name: str
-    sha256: str
 
 
 def fetch_file(file: PinnedFile, progress: Progress) -> Path:

@@ -31,6 +31,13 @@ class Pin(NamedTuple):
     weights_sha256: str
 
 
+class PinnedFile(NamedTuple):
+    repository: str
+    revision: str
+    name: str
+    sha256: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class NetworkKind:
     name: str  # in converted folders, and in the names of shipped graphs

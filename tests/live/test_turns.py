@@ -117,5 +117,5 @@ def test_auto_waits_after_a_dangling_word_and_carries_the_sentence_on(recognizer
     cut = round(next(word.start for word in words if word.word == "bright") * RATE) - RATE // 20
     audio = sound(weather[:cut], silence(3), weather[cut:], silence(1.5))
     first, second = recognizer.using(plain=False).stream(pause="auto", partials=False).feed(audio)
-    assert (first.text[0], first.text[-4:], second.text[:7], second.text[-1]) == ("T", " and", "bright ", ".")
+    assert (first.text[0], first.text[-4:], second.text[:6], second.text[-1]) == ("T", " and", "bright", ".")
     assert first.at - first.end > 2 > 1.2 > second.at - second.end

@@ -119,7 +119,8 @@ def test_what_a_model_cannot_do_names_one_that_can(whisper, recognizer):
     for attempt, model in (
         (lambda: whisper.using(hotwords=["Oslo"]), "parakeet-ctc"),
         (lambda: speechseq.WakeDetector("hey computer", recognizer=whisper), "parakeet-ctc"),
-        (lambda: recognizer.using(language="fr-FR"), "whisper"),
+        (lambda: recognizer.using(language="fr-FR"), "parakeet-tdt"),
+        (lambda: recognizer.using(language="ja"), "whisper"),
         (lambda: recognizer.using(task="translate"), "whisper"),
         (lambda: recognizer.using(temperature=1), "whisper"),
     ):

@@ -9,7 +9,7 @@ from speechseq.models.speakers.diarizer import Diarizer
 from speechseq.models.speakers.embedder import Embedder
 from speechseq.progress import Progress, no_progress
 from speechseq.runtime.small_runner import SmallRunner
-from speechseq.store.hub import PinnedFile, fetch_file
+from speechseq.store.kinds import PinnedFile
 
 SEGMENTATION = PinnedFile(
     "onnx-community/pyannote-segmentation-3.0",
@@ -43,15 +43,21 @@ class SpeakerModels:
             return self._loaded[path]
 
 
+def _fetch(file: PinnedFile, progress: Progress) -> Path:
+    from speechseq.store.hub import fetch_file  # slow to import
+
+    return fetch_file(file, progress)
+
+
 def _fetch_embedder(progress: Progress) -> Path:
     try:
-        return fetch_file(EMBEDDER, progress)
+        return _fetch(EMBEDDER, progress)
     except ModelError as error:
         raise ModelError(f"{error}; give a WeSpeaker or 3D-Speaker ONNX file with --speaker-model") from error
 
 
 def _load_segmentation(progress: Progress) -> SmallRunner:
     try:
-        return SmallRunner(fetch_file(SEGMENTATION, progress))
+        return SmallRunner(_fetch(SEGMENTATION, progress))
     except ModelError as error:
         raise ModelError(f"{error}; speakers need it, also with --speaker-model") from error
