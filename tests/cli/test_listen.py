@@ -20,7 +20,9 @@ FIELDS = {"partial": ["text"], "commit": ["words"], "final": ["start", "end", "t
 def test_json_events_from_a_pipe_are_those_of_the_library(recognizer):
     events = json_lines(run("listen", "--plain", "--input", "-", "--json", input=HELLO.read_bytes()).stdout)
     assert events == [event.to_dict() for event in recognizer.listen(HELLO)]
-    assert {event["type"]: list(event)[2:] for event in events} == FIELDS
+    assert {event["type"]: list(event)[2:] for event in events} == {
+        kind: [*names, "utterance"] for kind, names in FIELDS.items()
+    }
     assert events[-1]["text"] == HELLO_TEXT
 
 
