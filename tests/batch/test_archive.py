@@ -116,6 +116,7 @@ def test_a_record_of_format_1_is_still_understood(tmp_path):
 def test_split_channels_from_standard_input(tiny_exports, tmp_path):
     call = encode(tmp_path / "call.flac", sound(HELLO), "flac", layout="stereo").read_bytes()
     options = ["--plain", "--model", tiny_exports["float32"].path, "--channels", "split", "-f", "srt"]
+    options += ["--non-word-cost", "0"]  # random weights spell nothing else
     subtitles = run("transcribe", "-", *options, input=call).stdout
     assert subtitles.startswith("1\n00:00:0") and "[Channel 1]" in subtitles and "[Channel 2]" in subtitles
 

@@ -107,7 +107,7 @@ def test_a_recording_never_replaces_another_unless_forced(command):
 
 
 def test_another_recording_of_the_same_name_and_a_correction_are_kept(command):
-    options = "--plain --model TINY -f json -o out"
+    options = "--plain --non-word-cost 0 --model TINY -f json -o out"
     command(f"transcribe mon {options}")
     monday = Path("out/a.json").read_bytes()
     command(f"transcribe tue {options}")

@@ -14,7 +14,8 @@ from tests.support import COMMAND, HELLO, WAKE, json_lines, run, sound, started
 
 @pytest.fixture
 def model(tiny_exports):
-    return ["--plain", "--model", str(tiny_exports["float32"].path)]
+    """Random weights spell only non-words."""
+    return ["--plain", "--non-word-cost", "0", "--model", str(tiny_exports["float32"].path)]
 
 
 def room_for(size):

@@ -181,7 +181,6 @@ def test_it_can_be_deaf_to_its_own_reply(microphone, tmp_path):
         (["a phrase", "--webhook", "localhost"], "--webhook must be an address"),
         (["a phrase", "--header", "A: b"], "no 'webhook'"),
         (["a phrase", "--pronounce", "phrase"], "--pronounce"),
-        (["a phrase", "--timeout", "nan"], "--timeout must be"),
         (["--config", "missing.toml"], "missing.toml"),
         (["--detector", WAKE], "not a detector"),
     ],
@@ -190,3 +189,10 @@ def test_a_mistake_gets_one_line(arguments, cause):
     result = run("wake", *arguments, "--input", WAKE)
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
     assert cause in result.stderr
+
+
+def test_a_timeout_that_is_no_number_gets_one_line():
+    """From Typer itself in its newer versions, and so with either status."""
+    result = run("wake", "a phrase", "--timeout", "nan", "--input", WAKE)
+    [line] = result.stderr.splitlines()
+    assert result.returncode in (1, 2) and "--timeout" in line
