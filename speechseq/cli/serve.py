@@ -40,6 +40,9 @@ def serve(
     wyoming_punctuation: Annotated[
         bool, Option("--wyoming-punctuation", help="Without it, Wyoming's text is plain.")
     ] = False,
+    wyoming_partials: Annotated[
+        bool, Option(help="Home Assistant ignores partial text, which is most of the work.")
+    ] = True,
     zeroconf: Annotated[bool, Option("--zeroconf", help="Announce Wyoming on the local network.")] = False,
     wake: Annotated[
         list[str] | None, Option(metavar="PHRASE", help="A wake phrase. Repeat for more.")
@@ -105,7 +108,7 @@ def serve(
         http, for_wyoming = sockets.enter_context(bound(host, port, "--port")), None
         if wyoming:
             listener = sockets.enter_context(bound(wyoming_host, wyoming_port, "--wyoming-port"))
-            for_wyoming = Wyoming(listener, not wyoming_punctuation, zeroconf)
+            for_wyoming = Wyoming(listener, not wyoming_punctuation, zeroconf, wyoming_partials)
         models = Models.load(
             lambda: recognition.load(speaking),
             lambda: options.load_recognizer(

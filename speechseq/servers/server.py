@@ -32,6 +32,7 @@ class Wyoming:
     socket: socket.socket
     plain: bool = True
     zeroconf: bool = False
+    partials: bool = True
 
 
 def bound(host: str, port: int, flag: str) -> socket.socket:
@@ -129,8 +130,9 @@ class Server(uvicorn.Server):
         return H11Protocol(self.config, self.server_state, {"link": link})
 
     async def _start_wyoming(self, wyoming: Wyoming) -> None:
+        models = self._models
         connection = partial(
-            Connection, self._models, self.scheduler, description(self._models), wyoming.plain
+            Connection, models, self.scheduler, description(models), wyoming.plain, wyoming.partials
         )
 
         def serve(link: Link, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -52,6 +52,14 @@ def test_words_come_before_audio_stop(real):
     assert (chunks[-1].data["text"], last.type) == (HELLO_TEXT, "transcript-stop")
 
 
+def test_without_partials_a_command_is_read_once(recognizer, network_calls):
+    with Served(recognizer, wyoming={"partials": False}) as served:
+        network_calls.clear()
+        replies = served.wyoming(Transcribe(), *spoken(HELLO), until="transcript")
+    assert [reply.data["text"] for reply in replies[1:]] == [HELLO_TEXT, HELLO_TEXT]
+    assert len(network_calls) == 1
+
+
 def test_stereo_24_bit_in_chunks_that_cut_samples(real):
     values = (soxr.resample(sound(HELLO), RATE, 48_000).repeat(2) * 2**30).astype("<i4")
     pcm = values.view(np.uint8).reshape(-1, 4)[:, 1:].tobytes()

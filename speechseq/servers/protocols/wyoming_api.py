@@ -61,12 +61,13 @@ class Connection:
         scheduler: Scheduler,
         described: info.Info,
         plain: bool,
+        partials: bool,
         link: Link,
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
     ) -> None:
         self._models, self._scheduler, self._described, self._plain = models, scheduler, described, plain
-        self._link, self._reader, self._writer = link, reader, writer
+        self._partials, self._link, self._reader, self._writer = partials, link, reader, writer
         self._patience = scheduler.new_patience("live")
         self._incoming = asyncio.Queue[Event | None](maxsize=4)
 
@@ -173,7 +174,7 @@ class Connection:
         names = texts_in(request, "transcript_names") + texts_in(request, "transcript_terms")
         expected = self._models.usable(names)
         recognizer = self._models.recognizer_for(expected, language=language, plain=self._plain)
-        return recognizer.stream(commands=self._models.commands)
+        return recognizer.stream(partials=self._partials, commands=self._models.commands)
 
     async def _detect(self, request: Event, first: Event) -> Event | None:
         if (detector := self._models.detector) is None:
