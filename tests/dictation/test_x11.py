@@ -15,6 +15,7 @@ import pytest
 
 from benchmarks.corpus import write_wav
 from benchmarks.dictation import synthesise
+from speechseq.dictation.desktop import x11
 from speechseq.dictation.desktop.keyboard import parse_key
 from speechseq.dictation.desktop.systems import watch_key
 from speechseq.dictation.outputs import open_output
@@ -104,6 +105,19 @@ def test_the_key_is_kept_from_the_window_and_typing_goes_on_while_it_is_held(win
         output.finish("Held.")
         shows(window, "Held. ")
     assert events.empty()
+
+
+def test_repeats_from_just_before_the_release_are_no_second_press(window, monkeypatch):
+    monkeypatch.setattr(x11, "_POLL_S", 0.3)  # as on a busy machine, where they pile up between two looks
+    events = queue.SimpleQueue()
+    handler = SimpleNamespace(press=lambda: events.put("press"), release=lambda: events.put("release"))
+    with closing(watch_key(parse_key("ctrl+alt+space"), handler)):
+        xdotool("keydown", "ctrl+alt+space")
+        assert events.get(timeout=60) == "press"
+        xdotool("sleep", "1.35", "keyup", "space", "alt", "ctrl")
+        assert events.get(timeout=60) == "release"
+        with pytest.raises(queue.Empty):
+            events.get(timeout=0.5)
 
 
 @pytest.mark.skipif(not shutil.which("flite"), reason="it needs flite")

@@ -157,13 +157,18 @@ class X11Hotkey:
         self._handler.press()
         while not self._closed.is_set():
             self._display.ungrab_keyboard(X.CurrentTime)
-            if not self._is_set(self._display.query_keymap()):
+            is_down = self._is_set(self._display.query_keymap())
+            # Repeats from before the release must not be left for `_watch` to take as a new press.
+            if not self._drop_presses() and not is_down:
                 break
-            while self._display.pending_events():
-                self._display.next_event()
             self._closed.wait(_POLL_S)
         self._let_repeat(False)  # a change of layout turns it on again
         self._handler.release()
+
+    def _drop_presses(self) -> bool:
+        """Whether there were any."""
+        events = [self._display.next_event() for _ in range(self._display.pending_events())]
+        return any(event.type == X.KeyPress and event.detail == self._code for event in events)
 
     def _let_repeat(self, may: bool) -> None:
         if self._stops_repeats:
