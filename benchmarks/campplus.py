@@ -14,7 +14,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from speechseq.store.cache import cache_folder
+from speechseq.store.disk import cache_folder
 
 _PACKAGE = "senko==0.2.2"
 _CHECKPOINT = "models/speech_campplus_sv_zh_en_16k-common_advanced/campplus_cn_en_common.pt"

@@ -13,6 +13,8 @@ import psutil
 
 from benchmarks.corpus import joined, passages, write_wav
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.store.disk import cache_folder
+from speechseq.store.downloads import ORIGINALS
 
 COMMAND = [sys.executable, "-m", "speechseq"]
 SHORT_CLIP = Path(__file__).parent.parent / "recordings" / "hello.wav"
@@ -42,8 +44,9 @@ def seconds_to_first_line(*arguments: str | Path) -> float:
 def main() -> None:
     samples, _ = joined(passages("speech/clean", 640))
     minutes = [samples[start * 60 * SAMPLE_RATE :][: 60 * SAMPLE_RATE] for start in range(10)]
-    subprocess.run([*COMMAND, "models", "fetch"], check=True, stdout=subprocess.DEVNULL)  # downloads
+    subprocess.run([*COMMAND, "models", "fetch", "--keep-download"], check=True, stdout=subprocess.DEVNULL)
     with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, ORIGINALS).symlink_to(cache_folder() / ORIGINALS)
         os.environ["SPEECHSEQ_CACHE"] = scratch
         # As after `pip install`, Python's own compiling is done once and kept.
         os.environ["PYTHONPYCACHEPREFIX"] = f"{scratch}/.bytecode"

@@ -73,6 +73,23 @@ def recognizer():
     return speechseq.load(device="cpu", plain=True)
 
 
+@pytest.fixture
+def cache_with_original(tmp_path, monkeypatch):
+    """A cache without conversions, in which the default model need not be downloaded again."""
+    from speechseq.defaults import DEFAULT_MODEL
+    from speechseq.models.families import STORE
+    from speechseq.progress import no_progress
+    from speechseq.store.disk import cache_folder
+    from speechseq.store.downloads import ORIGINALS
+
+    STORE.checkpoint_of(DEFAULT_MODEL, no_progress)
+    (originals := cache_folder() / ORIGINALS).mkdir(parents=True, exist_ok=True)
+    (cache := tmp_path / "cache").mkdir()
+    (cache / ORIGINALS).symlink_to(originals)
+    monkeypatch.setenv("SPEECHSEQ_CACHE", str(cache))
+    return cache
+
+
 @pytest.fixture(scope="session")
 def corpus():
     from benchmarks import corpus

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from speechseq.store.cache import cache_folder
+from speechseq.store.disk import cache_folder
 
 _PACKAGES = {
     "faster-whisper": ["faster-whisper"],

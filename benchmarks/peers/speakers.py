@@ -17,7 +17,7 @@ from speechseq.models.speakers.loading import SEGMENTATION
 from speechseq.pipeline.speakers import SpeakerAttribution
 from speechseq.progress import no_progress
 from speechseq.results import Turn
-from speechseq.store.hub import fetch_file
+from speechseq.store.downloads import fetch_file
 
 # sherpa-onnx's default, and one that joins more.
 THRESHOLDS = (0.5, 0.75)

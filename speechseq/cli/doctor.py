@@ -100,10 +100,11 @@ def _typing() -> str:
 
 def _cache() -> str:
     from speechseq.store import cache as store
+    from speechseq.store.disk import cache_folder
     from speechseq.store.folder import ModelFolder
 
     folders = [ModelFolder.open(path) for path in store.entries()]
     if not folders:
-        return f"{store.cache_folder()} is empty; the first run will download {DEFAULT_MODEL}"
+        return f"{cache_folder()} is empty; the first run will download {DEFAULT_MODEL}"
     names = ", ".join(f"{folder.source} ({folder.precision})" for folder in folders)
-    return f"{store.cache_folder()} has {names}"
+    return f"{cache_folder()} has {names}"

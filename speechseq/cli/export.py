@@ -1,5 +1,6 @@
 """`speechseq export`."""
 
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -26,6 +27,7 @@ def export(
         Option(metavar="FILE", help="Compare on the first minute of this.  [default: a synthetic sentence]"),
     ] = None,
     threads: options.Threads = None,
+    keep_download: options.KeepDownload = False,
 ) -> None:
     """Write a model as ONNX, and report how well it agrees with torch."""
     from speechseq.audio.chunking import cut_into_chunks
@@ -42,22 +44,22 @@ def export(
     from speechseq.models.families import STORE
     from speechseq.settings import Settings
 
-    with console.bar(log_without_terminal=True) as bar, store.naming(model):
-        checkpoint = STORE.checkpoint_of(model, bar.update)
-        samples = list(islice(AudioFile(audio or _SAMPLE, block_seconds=1), _COMPARED_SECONDS))
-        if next(cut_into_chunks(samples), None) is None:
-            raise SpeechseqError(f"{audio} is silent, so there is nothing to compare on")
-        source = Path(model).resolve().name if Path(model).is_dir() else model
-        folder = STORE.write_converted(checkpoint, source, output.resolve(), precision, bar.update)
-    print(f"Wrote {console.printable(output)} ({precision}, {folder.size_in_bytes / 1e6:.0f} MB)")
-    family = STORE.kind_for(checkpoint.config)
-    engines = (
-        TorchEngine(family, checkpoint),
-        OnnxEngine(family, folder, threads or devices.default_threads()),
-    )
-    original, converted = (family.model(model, [engine], Settings()) for engine in engines)
-    chunks = list(cut_into_chunks(samples, original.chunking))
-    agreement = measure_agreement(original, converted, chunks)
+    samples = list(islice(AudioFile(audio or _SAMPLE, block_seconds=1), _COMPARED_SECONDS))
+    if next(cut_into_chunks(samples), None) is None:
+        raise SpeechseqError(f"{audio} is silent, so there is nothing to compare on")
+    with ExitStack() as download:
+        with console.bar(log_without_terminal=True) as bar, store.naming(model):
+            checkpoint = download.enter_context(STORE.original(model, bar.update, keep_download))
+            source = Path(model).resolve().name if Path(model).is_dir() else model
+            folder = STORE.write_converted(checkpoint, source, output.resolve(), precision, bar.update)
+        print(f"Wrote {console.printable(output)} ({precision}, {folder.size_in_bytes / 1e6:.0f} MB)")
+        family = STORE.kind_for(checkpoint.config)
+        engines = (
+            TorchEngine(family, checkpoint),
+            OnnxEngine(family, folder, threads or devices.default_threads()),
+        )
+        original, converted = (family.model(model, [engine], Settings()) for engine in engines)
+    agreement = measure_agreement(original, converted, list(cut_into_chunks(samples, original.chunking)))
     compared = console.printable(audio or "synthetic speech")
     print(f"Agreement with torch (float32) on {agreement.predictions} predictions of {compared}:")
     print(f"  same best token: {agreement.same_best_token:.2%}")

@@ -1,10 +1,10 @@
 """`speechseq models`."""
 
-from typing import Annotated
+from typing import Annotated, cast, get_args
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, BadParameter, Context, Option, Typer
 
-from speechseq.cli.common import console
+from speechseq.cli.common import console, options
 from speechseq.defaults import DEFAULT_MODEL, PUNCTUATION_MODEL, Precision
 from speechseq.errors import ModelError
 
@@ -22,6 +22,8 @@ def models(context: Context) -> None:
 def list_models() -> None:
     """List the converted models, with the folders that hold them."""
     from speechseq.store import cache as store
+    from speechseq.store.disk import format_size
+    from speechseq.store.downloads import measure_original_bytes
     from speechseq.store.folder import ModelFolder
 
     if not (entries := store.entries()):
@@ -33,23 +35,53 @@ def list_models() -> None:
         except ModelError as error:
             line = f"{path.name}  unusable: {error}"
         print(console.printable(line))
+    if size := measure_original_bytes():
+        console.say(f"Original weights take {format_size(size)} more; 'speechseq models clean' deletes them.")
 
 
 @app.command()
 def fetch(
     model: Annotated[str, Argument(help="A hub name or a checkpoint folder.")] = DEFAULT_MODEL,
-    precision: Annotated[Precision, Option(help="CPUs use int8, ONNX Runtime on CUDA float16.")] = "int8",
+    precision: Annotated[
+        list[str] | None,
+        Option(
+            metavar="|".join(get_args(Precision)),
+            help="Repeat for more.  [default: int8 for CPUs, and float16 too if there is an NVIDIA card]",
+        ),
+    ] = None,
+    keep_download: options.KeepDownload = False,
 ) -> None:
     """Download and convert a model now, and print its folder. The default brings its punctuation along."""
     from speechseq.models.families import STORE
+    from speechseq.runtime import devices
     from speechseq.store import cache as store
 
-    with console.bar(log_without_terminal=True) as bar, store.naming(model):
-        folder = STORE.converted(model, precision, bar.update)
-    if model == DEFAULT_MODEL:
-        with console.bar(log_without_terminal=True) as bar, store.naming(PUNCTUATION_MODEL):
-            STORE.converted(PUNCTUATION_MODEL, "int8", bar.update)
-    print(folder.path)
+    if unknown := [name for name in precision or [] if name not in get_args(Precision)]:
+        choices = ", ".join(get_args(Precision))
+        raise BadParameter(f"{unknown[0]!r} is not one of {choices}.", param_hint="'--precision'")
+    asked = cast(list[Precision], precision or ["int8"])
+    wanted = list(asked)
+    if not precision and devices.nvidia_card_present() and not devices.why_no_onnx_cuda():
+        wanted.append("float16")
+    with console.bar(log_without_terminal=True) as bar:
+        with store.naming(model):
+            folders = STORE.fetch(model, wanted, bar.update, keep_download)
+        if model == DEFAULT_MODEL:
+            with store.naming(PUNCTUATION_MODEL):
+                STORE.fetch(PUNCTUATION_MODEL, ["int8", *wanted], bar.update, keep_download)
+    for folder in folders[: len(asked)]:
+        print(folder.path)
+
+
+@app.command()
+def clean() -> None:
+    """Delete the original weights that speechseq has kept, and unfinished downloads."""
+    from speechseq.store import cache as store
+    from speechseq.store.disk import format_size
+    from speechseq.store.downloads import remove_originals
+
+    with store.naming("originals"):
+        console.say(f"Freed {format_size(remove_originals())}")
 
 
 @app.command()
@@ -57,12 +89,13 @@ def remove(
     model: Annotated[str, Argument(help="As 'speechseq models list' names it.")],
     download: Annotated[
         bool,
-        Option("--download", help="Also delete it from the Hugging Face cache, which other programs share."),
+        Option("--download", help="Also its original, even in the shared Hugging Face cache."),
     ] = False,
 ) -> None:
     """Delete a converted model."""
     from speechseq.store import cache as store
-    from speechseq.store.hub import remove_download
+    from speechseq.store.disk import format_size
+    from speechseq.store.downloads import remove_download
 
     with store.naming(model):
         removed = store.remove(model)
@@ -72,6 +105,6 @@ def remove(
     for path in removed:
         console.say(f"Removed {path}")
     if freed:
-        console.say(f"Removed the download ({freed / 1e9:.1f} GB)")
+        console.say(f"Removed the download ({format_size(freed)})")
     elif not download:
-        console.say("Any download stays in the Hugging Face cache; --download deletes that too.")
+        console.say("Any original weights stay; --download deletes those too.")

@@ -21,8 +21,8 @@ class Engine(ABC):
         self.folder = folder  # has the kind's text files
 
     @abstractmethod
-    def open(self, graph: str, is_tiny: bool = False) -> Session:
-        """A tiny graph runs on one CPU core, wherever the others are."""
+    def open(self, graph: str) -> Session:
+        """One of the kind's `cpu_graphs` runs on one CPU core, wherever the others are."""
 
     @abstractmethod
     def open_pool(self, graph: str = "model") -> SessionPool:
@@ -51,7 +51,8 @@ class OnnxEngine(Engine):
         super().__init__(kind, kind.config_type(**folder.architecture), folder.path, folder.blank, cuda)
         self._converted, self._threads, self._spin, self._cure = folder, threads, spin, cure
 
-    def open(self, graph: str, is_tiny: bool = False) -> Session:
+    def open(self, graph: str) -> Session:
+        is_tiny = graph in self.kind.cpu_graphs
         return self._open(graph, 1 if is_tiny else self._threads, self.cuda and not is_tiny)
 
     def open_pool(self, graph: str = "model") -> SessionPool:
@@ -82,8 +83,8 @@ class TorchEngine(Engine):
         super().__init__(kind, kind.config_from(checkpoint.config), checkpoint.folder, checkpoint.blank, cuda)
         self._checkpoint, self._loaded_bytes = checkpoint, 0
 
-    def open(self, graph: str, is_tiny: bool = False) -> Session:
-        return self._open(graph, self.cuda and not is_tiny, half=False)
+    def open(self, graph: str) -> Session:
+        return self._open(graph, self.cuda and graph not in self.kind.cpu_graphs, half=False)
 
     def open_pool(self, graph: str = "model") -> SessionPool:
         session = self._open(graph, self.cuda, half=self.cuda)

@@ -7,17 +7,18 @@ import re
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_args
 
 from speechseq.defaults import DEFAULT_MODEL, Precision
 from speechseq.errors import ModelError, cause_of
 from speechseq.files import replacing
 from speechseq.progress import Progress
 from speechseq.store.checkpoint import CONFIG, TOKENIZER, WEIGHTS, Checkpoint
+from speechseq.store.disk import cache_folder, locked
 from speechseq.store.folder import CONVERTER_VERSION, MANIFEST, DamagedFolderError, ModelFolder
 from speechseq.store.kinds import NetworkConfig, NetworkKind
 
@@ -27,13 +28,6 @@ _RETRY_AFTER_SECONDS = 24 * 3600
 _log = logging.getLogger(__name__)
 
 Kind = TypeVar("Kind", bound=NetworkKind)
-
-
-def cache_folder() -> Path:
-    import platformdirs
-
-    chosen = os.environ.get("SPEECHSEQ_CACHE")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("speechseq", appauthor=False)
 
 
 def is_converted(model: str) -> bool:
@@ -64,7 +58,15 @@ class Store(Generic[Kind]):
             raise DamagedFolderError(f"{folder.path / MANIFEST} cannot be read: {cause_of(error)}") from error
 
     def checkpoint_of(self, model: str, progress: Progress) -> Checkpoint:
-        """The original weights, from a folder or the hub."""
+        """The original weights, for work that needs them each time. So a download is kept."""
+        with self.original(model, progress, keep=True) as checkpoint:
+            return checkpoint
+
+    @contextmanager
+    def original(
+        self, model: str, progress: Progress, keep: bool = False, precisions: Sequence[Precision] = ()
+    ) -> Iterator[Checkpoint]:
+        """From a folder or the hub. A download needs room for conversions to `precisions` as well."""
         if is_converted(model):
             raise ModelError(
                 "it is a converted folder, and this needs the original checkpoint or its hub name"
@@ -72,33 +74,47 @@ class Store(Generic[Kind]):
         if Path(model).is_dir():
             checkpoint = Checkpoint(Path(model))
             checkpoint.require(*self.kind_for(checkpoint.config).text_files)
-            return checkpoint
+            yield checkpoint
+            return
         if not _HUB_NAME.fullmatch(model):
             raise ModelError(f"it is neither a folder nor a hub name such as {DEFAULT_MODEL}")
-        from speechseq.store.hub import fetch_checkpoint
+        from speechseq.store.downloads import Order, fetching
 
-        revision = self.pins[model].revision if model in self.pins else None
-        return fetch_checkpoint(model, revision, lambda config: self.kind_for(config).text_files, progress)
+        order = Order(
+            model,
+            self.pins.get(model),
+            lambda config: self.kind_for(config).text_files,
+            lambda config: sum(self._estimate_bytes(config, precision) for precision in precisions),
+            keep,
+            is_repeat=any(_entry_of(model, precision).exists() for precision in get_args(Precision)),
+        )
+        with fetching(order, progress) as checkpoint:
+            yield checkpoint
 
     def converted(self, model: str, precision: Precision, progress: Progress) -> ModelFolder:
         """A folder that is converted already, or else the cache's, which is made or renewed if need be."""
         if is_converted(model):
             return self._open(Path(model))
-        path = cache_folder() / f"{_entry_name(model)}.{precision}"
-        with suppress(DamagedFolderError):
-            folder = self._open(path)
+        if folder := self.find_cached(model, precision):
             return self._renewed(model, folder, progress) if self._is_stale(folder) else folder
-        # Before anything is written, so that a mistyped folder leaves nothing behind.
-        if not _HUB_NAME.fullmatch(model):
-            self.checkpoint_of(model, progress)
-        with _locked(path):
-            try:
-                return self._open(path)  # another process may have made it while we waited
-            except DamagedFolderError as error:
-                if path.exists():
-                    _log.warning("Converting the model again, because %s", error)
-                    shutil.rmtree(path)
-            return self._convert(model, path, precision, progress)
+        return self.fetch(model, [precision], progress)[0]
+
+    def find_cached(self, model: str, *precisions: Precision) -> ModelFolder | None:
+        """The first that is whole. Nothing is downloaded or renewed."""
+        for precision in precisions:
+            with suppress(DamagedFolderError):
+                return self._open(_entry_of(model, precision))
+        return None
+
+    def fetch(
+        self, model: str, precisions: Sequence[Precision], progress: Progress, keep_download: bool = False
+    ) -> list[ModelFolder]:
+        """The cache's folder at each precision. One download serves for all that are missing."""
+        if keep_download or not (_HUB_NAME.fullmatch(model) or is_converted(model)):
+            self.checkpoint_of(model, progress)  # first, so that a mistyped folder leaves nothing behind
+        if not is_converted(model):
+            self._make_missing(model, precisions, progress)
+        return [self.converted(model, precision, progress) for precision in precisions]
 
     def write_converted(
         self, checkpoint: Checkpoint, source: str, target: Path, precision: Precision, progress: Progress
@@ -106,6 +122,7 @@ class Store(Generic[Kind]):
         from speechseq.store.conversion import convert
 
         kind, report = self.kind_for(checkpoint.config), partial(progress, f"Converting to {precision}")
+        _log.info("Converting %s to %s.", source, precision)
         with replacing(target, sole_writer=True) as scratch:
             scratch.mkdir(parents=True)
             convert(kind, checkpoint, scratch, precision, source, report)
@@ -122,13 +139,38 @@ class Store(Generic[Kind]):
             return replace(folder, weights_sha256=next((pin.weights_sha256 for pin in pins), None))
         return folder
 
-    def _convert(self, model: str, target: Path, precision: Precision, progress: Progress) -> ModelFolder:
-        checkpoint, pin = self.checkpoint_of(model, progress), self.pins.get(_source(model))
-        if pin and checkpoint.weights_sha256 != pin.weights_sha256:
-            raise ModelError(
-                f"its download is damaged; to fetch it again, run: speechseq models remove {model} --download"
-            )
-        return self.write_converted(checkpoint, _source(model), target, precision, progress)
+    def _estimate_bytes(self, config: dict[str, Any], precision: Precision) -> int:
+        from speechseq.store.conversion import estimate_bytes
+
+        return estimate_bytes(kind := self.kind_for(config), kind.config_from(config), precision)
+
+    def _make_missing(self, model: str, precisions: Sequence[Precision], progress: Progress) -> None:
+        targets: dict[Precision, Path] = {}
+        with ExitStack() as locks:
+            for precision in sorted(set(precisions)):  # so that no two processes wait for each other
+                if self.find_cached(model, precision):
+                    continue
+                locks.enter_context(locked(path := _entry_of(model, precision)))
+                try:
+                    self._open(path)  # another process may have made it while we waited
+                except DamagedFolderError as error:
+                    if path.exists():
+                        _log.warning("Converting the model again, because %s", error)
+                        shutil.rmtree(path)
+                    targets[precision] = path
+            if targets:
+                self._convert(model, targets, progress)
+
+    def _convert(self, model: str, targets: dict[Precision, Path], progress: Progress) -> None:
+        pin = self.pins.get(_source(model))
+        with self.original(model, progress, precisions=list(targets)) as checkpoint:
+            if pin and checkpoint.weights_sha256 != pin.weights_sha256:
+                raise ModelError(
+                    "its download is damaged; to fetch it again, run: "
+                    f"speechseq models remove {model} --download"
+                )
+            for precision, target in targets.items():
+                self.write_converted(checkpoint, _source(model), target, precision, progress)
 
     def _is_stale(self, folder: ModelFolder) -> bool:
         if folder.converter[0] > CONVERTER_VERSION:  # or two installed versions would convert in turns
@@ -144,13 +186,13 @@ class Store(Generic[Kind]):
         if not os.access(path.parent, os.W_OK):
             return stale
         try:
-            with _locked(path):
+            with locked(path):
                 has_failed = failure.exists() and time.time() - failure.stat().st_mtime < _RETRY_AFTER_SECONDS
                 if not has_failed and self._is_stale(self._open(path)):
                     _log.info("Renewing %s, which an older speechseq converted.", model)
                     for leftover in (new, old):
                         shutil.rmtree(leftover, ignore_errors=True)
-                    self._convert(model, new, stale.precision, progress)
+                    self._convert(model, {stale.precision: new}, progress)
                     path.rename(old)
                     new.rename(path)
                     shutil.rmtree(old, ignore_errors=True)
@@ -171,7 +213,7 @@ def remove(model: str) -> list[Path]:
     """Delete the model's entries at every precision, damaged ones too. Returns them."""
     doomed = [path for path in entries() if _is_entry_of(path, model)]
     for path in doomed:
-        with _locked(path):
+        with locked(path):
             (path / MANIFEST).unlink(missing_ok=True)  # first, so that half an entry is never used
             shutil.rmtree(path)
     return doomed
@@ -188,26 +230,12 @@ def naming(model: str) -> Iterator[None]:
         raise ModelError(f"model {model}: {error.filename or cache_folder()}: {cause_of(error)}") from error
 
 
-@contextmanager
-def _locked(entry: Path) -> Iterator[None]:
-    """The system frees this lock when its holder dies."""
-    from filelock import FileLock, Timeout
-
-    entry.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(entry.with_name(f".{entry.name}.lock"))
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        _log.info("Waiting for another process that is preparing this model.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 def _source(model: str) -> str:
     return str(Path(model).resolve()) if Path(model).exists() else model
+
+
+def _entry_of(model: str, precision: Precision) -> Path:
+    return cache_folder() / f"{_entry_name(model)}.{precision}"
 
 
 def _entry_name(model: str) -> str:

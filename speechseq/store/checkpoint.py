@@ -43,7 +43,10 @@ class Checkpoint:
 
     @property
     def blank(self) -> int:
-        return int(self.config.get("blank_token_id", self.config["pad_token_id"]))
+        blank = self.config.get("blank_token_id", self.config.get("pad_token_id"))
+        if not isinstance(blank, int):
+            raise ModelError(f"its {CONFIG} has no number as its 'pad_token_id', which is the blank")
+        return blank
 
     @cached_property
     def weights_sha256(self) -> str:

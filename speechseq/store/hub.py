@@ -1,120 +1,155 @@
-"""Downloads from Hugging Face, into the cache that other programs share."""
+"""Files from Hugging Face. Its client finds them, but cannot go on with a download that was killed."""
 
 import hashlib
-import io
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import huggingface_hub as hub
-from filelock import FileLock
-from huggingface_hub import errors as hub_errors
-from tqdm import tqdm
+from huggingface_hub import constants, errors
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from speechseq.errors import ModelError, cause_of
-from speechseq.progress import Progress
-from speechseq.store.checkpoint import CONFIG, WEIGHTS, Checkpoint, read_config
-from speechseq.store.kinds import PinnedFile
 
+# Before each further try. A try that brought new bytes starts the count again.
+RETRY_WAITS_S = (1, 2, 4)
+_SHA256 = re.compile(r"[0-9a-f]{64}")
 _log = logging.getLogger(__name__)
 
 
-def fetch_checkpoint(
-    name: str, revision: str | None, files_for: Callable[[dict[str, Any]], Sequence[str]], progress: Progress
-) -> Checkpoint:
-    """Touches the network only if the checkpoint has not been downloaded whole before.
-
-    `files_for` names the other files that a config needs, and refuses a model before its weights are fetched.
-    """
-    if isinstance(cached := hub.try_to_load_from_cache(name, WEIGHTS, revision=revision), str):
-        with suppress(ModelError):
-            checkpoint = Checkpoint(Path(cached).parent)
-            checkpoint.require(*files_for(checkpoint.config))
-            return checkpoint
-    try:
-        # The size comes first: this request fails at once without a network, where a download retries.
-        about = hub.get_hf_file_metadata(hub.hf_hub_url(name, WEIGHTS, revision=revision))
-
-        def download(file: str, progress: Progress | None = None) -> Path:
-            bar = _bar_for(f"Downloading {name}", progress)
-            return Path(hub.hf_hub_download(name, file, revision=revision, tqdm_class=bar))
-
-        for file in files_for(read_config(config := download(CONFIG))):
-            download(file)
-        _remove_abandoned_downloads(config.parents[2])
-        _log.info("Downloading %s (%.1f GB). This happens once.", name, (about.size or 0) / 1e9)
-        return _downloaded(name, download(WEIGHTS, progress).parent)
-    except ModelError:
-        raise
-    except (hub_errors.RepositoryNotFoundError, hub_errors.EntryNotFoundError) as error:
-        raise ModelError("it is neither a folder nor a public safetensors model on Hugging Face") from error
-    except Exception as error:  # each version of the hub's client raises those of another HTTP library
-        raise ModelError(
-            f"it could not be downloaded ({cause_of(error)}); check the name, the network and the disk, "
-            "or give a converted folder as the model"
-        ) from error
+class RemoteFile(NamedTuple):
+    url: str
+    commit: str | None
+    size_bytes: int | None
+    sha256: str | None  # the hub states it for large files
 
 
-def fetch_file(file: PinnedFile, progress: Progress) -> Path:
-    """Touches the network only if the file has not been downloaded before."""
-    repository, revision, name, sha256 = file
-    if not isinstance(path := hub.try_to_load_from_cache(repository, name, revision=revision), str):
-        try:
-            # This request fails at once without a network, where a download retries.
-            about = hub.get_hf_file_metadata(hub.hf_hub_url(repository, name, revision=revision))
-            _log.info("Downloading %s (%.0f MB). This happens once.", repository, (about.size or 0) / 1e6)
-            bar = _bar_for(f"Downloading {repository}", progress)
-            path = hub.hf_hub_download(repository, name, revision=revision, tqdm_class=bar)
-        except Exception as error:  # each version of the hub's client raises those of another HTTP library
-            raise ModelError(f"{repository} could not be downloaded ({cause_of(error)})") from error
-    if hashlib.sha256(Path(path).read_bytes()).hexdigest() != sha256:
-        raise ModelError(
-            f"{repository} is damaged; to renew it, run: speechseq models remove {repository} --download"
-        )
-    return Path(path)
+def look_up(repository: str, name: str, revision: str | None) -> RemoteFile:
+    """Fails at once without a network, and tries again while the hub is down."""
+    url, waits = hub.hf_hub_url(repository, name, revision=revision), iter(RETRY_WAITS_S)
+    with _explained():
+        while True:
+            try:
+                about = hub.get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+                break
+            except errors.HfHubHTTPError as error:
+                if not _is_outage(error) or (wait := next(waits, None)) is None:
+                    raise
+                time.sleep(wait)
+    sha256 = about.etag if _SHA256.fullmatch(about.etag or "") else None
+    return RemoteFile(url, about.commit_hash, about.size, sha256)
 
 
-def _downloaded(name: str, folder: Path) -> Checkpoint:
-    try:
-        return Checkpoint(folder)
-    except ModelError as error:
-        raise ModelError(
-            f"{error}; to fetch it again, run: speechseq models remove {name} --download"
-        ) from error
+def count_missing_bytes(remote: RemoteFile, target: Path) -> int:
+    return max((remote.size_bytes or 0) - _size_of(_partial_file(remote, target)), 0)
 
 
-def remove_download(name: str) -> int:
-    """Returns the bytes freed."""
+def download(remote: RemoteFile, target: Path, report: Callable[[int], None] = lambda done: None) -> None:
+    """`target` appears once it is whole and checked. The caller holds a lock on its folder."""
+    partial = _partial_file(remote, target)
+    for leftover in target.parent.glob("*.partial"):
+        # Without a hash, nothing would show that the file has changed since its first part came.
+        if leftover.name.startswith(f"{target.name}.") and not (leftover == partial and remote.sha256):
+            leftover.unlink()
+    while True:
+        is_resumed = _size_of(partial) > 0
+        _complete(remote, partial, report)
+        if _is_intact(remote, partial):
+            partial.replace(target)
+            return
+        partial.unlink()
+        if not is_resumed:
+            raise ModelError(f"its {target.name} arrived damaged, and was deleted; try again")
+        _log.warning("The part that was downloaded before is damaged, so the download starts again.")
+
+
+def find_shared(repository: str, name: str, revision: str | None) -> Path | None:
+    """In the Hugging Face cache, where other programs put theirs."""
+    found = hub.try_to_load_from_cache(repository, name, revision=revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+def remove_shared(repository: str) -> int:
+    """From the Hugging Face cache. Returns the bytes freed."""
     try:
         cache = hub.scan_cache_dir()
-    except hub_errors.CacheNotFound:
+    except errors.CacheNotFound:
         return 0
-    repos = [repo for repo in cache.repos if repo.repo_id == name and repo.repo_type == "model"]
+    repos = [repo for repo in cache.repos if repo.repo_id == repository and repo.repo_type == "model"]
     removal = cache.delete_revisions(*(revision.commit_hash for repo in repos for revision in repo.revisions))
     removal.execute()
     return removal.expected_freed_size
 
 
-def _remove_abandoned_downloads(repository: Path) -> None:
-    """A killed download leaves gigabytes that the hub's client neither resumes nor deletes."""
-    for path in repository.glob("blobs/*.*.incomplete"):
-        # The client holds this lock for as long as it downloads that file.
-        lock = repository.parent / ".locks" / repository.name / f"{path.name.partition('.')[0]}.lock"
-        with suppress(OSError), FileLock(lock, blocking=False):
-            path.unlink()
+def _complete(remote: RemoteFile, partial: Path, report: Callable[[int], None]) -> None:
+    waits, furthest = iter(RETRY_WAITS_S), _size_of(partial)
+    with _explained(partial):
+        while not (partial.exists() and _size_of(partial) >= (remote.size_bytes or float("inf"))):
+            try:
+                _append(remote, partial, report)
+                return
+            except Exception as error:  # each version of the hub's client has another HTTP library
+                if _size_of(partial) > furthest:
+                    waits, furthest = iter(RETRY_WAITS_S), _size_of(partial)
+                # The disk's errors and the hub's answers are OSErrors, and a broken connection is not.
+                is_lasting = isinstance(error, OSError) and not _is_outage(error)
+                if is_lasting or (wait := next(waits, None)) is None:
+                    raise
+                time.sleep(wait)
 
 
-def _bar_for(task: str, progress: Progress | None) -> Any:
-    """The hub's client reports only to a tqdm class, so this one prints nothing and passes it on."""
+def _append(remote: RemoteFile, partial: Path, report: Callable[[int], None]) -> None:
+    headers = build_hf_headers() | {"Accept-Encoding": "identity"}
+    if start := _size_of(partial):
+        headers["Range"] = f"bytes={start}-"
+    with hub.get_session().stream(
+        "GET", remote.url, headers=headers, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT, follow_redirects=True
+    ) as response:
+        hub.hf_raise_for_status(response)
+        # A server that knows no ranges sends the whole file.
+        with partial.open("ab" if response.status_code == 206 else "wb") as file:
+            for block in response.iter_bytes():
+                file.write(block)
+                file.flush()
+                report(file.tell())
 
-    class Bar(tqdm):  # type: ignore[type-arg]
-        def __init__(self, total: float | None = None, initial: float = 0, **_: Any) -> None:
-            super().__init__(total=total, initial=initial, file=io.StringIO(), leave=False)
 
-        def display(self, *_: Any, **__: Any) -> None:
-            if progress:
-                progress(task, self.n, self.total)
+def _is_intact(remote: RemoteFile, path: Path) -> bool:
+    if remote.sha256 is None:
+        return remote.size_bytes in (None, _size_of(path))
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == remote.sha256
 
-    return Bar
+
+def _partial_file(remote: RemoteFile, target: Path) -> Path:
+    return target.with_name(f"{target.name}.{(remote.sha256 or 'unchecked')[:16]}.partial")
+
+
+def _size_of(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def _is_outage(error: Exception) -> bool:
+    status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else 0
+    return status >= 500 or status in (408, 429)
+
+
+@contextmanager
+def _explained(partial: Path | None = None) -> Iterator[None]:
+    try:
+        yield
+    except errors.GatedRepoError as error:
+        raise ModelError("it is gated; accept its terms on Hugging Face, and set HF_TOKEN") from error
+    except (errors.RepositoryNotFoundError, errors.EntryNotFoundError) as error:
+        raise ModelError("it is neither a folder nor a public safetensors model on Hugging Face") from error
+    except Exception as error:
+        cause, advice = cause_of(error), "check the network and the disk"
+        if isinstance(error, errors.HfHubHTTPError):
+            cause = f"the hub answered {error.response.status_code} {error.response.reason_phrase}"
+            advice = "try again later" if _is_outage(error) else "check HF_TOKEN, HF_ENDPOINT and any proxy"
+        resumes = ", and it will go on where it stopped" if partial and _size_of(partial) else ""
+        raise ModelError(f"it could not be downloaded ({cause}); {advice}{resumes}") from error

@@ -7,6 +7,7 @@ from importlib import import_module, resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
+from speechseq.defaults import Precision
 from speechseq.errors import ModelError, cause_of
 from speechseq.store.checkpoint import CONFIG, TOKENIZER, Checkpoint, Weights
 
@@ -48,17 +49,21 @@ class NetworkKind:
     # For each graph. It takes the checkpoint, the config, and whether the weights will be float16.
     weights: Callable[[Checkpoint, Any, bool], Mapping[str, Weights]]
     graphs: tuple[str, ...] = ("model",)
+    cpu_graphs: tuple[str, ...] = ()  # too small for a GPU to pay, so they never run on one
     text_files: tuple[str, ...] = (TOKENIZER,)  # copied into a converted folder unchanged
     pins: Mapping[str, Pin] = field(default_factory=dict)  # by hub name
 
     def config_from(self, config: dict[str, Any]) -> NetworkConfig:
         try:
-            config["pad_token_id"]  # the blank
             return self.config_type.from_config(config)
         except KeyError as error:
             raise ModelError(f"its {CONFIG} has no {error}") from error
         except (ValueError, AttributeError, TypeError) as error:
             raise ModelError(f"its {CONFIG} cannot be read: {cause_of(error)}") from error
+
+    def choose_precision(self, graph: str, precision: Precision) -> Precision:
+        """A CPU is several times slower in float16 than in int8."""
+        return "int8" if precision == "float16" and graph in self.cpu_graphs else precision
 
     def signature(self, config: NetworkConfig, graph: str) -> "Signature":
         signature: Signature = import_module(f"{self.package}.network").signature(config, graph)

@@ -56,10 +56,10 @@ def test_a_full_disk_spoils_no_earlier_transcript(model, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_full_disk_leaves_no_half_of_a_model(recognizer, tmp_path):
-    result = run("models", "fetch", env={"SPEECHSEQ_CACHE": str(tmp_path)}, **room_for(2**20))
-    assert result.returncode == 1 and result.stderr.endswith(f"{tmp_path}: File too large\n")
-    assert not any(path.is_dir() for path in tmp_path.iterdir())
+def test_a_full_disk_leaves_no_half_of_a_model(cache_with_original):
+    result = run("models", "fetch", **room_for(2**20))
+    assert result.returncode == 1 and result.stderr.endswith(f"{cache_with_original}: File too large\n")
+    assert [path.name for path in cache_with_original.iterdir() if path.is_dir()] == ["originals"]
 
 
 def test_the_daemon_goes_on_listening_when_it_cannot_save_audio(tmp_path):

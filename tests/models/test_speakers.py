@@ -23,7 +23,7 @@ from speechseq.models.speakers.segmentation import (
 )
 from speechseq.pipeline.speakers import run_to_end
 from speechseq.progress import no_progress
-from speechseq.store import hub
+from speechseq.store import downloads, hub
 from tests.support import HELLO, RATE, WAKE, WEATHER, hiss, silence, sound
 from tests.two_voices import conversation, deeper
 
@@ -92,10 +92,11 @@ def test_another_kind_of_network_is_refused(tmp_path, described, message):
         Embedder(write_embedder(tmp_path / "e.onnx", **described))
 
 
-def test_a_failed_download_names_the_flag_in_one_line(monkeypatch):
+def test_a_failed_download_names_the_flag_in_one_line(monkeypatch, tmp_path):
     def refuse(*_, **__):
         raise OSError("403 Forbidden\nand more")
 
+    monkeypatch.setenv("SPEECHSEQ_CACHE", str(tmp_path))
     monkeypatch.setattr(hub.hub, "try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(hub.hub, "get_hf_file_metadata", refuse)
     with pytest.raises(ModelError, match=f"^{EMBEDDER.repository} .*403 Forbidden.* --speaker-model$"):
@@ -103,10 +104,10 @@ def test_a_failed_download_names_the_flag_in_one_line(monkeypatch):
 
 
 def test_a_download_must_be_the_pinned_file():
-    path = hub.fetch_file(SEGMENTATION, no_progress)
+    path = downloads.fetch_file(SEGMENTATION, no_progress)
     assert hashlib.sha256(path.read_bytes()).hexdigest() == SEGMENTATION.sha256
     with pytest.raises(ModelError, match="damaged"):
-        hub.fetch_file(SEGMENTATION._replace(sha256=EMBEDDER.sha256), no_progress)
+        downloads.fetch_file(SEGMENTATION._replace(sha256=EMBEDDER.sha256), no_progress)
 
 
 def plant_windows(frames, *spans):

@@ -1,6 +1,7 @@
 """Against `transformers`, on random weights. `benchmarks.transducer` compares the real ones."""
 
 import numpy as np
+import onnx
 import pytest
 import torch
 
@@ -9,10 +10,13 @@ from benchmarks.random_model import random_transducer
 from speechseq.audio.chunking import ChunkingOptions, cut_into_chunks
 from speechseq.models.agreement import measure_agreement
 from speechseq.models.families import STORE
+from speechseq.models.parakeet.family import PARAKEET_TDT
 from speechseq.pipeline.stages import Pipeline
 from speechseq.progress import no_progress
 from speechseq.recognizer import model_of
+from speechseq.store import tracing
 from speechseq.store.checkpoint import Checkpoint
+from speechseq.store.kinds import NetworkKind
 from tests.conftest import TINY
 from tests.support import HELLO, sound
 
@@ -21,7 +25,14 @@ from tests.support import HELLO, sound
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("transducer")
     reference = random_transducer(folder, **TINY | {"num_hidden_layers": 1})
-    converted = STORE.write_converted(Checkpoint(folder), "tiny", folder / "onnx", "float32", no_progress)
+    checkpoint = Checkpoint(folder)
+    for graph in PARAKEET_TDT.graphs:  # traced once for both precisions
+        signature = PARAKEET_TDT.signature(PARAKEET_TDT.config_from(checkpoint.config), graph)
+        onnx.save(tracing.trace(signature), folder / f"{graph}.onnx")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(NetworkKind, "shipped_graph", lambda _, __, graph: folder / f"{graph}.onnx")
+        converted = STORE.write_converted(checkpoint, "tiny", folder / "onnx", "float32", no_progress)
+        STORE.write_converted(checkpoint, "tiny", folder / "half", "float16", no_progress)
     return reference, model_of(speechseq.load(converted.path, device="cpu")), converted
 
 
@@ -65,3 +76,14 @@ def test_the_converted_folder_agrees_with_torch(models):
     agreement = measure_agreement(on_torch, models[1], chunks)
     assert agreement.predictions > 10
     assert agreement.largest_difference < 1e-3
+
+
+def test_the_decoder_of_a_float16_folder_is_int8_inside(models):
+    folder = models[2].path.with_name("half")
+    for name, is_int8 in ("model", False), ("predictor", True), ("joint", True):
+        graph = onnx.load(folder / f"{name}.onnx").graph
+        assert any(node.op_type == "DynamicQuantizeMatMul" for node in graph.node) == is_int8
+        assert graph.input[1 if is_int8 else 0].type.tensor_type.elem_type == onnx.TensorProto.FLOAT16
+    chunks = list(cut_into_chunks([sound(HELLO)], ChunkingOptions(mel_bands=128)))
+    half = model_of(speechseq.load(folder, device="cpu"))
+    assert measure_agreement(models[1], half, chunks).largest_difference < 0.05

@@ -1,83 +1,199 @@
-"""First downloads, from a mock hub on loopback."""
+"""Downloads, from a mock hub on loopback."""
 
 import hashlib
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import logging
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
+import huggingface_hub
 import pytest
+from typer.testing import CliRunner
 
-from tests.support import run, started
+from speechseq import ModelError
+from speechseq.cli.common import console
+from speechseq.cli.main import app
+from speechseq.models.families import STORE
+from speechseq.progress import no_progress
+from speechseq.runtime import devices
+from speechseq.store import downloads
+from speechseq.store.kinds import NetworkKind, PinnedFile
+from tests.store.mock_hub import COMMIT, MockHub
+from tests.support import run, started, wait_for
+
+NAME = "test/tiny"
 
 
 @pytest.fixture
-def hub_is_quick():
-    """While this is cleared, the weights stop coming partway."""
-    (event := threading.Event()).set()
-    return event
+def hub(tiny, tiny_graph, tmp_path, monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "speechseq")
+    with MockHub(tiny) as hub:
+        template = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(huggingface_hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hf/hub"))
+        monkeypatch.setattr("speechseq.store.hub.RETRY_WAITS_S", (0, 0))
+        monkeypatch.setattr(NetworkKind, "shipped_graph", lambda *_: tiny_graph)
+        monkeypatch.setenv("SPEECHSEQ_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hf/hub"))
+        yield hub
 
 
-@pytest.fixture
-def hub(tiny, tmp_path, hub_is_quick):
-    requests = []
+def convert(precision="int8", progress=no_progress):
+    return STORE.converted(NAME, precision, progress)
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            requests.append(self.path)
-            found = self.path.startswith("/test/tiny/resolve/")
-            content = (tiny / self.path.rsplit("/", 1)[1]).read_bytes() if found else b""
-            self.send_response(200 if found else 404)
-            self.send_header("Content-Length", str(len(content)))
-            self.send_header("ETag", f'"{hashlib.sha256(content).hexdigest()}"')
-            self.send_header(*(("X-Repo-Commit", "a" * 40) if found else ("X-Error-Code", "RepoNotFound")))
-            self.end_headers()
-            return content
 
-        def do_GET(self):
-            content = self.do_HEAD()
-            if self.path.endswith("safetensors") and not hub_is_quick.is_set():
-                self.wfile.write(content[:1000])
-                hub_is_quick.wait(60)
-            else:
-                self.wfile.write(content)
+def models(*arguments):
+    return CliRunner().invoke(app, ["models", *arguments], catch_exceptions=False)
 
-        def log_message(self, *_):
-            pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        environment = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-            "HF_HUB_CACHE": str(tmp_path / "hub"),
-            "SPEECHSEQ_CACHE": str(tmp_path / "cache"),
-        }
-        yield environment, requests
-        server.shutdown()
+def weights_in(folder):
+    return list(folder.rglob("model.safetensors*"))
+
+
+def cut_short(body):
+    return body[:1000]
+
+
+def damaged(body):
+    return body[:-4] + b"oops"
+
+
+def test_the_original_goes_once_converted_and_comes_again_when_needed(hub, tmp_path, caplog):
+    folder = convert()
+    assert weights_in(tmp_path) == []
+    assert "It is removed once it is converted." in caplog.messages[0]
+    hub.requests.clear()
+    assert (convert(), hub.requests) == (folder, [])
+    for _ in range(2):
+        STORE.checkpoint_of(NAME, no_progress)
+    assert "again, since this needs the original weights. It is kept" in caplog.messages[-1]
+    convert("float16")
+    assert (hub.starts, len(weights_in(tmp_path))) == ([0, 0], 1)
+
+
+def test_a_download_is_kept_when_asked_until_it_is_cleaned(hub, tmp_path):
+    models("fetch", NAME, "--keep-download")
+    models("fetch", NAME, "--precision", "float32")
+    assert (hub.starts, len(weights_in(tmp_path))) == ([0], 1)
+    assert "models clean" in models("list").stderr
+    models("clean")
+    assert (weights_in(tmp_path), len(models("list").stdout.splitlines())) == ([], 2)
+
+
+def test_what_was_in_the_shared_cache_is_used_and_left_alone(hub, tiny, tmp_path):
+    repository = tmp_path / "hf/hub/models--test--tiny"
+    shutil.copytree(tiny, repository / "snapshots" / COMMIT)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(COMMIT)
+    before = sorted(repository.rglob("*"))
+    convert()
+    models("clean")
+    assert (hub.requests, sorted(repository.rglob("*"))) == ([], before)
+
+
+def test_a_machine_with_a_card_gets_both_precisions_from_one_download(hub, tmp_path, monkeypatch):
+    monkeypatch.setattr(devices, "nvidia_card_present", lambda: True)
+    monkeypatch.setattr(devices, "why_no_onnx_cuda", lambda: None)
+    assert models("fetch", NAME).stdout == f"{tmp_path / 'cache/test--tiny.int8'}\n"
+    assert STORE.find_cached(NAME, "float16")
+    assert (hub.starts, weights_in(tmp_path)) == ([0], [])
+
+
+def test_runs_at_once_take_no_original_from_each_other(hub, tmp_path):
+    precisions = ["int8", "float16", "int8", "float32"]
+    with ThreadPoolExecutor(4) as pool:
+        assert [folder.precision for folder in pool.map(convert, precisions)] == precisions
+    assert weights_in(tmp_path) == []
+
+
+@pytest.mark.parametrize("knows_ranges", [True, False])
+def test_a_broken_connection_is_taken_up_again(hub, tiny, knows_ranges):
+    hub.knows_ranges, hub.faults, steps = knows_ranges, [cut_short, 503], []
+    hub.faults += [cut_short] * 3 * knows_ranges
+    folder = convert(progress=lambda task, *step: task.startswith("Down") and steps.append(step))
+    assert hub.starts == ([0, 1000, 1000, 2000, 3000, 4000] if knows_ranges else [0, 1000, 1000])
+    weights = (tiny / "model.safetensors").read_bytes()
+    assert folder.weights_sha256 == hashlib.sha256(weights).hexdigest()
+    assert (sorted(steps), steps[-1]) == (steps, (len(weights), len(weights)))
+
+
+@pytest.mark.parametrize("is_spoilt", [False, True])
+def test_a_later_run_goes_on_and_checks_the_whole(hub, tmp_path, caplog, is_spoilt):
+    hub.faults = [cut_short, 503, 503]
+    with pytest.raises(ModelError, match=r"503 Service Unavailable.*later, and it will go on where"):
+        convert()
+    if is_spoilt:
+        weights_in(tmp_path)[0].write_bytes(bytes(1000))
+    hub.starts.clear()
+    convert()
+    assert hub.starts == ([1000, 0] if is_spoilt else [1000])
+    assert "(the last " in caplog.text
+
+
+def test_weights_that_arrive_damaged_are_not_used_or_kept(hub, tmp_path):
+    hub.faults = [damaged]
+    with pytest.raises(ModelError, match="arrived damaged"):
+        convert()
+    assert (weights_in(tmp_path), STORE.find_cached(NAME, "int8")) == ([], None)
+    assert convert()
+
+
+@pytest.mark.parametrize(("status", "advice"), [(503, "later"), (429, "later"), (403, "HF_TOKEN")])
+def test_the_hubs_trouble_is_not_blamed_on_the_name(hub, status, advice):
+    hub.status = status
+    with pytest.raises(ModelError, match=f"the hub answered {status} .*{advice}") as caught:
+        convert()
+    assert "name" not in str(caught.value)
+    assert len(hub.requests) == (3 if advice == "later" else 1)
+
+
+def test_room_for_the_download_and_its_conversion_is_checked_first(hub, tiny, tiny_exports, monkeypatch):
+    def leave_free(size):
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=size))
+
+    original = (tiny / "model.safetensors").stat().st_size
+    leave_free(original + 1000)
+    with pytest.raises(ModelError, match=r"it needs .* is free; make room, or set SPEECHSEQ_CACHE"):
+        convert()
+    assert hub.starts == []
+    leave_free(original + tiny_exports["int8"].size_in_bytes)
+    assert convert()
+
+
+def test_a_pinned_file_is_checked_and_fetched_once(hub, tiny):
+    weights = (tiny / "model.safetensors").read_bytes()
+    file = PinnedFile(NAME, COMMIT, "model.safetensors", hashlib.sha256(weights).hexdigest())
+    with pytest.raises(ModelError, match="arrived damaged"):
+        downloads.fetch_file(file._replace(sha256="0" * 64), no_progress)
+    assert downloads.fetch_file(file, no_progress).read_bytes() == weights
+    models("clean")
+    downloads.fetch_file(file, no_progress).write_bytes(b"spoilt")
+    with pytest.raises(ModelError, match="remove test/tiny --download"):
+        downloads.fetch_file(file, no_progress)
+    models("remove", NAME, "--download")
+    assert (downloads.fetch_file(file, no_progress).read_bytes(), hub.starts) == (weights, [0, 0, 0])
+
+
+@pytest.mark.parametrize(("seconds", "lines"), [(20, 0), (80, 2), (3600, 3)])
+def test_a_log_gets_few_lines_of_progress(monkeypatch, capsys, seconds, lines):
+    with console.bar(log_without_terminal=True) as bar:
+        for done in range(101):
+            monkeypatch.setattr(console, "monotonic", lambda done=done: seconds * done / 100)
+            bar.update("Downloading", done, 100)
+    assert len(capsys.readouterr().err.splitlines()) == lines
 
 
 @pytest.mark.slow
-def test_a_download_survives_a_kill_states_its_progress_and_happens_once(hub, hub_is_quick, tmp_path):
-    environment, requests = hub
-    hub_is_quick.clear()
-    with started("models", "fetch", "test/tiny", env=environment) as victim:
-        while sum(path.endswith("safetensors") for path in requests) < 3:  # its size, its name, and itself
-            assert victim.poll() is None
-            time.sleep(0.05)
-    hub_is_quick.set()
-    assert list(tmp_path.glob("hub/*/blobs/*.incomplete"))
-    first = run("models", "fetch", "test/tiny", env=environment)
-    assert first.stderr.startswith("Downloading test/tiny (0.0 GB)")
-    assert "Downloading test/tiny: 100%" in first.stderr
-    assert not list(tmp_path.glob("hub/*/blobs/*.incomplete"))
-    requests.clear()
-    assert run("models", "fetch", "test/tiny", env=environment).stdout == first.stdout
-    assert requests == []
-    assert run("models", "remove", "test/tiny", env=environment).returncode == 0
-    next(tmp_path.glob("hub/*/snapshots/*/model.safetensors")).write_bytes(b"damaged")
-    assert "remove test/tiny --download" in run("models", "fetch", "test/tiny", env=environment).stderr
-    assert run("models", "remove", "test/tiny", "--download", env=environment).returncode == 0
-    assert not (tmp_path / "cache/test--tiny.int8").exists()
-    assert not (tmp_path / "hub/models--test--tiny").exists()
+def test_a_killed_download_goes_on_where_it_stopped(hub, tmp_path):
+    hub.faults, hub.stalls = [cut_short], True
+    with started("models", "fetch", NAME):
+        wait_for(lambda: [path.stat().st_size for path in weights_in(tmp_path)] == [1000])
+    hub.stalls = False
+    result = run("models", "fetch", NAME)
+    assert (result.returncode, hub.starts, weights_in(tmp_path)) == (0, [0, 1000], [])
+    assert result.stderr.startswith("Downloading test/tiny (the last ")
 
 
 @pytest.mark.parametrize(
@@ -89,7 +205,7 @@ def test_a_download_survives_a_kill_states_its_progress_and_happens_once(hub, hu
     ],
 )
 def test_a_model_that_cannot_be_had_gets_one_line(hub, name, offline, cause):
-    result = run("models", "fetch", name, env=hub[0] | {"HF_HUB_OFFLINE": offline})
+    result = run("models", "fetch", name, env={"HF_HUB_OFFLINE": offline})
     [line] = result.stderr.splitlines()
     assert name in line
     assert cause in line

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 
 import onnx
 import pytest
@@ -49,7 +50,8 @@ def babble(model):
 
 
 @pytest.mark.slow
-def test_first_runs_survive_a_kill_and_each_other_without_torch(recognizer, cache):
+def test_first_runs_survive_a_kill_and_each_other_without_torch(cache_with_original):
+    cache = cache_with_original
     command = [sys.executable, "-c", ISOLATED, "transcribe", "--plain", "--device", "cpu", str(HELLO)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as victim:
         while not any(path.stat().st_size for path in cache.glob(".*.partial/*.data")):
@@ -63,7 +65,8 @@ def test_first_runs_survive_a_kill_and_each_other_without_torch(recognizer, cach
     outputs, messages = zip(*(rival.communicate() for rival in rivals), strict=True)
     assert outputs == (HELLO_TEXT + "\n",) * 2
     assert sum("Converting" in message for message in messages) == 1
-    assert [path.name for path in cache.iterdir() if path.is_dir()] == ["nvidia--parakeet-ctc-0.6b.int8"]
+    folders = sorted(path.name for path in cache.iterdir() if path.is_dir())
+    assert folders == ["nvidia--parakeet-ctc-0.6b.int8", "originals"]
 
     later = subprocess.run(command, capture_output=True, text=True)
     assert (later.stdout, later.stderr) == (HELLO_TEXT + "\n", "")
@@ -147,11 +150,11 @@ def test_a_stale_entry_serves_on_without_a_network(tiny_exports, cache, monkeypa
     as_released(ModelFolder.open(entry))
     attempts = []
 
-    def offline(name, *_):
-        attempts.append(name)
+    def offline(order, _):
+        attempts.append(order.name)
         raise speechseq.ModelError("it could not be downloaded")
 
-    monkeypatch.setattr("speechseq.store.hub.fetch_checkpoint", offline)
+    monkeypatch.setattr("speechseq.store.downloads.fetching", offline)
     for model in ("test/tiny", "test/tiny", entry):
         assert babble(model).text
     assert attempts == ["test/tiny"]  # not at every start, and never for a folder
@@ -161,8 +164,8 @@ def test_a_stale_entry_serves_on_without_a_network(tiny_exports, cache, monkeypa
 def test_a_named_model_is_fetched_at_its_pin_and_checked(checkpoint, cache, monkeypatch):
     asked = []
     monkeypatch.setattr(
-        "speechseq.store.hub.fetch_checkpoint",
-        lambda name, revision, *_: asked.append(revision) or Checkpoint(checkpoint),
+        "speechseq.store.downloads.fetching",
+        lambda order, _: asked.append(order.revision) or nullcontext(Checkpoint(checkpoint)),
     )
     with pytest.raises(speechseq.ModelError, match="download is damaged"):
         STORE.converted(DEFAULT_MODEL, "int8", no_progress)
@@ -201,6 +204,7 @@ def test_a_config_as_windows_saves_it(checkpoint, cache):
         ("config.json", lambda old: old[:20], "config.json cannot be read"),
         ("config.json", lambda old: old.replace(b'"vocab_size"', b'"x"'), "has no 'vocab_size'"),
         ("config.json", lambda old: old.replace(b'"silu"', b'"gelu"'), "hidden_act is 'gelu'"),
+        ("config.json", lambda old: old.replace(b'"pad_token_id"', b'"x"'), "'pad_token_id', which is"),
         ("model.safetensors", lambda old: old[:-10], "model.safetensors is damaged"),
     ],
 )

@@ -5,12 +5,14 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from speechseq.errors import AudioError
 
+_QUIET_S = 30  # the least time between two lines of progress in a log
 # Without markup, so that a file named "[red].wav" stays text.
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -79,15 +81,20 @@ class Bar:
 
 
 class _SetupBar(Bar):
-    """A first run takes minutes, so a log file gets a line for each fifth of it."""
+    """Where there is no terminal, slow work gets a line for each quarter, and quick work none."""
 
-    _logged = ("", 0)
+    _logged = ("", 0, 0.0)
 
     def update(self, task: str, done: float, total: float | None) -> None:
         super().update(task, done, total)
-        if not stderr.is_terminal and total and (reached := (task, int(5 * done / total))) != self._logged:
-            self._logged = reached
-            say(f"{task}: {20 * reached[1]}%")
+        if stderr.is_terminal or not total:
+            return
+        (name, logged_quarters, logged_at), quarters, now = self._logged, int(4 * done / total), monotonic()
+        if task != name:
+            self._logged = task, quarters, now
+        elif logged_quarters < quarters < 4 and now - logged_at >= _QUIET_S:
+            self._logged = task, quarters, now
+            say(f"{task}: {done / total:.0%}")
 
 
 @contextmanager

@@ -36,6 +36,9 @@ Commands = Annotated[
     Option(metavar="FILE.yaml", help="Sentence templates in Home Assistant's format, for intents and slots."),
 ]
 Force = Annotated[bool, Option("--force", help="Replace files without keeping a backup.")]
+KeepDownload = Annotated[
+    bool, Option("--keep-download", help="Keep the original weights, which train, export and torch need.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON event a line.")]
 Pronounce = Annotated[
     list[str] | None,

@@ -29,6 +29,7 @@ PARAKEET_TDT = Family(
     config_type=TransducerConfig,
     weights=transducer_weights,
     graphs=("model", "predictor", "joint"),
+    cpu_graphs=("predictor", "joint"),
     model=ParakeetTransducer,
     pins={
         TRANSDUCER_MODEL: Pin(

@@ -16,7 +16,7 @@ class Prediction(NamedTuple):
 
 class TransducerRunner:
     def __init__(self, engine: Engine) -> None:
-        self._predictor, self._joint = (engine.open(graph, is_tiny=True) for graph in ("predictor", "joint"))
+        self._predictor, self._joint = engine.open("predictor"), engine.open("joint")
         zeros = np.zeros((engine.config.decoder_layers, 1, engine.config.decoder_width), np.float32)
         self.first = self.predict(Prediction(zeros, zeros, zeros), engine.blank)
 

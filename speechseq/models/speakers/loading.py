@@ -44,7 +44,7 @@ class SpeakerModels:
 
 
 def _fetch(file: PinnedFile, progress: Progress) -> Path:
-    from speechseq.store.hub import fetch_file  # slow to import
+    from speechseq.store.downloads import fetch_file  # slow to import
 
     return fetch_file(file, progress)
 
