@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import ipaddress
 import logging
+import re
 import socket
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,12 @@ from speechseq.servers.scheduler import Scheduler
 
 _RETRY_SECONDS = 2
 _KEY_SUBPROTOCOL = "openai-insecure-api-key."  # how OpenAI's Realtime client sends it from a browser
+# What Docker and Podman call the machine that a container runs on.
+_CONTAINER_HOSTS = ("host.docker.internal", "host.containers.internal")
+_SERVICE = re.compile(r"[a-z0-9_-]+")
+# Safe to paste from the log into a shell.
+_PLAIN_NAME = re.compile(r"[\w:][\w.:-]{0,252}", re.ASCII)
+_PLAIN_ORIGIN = re.compile(r"[a-z-]{1,20}://[\w.:-]{1,260}", re.ASCII)
 _log = logging.getLogger(__name__)
 
 
@@ -35,10 +42,16 @@ class Access:
     def check_site(self, request: HTTPConnection) -> None:
         """Keeps out the web pages that a user has open, also those that point their own name at us."""
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
-        if not self._is_ours(host_name(host)):
+        name = host_name(host)
+        # A page sends its Origin with every upload and WebSocket, and another container's server sends none.
+        if not (self._is_ours(name) or (origin is None and self._is_for_containers(name))):
+            if _PLAIN_NAME.fullmatch(name):  # chat programs hide the reply
+                _log.warning("Refused the Host %s; if that is this server, add --allow-host %s", name, name)
             raise Refusal(f"the Host {host!r:.100} is not this server's; see --allow-host", 403)
         own = [f"{scheme}://{host}".lower() for scheme in ("http", "https")]
         if origin is not None and origin.lower() not in (*own, *self.origins):
+            if _PLAIN_ORIGIN.fullmatch(origin):
+                _log.warning("Refused a page of %s; if it is yours, add --allow-origin %s", origin, origin)
             raise Refusal(f"the Origin {origin!r:.100} is another site; see --allow-origin", 403)
 
     def check_key(self, request: HTTPConnection) -> None:
@@ -59,6 +72,10 @@ class Access:
         machine = socket.gethostname().lower()
         names = (machine, f"{machine.partition('.')[0]}.local")
         return not is_loopback(self.host) and (name in names or _address(name) is not None)
+
+    def _is_for_containers(self, name: str) -> bool:
+        """No site can own these: .internal is reserved, and a service's name has no domain."""
+        return name in _CONTAINER_HOSTS or (not is_loopback(self.host) and bool(_SERVICE.fullmatch(name)))
 
 
 def host_name(host: str) -> str:

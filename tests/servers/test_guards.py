@@ -73,6 +73,15 @@ def test_another_site_is_refused(quick):
         (LOOPBACK, "192.0.2.7:8000", None, False),
         (LOOPBACK, "[", None, False),
         (LOOPBACK, "", None, False),
+        (LOOPBACK, "host.docker.internal:8000", None, True),
+        (LOOPBACK, "host.docker.internal:8000", "http://host.docker.internal:8000", False),
+        (LOOPBACK, "host.docker.internal.evil.example", None, False),
+        (LOOPBACK, "speechseq:8000", None, False),
+        ("0.0.0.0", "host.containers.internal:8000", None, True),
+        ("0.0.0.0", "my_stack-speechseq-1:8000", None, True),
+        ("0.0.0.0", "speechseq:8000", "http://speechseq:8000", False),
+        ("0.0.0.0", "evil.example:8000", None, False),
+        ("0.0.0.0", "", None, False),
         ("0.0.0.0", "192.0.2.7:8000", "http://192.0.2.7:8000", True),
         ("0.0.0.0", socket.gethostname(), None, True),
         ("0.0.0.0", "evil.example:8000", "http://evil.example:8000", False),
@@ -83,6 +92,14 @@ def test_which_hosts_and_origins_are_ours(listening, host, origin, passes):
     headers = [(b"host", host.encode())] + ([(b"origin", origin.encode())] if origin else [])
     with contextlib.nullcontext() if passes else pytest.raises(Refusal):
         access.check_site(HTTPConnection({"type": "http", "headers": headers}))
+
+
+def test_a_refusal_is_logged_with_the_flag_that_lets_it_in(quick, caplog):
+    assert quick.upload(headers={"host": "host.docker.internal:8000"}).status_code == 200
+    for headers in ({"host": "stt.example:8000"}, {"origin": "https://notes.example"}, {"host": "$(id).a"}):
+        assert quick.http.get("/v1/models", headers=headers).status_code == 403
+    flags = [message.partition(" add ")[2] for message in caplog.messages]
+    assert flags == ["--allow-host stt.example", "--allow-origin https://notes.example"]
 
 
 def test_an_allowed_origin_can_read_the_replies(babbler):
