@@ -1,9 +1,12 @@
 """Which processors there are, and why a GPU cannot be used."""
 
+import math
 import os
 import shutil
 from importlib import metadata, util
 from pathlib import Path
+
+from speechseq.runtime.cpu_quota import read_cpu_quota
 
 # The products of one chunk or step are too small to keep more threads busy.
 _MOST_THREADS = 8
@@ -11,7 +14,7 @@ _MOST_THREADS = 8
 
 def default_threads() -> int:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, _MOST_THREADS)
+    return min(allowed or 1, math.ceil(read_cpu_quota() or _MOST_THREADS), _MOST_THREADS)
 
 
 def nvidia_card_present() -> bool:
