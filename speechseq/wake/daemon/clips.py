@@ -1,5 +1,6 @@
 """Saves the audio of each wake, for those who ask."""
 
+import itertools
 import logging
 import time
 from pathlib import Path
@@ -9,7 +10,7 @@ from speechseq.audio.samples import as_pcm
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.audio.wav import wav_writer
 from speechseq.errors import cause_of
-from speechseq.files import move_to_backup, prepare_folder
+from speechseq.files import prepare_folder
 from speechseq.live.events import Wake
 from speechseq.wake.phrases import file_name_of
 
@@ -36,13 +37,14 @@ class ClipSaver:
             max(2 * round(at * SAMPLE_RATE) - self._dropped, 0)
             for at in (event.start - _LEAD_SECONDS, event.at)
         )
-        path = (
-            self._folder
-            / f"{file_name_of(event.phrase)}-{time.strftime('%Y%m%d-%H%M%S')}-{event.start:.2f}.wav"
-        )
-        try:
-            move_to_backup(path)
-            with path.open("wb") as file, wav_writer(file) as clip:
-                clip.writeframes(self._recent[start:end])
-        except OSError as error:
-            _log.warning("%s was not saved: %s", path, cause_of(error))
+        stem = f"{file_name_of(event.phrase)}-{time.strftime('%Y%m%d-%H%M%S')}-{event.start:.2f}"
+        for number in itertools.count(1):
+            path = self._folder / (f"{stem}.wav" if number == 1 else f"{stem}-{number}.wav")
+            try:
+                with path.open("xb") as file, wav_writer(file) as clip:
+                    clip.writeframes(self._recent[start:end])
+            except FileExistsError:  # another run, or another phrase with the same file name
+                continue
+            except OSError as error:
+                _log.warning("%s was not saved: %s", path, cause_of(error))
+            return
