@@ -1,6 +1,8 @@
 """The entry point."""
 
+import glob
 import os
+import platform
 import sys
 from importlib import metadata
 from typing import Annotated, Any
@@ -25,6 +27,7 @@ from speechseq.cli import (
     wake,
 )
 from speechseq.cli.common import console
+from speechseq.cli.common.help import SectionedCommand
 from speechseq.cli.seq2seq import caption, translate
 from speechseq.errors import SpeechseqError, cause_of
 
@@ -51,7 +54,7 @@ for command in (
     doctor.doctor,
     export.export,
 ):
-    app.command()(command)
+    app.command(cls=SectionedCommand)(command)
 app.add_typer(models.app, name="models")
 
 
@@ -70,10 +73,25 @@ def _options(
     """Offline speech recognition and typed wake words."""
 
 
+def expand_wildcards(argument: str) -> list[str]:
+    """As a shell would, since those of Windows do not.
+
+    Typer's own expansion would also rewrite %NAME% in a command for --run, and take "talk [1].mp3" for a
+    pattern. No file on Windows has * or ? in its name.
+    """
+    if not {"*", "?"} & set(argument):
+        return [argument]
+    pattern = os.path.expanduser(argument).replace("[", "[[]")  # noqa: PTH111
+    return sorted(glob.glob(pattern, recursive=True)) or [argument]  # noqa: PTH207
+
+
 def main() -> None:
     console.set_up()
+    arguments = sys.argv[1:] or ["--help"]
+    if platform.system() == "Windows":
+        arguments = [name for argument in arguments for name in expand_wildcards(argument)]
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="speechseq", standalone_mode=False))
+        sys.exit(app(arguments, prog_name="speechseq", standalone_mode=False))
     except _UsageError as error:
         command = error.ctx.command_path if error.ctx else "speechseq"
         console.error(f"{' '.join(error.format_message().split())} (see '{command} --help')")

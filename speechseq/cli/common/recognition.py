@@ -27,7 +27,7 @@ class Recognition:
     hotword: Annotated[
         list[str] | None, Option(metavar="TEXT[:WEIGHT]", help="A name or term to expect. Repeat for more.")
     ] = None
-    hotwords: Annotated[list[Path] | None, Option(metavar="FILE", help="The same, one a line.")] = None
+    hotwords: Annotated[list[Path] | None, Option(metavar="FILE", help="Names and terms, one a line.")] = None
     lm: Annotated[Path | None, Option(metavar="FILE", help="An ARPA language model.")] = None
     lm_weight: Annotated[float, Option(help="How much it counts.")] = defaults.DEFAULT_LM_WEIGHT
     word_bonus: Annotated[float, Option(help="What it adds for each word.")] = defaults.DEFAULT_WORD_BONUS
