@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 class RayJob(NamedTuple):
-    load: Callable[..., Recognizer]  # takes `threads`
+    load: Callable[..., Recognizer]  # takes `threads` and `device`
     nbest: int
     channels: Channels
     device: Device
@@ -36,8 +36,8 @@ class RayJob(NamedTuple):
 class _Worker:
     """Our errors are returned, since Ray wraps a raised one in its traceback."""
 
-    def __init__(self, job: RayJob, threads: int) -> None:
-        self._job, self._threads = job, threads
+    def __init__(self, job: RayJob, threads: int, device: Device) -> None:
+        self._job, self._threads, self._device = job, threads, device
         self._recognizer: Recognizer | None = None
         self._messages = BufferingHandler(capacity=1000)
         logging.getLogger("speechseq").addHandler(self._messages)
@@ -46,7 +46,7 @@ class _Worker:
         """The result and any warnings. Without a path, it only loads the model."""
         result: Transcript | SpeechseqError | None = None
         try:
-            self._recognizer = self._recognizer or self._job.load(threads=self._threads)
+            self._recognizer = self._recognizer or self._job.load(threads=self._threads, device=self._device)
             if path:
                 job = self._job
                 result = self._recognizer.transcribe(
@@ -64,7 +64,8 @@ def transcribe_on_ray(
 ) -> Iterator[tuple[Path, Transcript | AudioError]]:
     """Each path once, as it is finished. Every node must see the files under the same absolute paths."""
     with _connected(address) as ray:
-        actors = _start_actors(ray, job, len(paths))
+        on_cards = _start_on_cards(ray, job, len(paths))
+        actors = list(on_cards) or _start_on_cpus(ray, job, len(paths))
         waiting, deaths, left = deque(paths), Counter[object](), len(paths)
         # An actor gets a file only once it has a model, so one that is never placed holds none up.
         running: dict[Any, tuple[Any, Path | None]] = {
@@ -91,7 +92,16 @@ def transcribe_on_ray(
             except ray.exceptions.RayError as error:
                 raise SpeechseqError(f"Ray failed: {cause_of(getattr(error, 'cause', error))}") from error
             else:
-                idle.append(actor)
+                if isinstance(result, DeviceError) and job.device == "auto" and actor in on_cards:
+                    _log.warning("A Ray worker leaves its GPU unused: %s", result)
+                    ray.kill(actor)
+                    on_cards.remove(actor)
+                    waiting.extendleft([path] if path else [])
+                    for actor in [] if on_cards else _start_on_cpus(ray, job, left):
+                        running[actor.work.remote(None)] = actor, None
+                    result = None
+                else:
+                    idle.append(actor)
             if isinstance(result, SpeechseqError) and not isinstance(result, AudioError):
                 raise result
             for warning in warnings:
@@ -109,20 +119,31 @@ def _revived(actor: Any) -> Any:
     return actor.work.options(max_task_retries=1).remote(None)
 
 
-def _start_actors(ray: Any, job: RayJob, most: int) -> list[Any]:
-    """One for each GPU, or else as many as the CPUs hold."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    gpus = 0 if job.device == "cpu" else int(sum(node.get("GPU", 0) for node in nodes))
+def _start_on_cards(ray: Any, job: RayJob, most: int) -> list[Any]:
+    """One for each GPU. It reports a card that it cannot use, so that it does not hold a whole machine."""
+    gpus = 0 if job.device == "cpu" else sum(_count_by_node(ray, "GPU"))
     if job.device == "cuda" and not gpus:
         raise DeviceError("CUDA cannot be used: Ray has no GPU")
-    cores = [int(node.get("CPU", 0)) for node in nodes]
-    if not gpus and not any(cores):
+    worker = ray.remote(max_restarts=-1, num_gpus=1, num_cpus=0)(_Worker)
+    return [worker.remote(job, _count_threads(ray, job), "cuda") for _ in range(min(gpus, most))]
+
+
+def _start_on_cpus(ray: Any, job: RayJob, most: int) -> list[Any]:
+    """As many as the CPUs hold."""
+    if not any(cores := _count_by_node(ray, "CPU")):
         raise DeviceError("Ray has no node with a CPU to work on")
-    threads = min(job.threads or _THREADS_AN_ACTOR, max(*cores, 1))
-    needs = {"num_gpus": 1, "num_cpus": 0} if gpus else {"num_cpus": threads}
-    worker = ray.remote(max_restarts=-1, **needs)(_Worker)
-    count = min(gpus or sum(count // threads for count in cores), most)
-    return [worker.remote(job, threads) for _ in range(count)]
+    threads = _count_threads(ray, job)
+    worker = ray.remote(max_restarts=-1, num_cpus=threads)(_Worker)
+    count = min(sum(count // threads for count in cores), most)
+    return [worker.remote(job, threads, "cpu") for _ in range(count)]
+
+
+def _count_threads(ray: Any, job: RayJob) -> int:
+    return min(job.threads or _THREADS_AN_ACTOR, max([*_count_by_node(ray, "CPU"), 1]))
+
+
+def _count_by_node(ray: Any, resource: str) -> list[int]:
+    return [int(node["Resources"].get(resource, 0)) for node in ray.nodes() if node["Alive"]]
 
 
 @contextmanager

@@ -152,9 +152,8 @@ def _job(
     model, *ensemble = (str(Path(name).absolute()) if Path(name).is_dir() else name for name in names)
     changes = recognition.changes() | speaking
     changes["lm"] = recognition.lm and recognition.lm.expanduser().absolute()
-    device, backend = recognition.device, recognition.backend
-    loading = partial(load, model, ensemble=ensemble, device=device, backend=backend, **changes)
-    return RayJob(loading, nbest, channels, device, recognition.threads, track)
+    loading = partial(load, model, ensemble=ensemble, backend=recognition.backend, **changes)
+    return RayJob(loading, nbest, channels, recognition.device, recognition.threads, track)
 
 
 def _find(inputs: list[str]) -> tuple[list[Path], bool]:

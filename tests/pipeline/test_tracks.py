@@ -60,7 +60,7 @@ def test_another_track_makes_an_archive_stale(command, film, tmp_path):
 
 def test_a_ray_worker_takes_the_track_and_returns_the_warnings(recognizer, film):
     def work(track):
-        return _Worker(RayJob(lambda threads: recognizer, 1, "mix", "cpu", 1, track), 1).work(film)[0]
+        return _Worker(RayJob(lambda **_: recognizer, 1, "mix", "cpu", 1, track), 1, "cpu").work(film)[0]
 
     assert work(2).text == HELLO_TEXT
     assert "audio tracks" in work(None).warnings[0]
