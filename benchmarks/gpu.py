@@ -1,9 +1,12 @@
-"""The network on a GPU beside `transformers`, with random weights at the real sizes.
+"""A GPU's speed: the network beside `transformers`, and then whole jobs.
 
-Both start from features in main memory and end with log-probabilities there. It needs only torch
-and transformers; ONNX Runtime's CUDA provider is timed too where it is installed.
+The network has random weights at the real sizes. Both sides start from features in main memory and end with
+log-probabilities there. That needs only torch and transformers; ONNX Runtime is timed too if it has CUDA.
+
+A whole job goes from a file to text with the real model, so it includes all that stays on the CPU.
 """
 
+import argparse
 import statistics
 import tempfile
 import time
@@ -17,18 +20,21 @@ import torch
 
 from benchmarks.random_model import random_checkpoint
 from speechseq.arrays import Floats
-from speechseq.audio.units import FRAME_SECONDS, HOPS_PER_FRAME
+from speechseq.audio.units import FRAME_SECONDS, HOPS_PER_FRAME, SAMPLE_RATE
+from speechseq.defaults import DEFAULT_MODEL, Device
 from speechseq.models.engines import Engine, OnnxEngine, TorchEngine
 from speechseq.models.families import STORE
 from speechseq.models.parakeet.encoder import CACHED_FRAMES, FastConformerEncoder
 from speechseq.models.parakeet.family import PARAKEET_CTC
 from speechseq.progress import no_progress
+from speechseq.runtime.batching import length_sorted_batches
 from speechseq.runtime.devices import why_no_onnx_cuda, why_no_torch_cuda
-from speechseq.runtime.scheduling import encode_in_order, length_sorted_batches
+from speechseq.runtime.scheduling import encode_in_order
 from speechseq.runtime.torch_session import half_precision
 from speechseq.store.checkpoint import Checkpoint
 
 STEP_FRAMES = 20
+RECORDINGS = Path(__file__).parent.parent / "recordings"
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -86,9 +92,27 @@ def our_encoders(checkpoint: Checkpoint, scratch: Path) -> dict[str, FastConform
     return encoders | {"ONNX Runtime": encoder_on(OnnxEngine(PARAKEET_CTC, folder, threads=1, cuda=True))}
 
 
-def main() -> None:
+def report_whole_job(model: str, device: Device, minutes: float, readable: bool) -> None:
+    """On the repository's synthetic recordings, one after another."""
+    import speechseq
+    from benchmarks.corpus import decode, write_wav
+
+    speech = np.concatenate([decode(path) for path in sorted(RECORDINGS.glob("*.wav"))])
+    recognizer = speechseq.load(model, device=device, plain=not readable)
+    recognizer.transcribe(speech, sample_rate=SAMPLE_RATE)  # the first call to each network is slow
+    with tempfile.TemporaryDirectory() as scratch:
+        file = write_wav(Path(scratch, "long.wav"), [np.resize(speech, round(minutes * 60 * SAMPLE_RATE))])
+        started = time.perf_counter()
+        times = [time.perf_counter() - started for _ in recognizer.segments(file)]
+        speed = 60 * minutes / (time.perf_counter() - started)
+    first = f"first words after {times[0]:.2f} s" if times else "no words"
+    text = "readable" if readable else "plain"
+    print(f"{minutes:g} minutes to {text} text: {speed:.0f} times real time, {first}")
+
+
+def report_network() -> None:
     if reason := why_no_torch_cuda():
-        raise SystemExit(f"This benchmark needs a GPU: {reason}")
+        raise SystemExit(f"The network's benchmark needs a GPU ({reason}); --only job needs no torch")
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}, {half_precision()}")
     with tempfile.TemporaryDirectory() as scratch:
         reference = random_checkpoint(Path(scratch)).to("cuda", half_precision())
@@ -121,4 +145,14 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["network", "job"])
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="for the whole job")
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="for the whole job")
+    parser.add_argument("--minutes", type=float, default=60)
+    arguments = parser.parse_args()
+    if arguments.only != "job":
+        report_network()
+    if arguments.only != "network":
+        for is_readable in (False, True):
+            report_whole_job(arguments.model, arguments.device, arguments.minutes, is_readable)

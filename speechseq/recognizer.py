@@ -187,7 +187,8 @@ def load(
         diarizer = speaker_models.load(chosen.speaker_model, progress or no_progress)
         run_to_end(TurnFinder(diarizer, chosen).learn_voices())
     loaded = load_model(names, device, backend, threads, chosen, progress or no_progress)
-    pipeline = Pipeline(loaded, PunctuationModel(threads or default_threads()), speaker_models)
+    punctuation = PunctuationModel(threads or default_threads(), beside=loaded.engines[0])
+    pipeline = Pipeline(loaded, punctuation, speaker_models)
     if pipeline.needs_punctuation:
         pipeline.punctuation.load(progress or no_progress)
     return Recognizer(pipeline)

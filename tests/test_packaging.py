@@ -10,6 +10,10 @@ import pytest
 
 from tests.support import HELLO, HELLO_TEXT, ROOT, WAKE
 
+CHECK_BUILDS = (
+    "from speechseq.runtime import devices as d; print(d.onnxruntime_builds(), d.why_no_onnx_cuda())"
+)
+
 
 def uv(*arguments, cwd):
     env = {
@@ -55,7 +59,7 @@ def test_each_platform_has_wheels(tmp_path, platform):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the GPU build is tried on Linux only")
 @pytest.mark.slow
-def test_the_gpu_recipe_leaves_only_the_gpu_build(tmp_path):
+def test_the_uv_recipe_leaves_only_the_gpu_build(tmp_path):
     [recipe] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/gpu.md").read_text(encoding="utf-8"), re.DOTALL)
     Path(tmp_path, "pyproject.toml").write_text(recipe.replace("../speechseq", str(ROOT)))
     planned = uv("export", "--no-hashes", "--python", sys.executable, cwd=tmp_path)
@@ -66,5 +70,21 @@ def test_the_gpu_recipe_leaves_only_the_gpu_build(tmp_path):
     assert skipped
     for _ in range(2):
         uv("sync", "--python", sys.executable, *skipped, cwd=tmp_path)
-    check = "from speechseq.runtime import devices as d; print(d.onnxruntime_builds(), d.why_no_onnx_cuda())"
-    assert uv("run", "--no-sync", "python", "-c", check, cwd=tmp_path) == "['onnxruntime-gpu'] None\n"
+    assert uv("run", "--no-sync", "python", "-c", CHECK_BUILDS, cwd=tmp_path) == "['onnxruntime-gpu'] None\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the GPU build is tried on Linux only")
+@pytest.mark.slow
+def test_the_pip_recipe_ends_with_the_gpu_build(tmp_path):
+    [recipe] = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/gpu.md").read_text(encoding="utf-8"), re.DOTALL)
+    uv("venv", "--seed", "--python", sys.executable, tmp_path, cwd=tmp_path)
+    # Without NVIDIA's gigabytes. The first line is the state that the extra alone leaves.
+    script = f"pip install onnxruntime-gpu\n{recipe.replace('[cuda,cudnn]', '')}"
+    env = os.environ | {
+        "PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}",
+        "PIP_COMPILE": "0",
+        "PYTHONPATH": "",
+    }
+    subprocess.run(["sh", "-ec", script], cwd=ROOT, env=env, check=True)
+    found = subprocess.check_output(["python", "-c", CHECK_BUILDS], cwd=tmp_path, env=env, text=True)
+    assert found == "['onnxruntime-gpu'] None\n"

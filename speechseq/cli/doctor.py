@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typer import Exit
 
 from speechseq.cli.common import console, options
+from speechseq.cli.export import SAMPLE
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.errors import AudioError, DeviceError, SpeechseqError
 
@@ -13,7 +14,7 @@ _LISTEN_SECONDS = 2
 
 
 def doctor(mic: options.Mic = None) -> None:
-    """Check PortAudio, the input level, the providers, the model cache and typing."""
+    """Check PortAudio, the input level, the providers, the GPU, the model cache and typing."""
     checks: dict[str, Callable[[], str]] = {
         "PortAudio": _portaudio,
         "microphone": lambda: _input_level(mic),
@@ -79,10 +80,9 @@ def _gpu() -> str:
 
     if not devices.nvidia_card_present():
         return "no NVIDIA card, so the CPU is used"
-    reasons = {"ONNX Runtime": devices.why_no_onnx_cuda(), "torch": devices.why_no_torch_cuda()}
-    if usable := [name for name, reason in reasons.items() if reason is None]:
-        return f"an NVIDIA card, and CUDA support in {' and '.join(usable)}"
-    raise DeviceError(f"the NVIDIA card cannot be used: {'; '.join(map(str, reasons.values()))}")
+    from speechseq.models.gpu_check import check_gpu
+
+    return check_gpu(DEFAULT_MODEL, SAMPLE)
 
 
 def _typing() -> str:

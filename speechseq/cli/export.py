@@ -14,7 +14,7 @@ from speechseq.extras import require
 from speechseq.files import check_writable
 
 # Speech for the comparison, where the user gives none. It is synthetic.
-_SAMPLE = Path(__file__).with_name("sample.wav")
+SAMPLE = Path(__file__).with_name("sample.wav")
 _COMPARED_SECONDS = 60
 
 
@@ -44,7 +44,7 @@ def export(
     from speechseq.models.families import STORE
     from speechseq.settings import Settings
 
-    samples = list(islice(AudioFile(audio or _SAMPLE, block_seconds=1), _COMPARED_SECONDS))
+    samples = list(islice(AudioFile(audio or SAMPLE, block_seconds=1), _COMPARED_SECONDS))
     if next(cut_into_chunks(samples), None) is None:
         raise SpeechseqError(f"{audio} is silent, so there is nothing to compare on")
     with ExitStack() as download:

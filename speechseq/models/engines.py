@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from speechseq.errors import DeviceError, ModelError, cause_of
 from speechseq.runtime.pool import GPU_BATCH_FRAMES, SessionPool
@@ -13,6 +13,8 @@ from speechseq.store.kinds import NetworkConfig, NetworkKind
 
 
 class Engine(ABC):
+    backend: ClassVar[str]
+
     def __init__(
         self, kind: NetworkKind, config: NetworkConfig, folder: Path, blank: int, cuda: bool
     ) -> None:
@@ -37,6 +39,8 @@ class Engine(ABC):
 
 
 class OnnxEngine(Engine):
+    backend = "onnx"
+
     def __init__(
         self,
         kind: NetworkKind,
@@ -78,6 +82,8 @@ class OnnxEngine(Engine):
 
 class TorchEngine(Engine):
     """In float32, except for an encoder on a GPU."""
+
+    backend = "torch"
 
     def __init__(self, kind: NetworkKind, checkpoint: Checkpoint, cuda: bool = False) -> None:
         super().__init__(kind, kind.config_from(checkpoint.config), checkpoint.folder, checkpoint.blank, cuda)

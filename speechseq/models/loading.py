@@ -4,11 +4,11 @@ import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import TypeVar, get_args
 
 from speechseq.decoding.biasing.language_model import open_language_model
-from speechseq.defaults import WHISPER_MODEL, Backend, Device
-from speechseq.errors import DeviceError, SpeechseqError
+from speechseq.defaults import WHISPER_MODEL, Backend, Device, Precision
+from speechseq.errors import DeviceError, ModelError, SpeechseqError
 from speechseq.models.attention.model import is_trained_decoder, load_attention_model
 from speechseq.models.engines import Engine, OnnxEngine, TorchEngine
 from speechseq.models.families import FAMILIES, STORE
@@ -17,8 +17,14 @@ from speechseq.progress import Progress
 from speechseq.runtime import devices
 from speechseq.settings import Settings
 from speechseq.store.cache import is_converted, naming
+from speechseq.store.folder import ModelFolder
 
+# The first is made if need be. Another is used if it is in the cache, and the first cannot be had.
+CPU_PRECISIONS: tuple[Precision, ...] = ("int8", "float32", "float16")
+CUDA_PRECISIONS: tuple[Precision, ...] = ("float16", "float32")
 _log = logging.getLogger(__name__)
+
+Runner = TypeVar("Runner")
 
 # Finds or makes a model's files for one backend, given its name and whether it is for CUDA.
 _Opener = Callable[[str, bool], tuple[Family, Engine]]
@@ -55,11 +61,30 @@ def load_model(
                     return _build(names, opener, settings, cuda=True)
             except DeviceError as error:
                 reasons.append(str(error))
+            except ModelError as error:  # as without a network
+                if not all(STORE.find_cached(model, *CPU_PRECISIONS) for model in names):
+                    raise
+                cure = "--precision float16" if name == "onnx" else "--keep-download"
+                reasons.append(f"{error} (for use offline, give 'speechseq models fetch' {cure})")
         problem = f"CUDA cannot be used: {'; '.join(reasons)}"
         if device == "cuda":
             raise DeviceError(problem)
         _log.warning("Using the CPU although there is an NVIDIA card: %s", problem)
     return _build(names, openers["torch" if backend == "torch" else "onnx"], settings, cuda=False)
+
+
+def load_helper(
+    name: str, build: Callable[[Engine], Runner], beside: Engine | None, threads: int, progress: Progress
+) -> Runner:
+    """A second network, such as the punctuator: on the card if `beside` is, or else on the CPU."""
+    with naming(name):
+        if beside and beside.cuda:
+            try:
+                opener = _on_torch if beside.backend == "torch" else partial(_on_onnx, spin=False)
+                return build(opener(threads, progress, name, True)[1])
+            except (DeviceError, ModelError) as error:
+                _log.warning("%s runs on the CPU, which holds the GPU back: %s", name, error)
+        return build(_on_onnx(threads, progress, name, cuda=False, spin=False)[1])
 
 
 def _check_hardware(device: Device, backend: Backend, threads: int | None) -> None:
@@ -87,13 +112,31 @@ def _build(names: Sequence[str], opener: _Opener, settings: Settings, cuda: bool
         return family.model(names[0], engines, settings)
 
 
-def _on_onnx(threads: int, progress: Progress, name: str, cuda: bool) -> tuple[Family, Engine]:
+def _on_onnx(
+    threads: int, progress: Progress, name: str, cuda: bool, spin: bool = True
+) -> tuple[Family, Engine]:
     if cuda and (reason := devices.why_no_onnx_cuda()):
         raise DeviceError(reason)
-    folder = STORE.converted(name, "float16" if cuda else "int8", progress)
+    if cuda and not is_converted(name) and not STORE.find_cached(name, *CUDA_PRECISIONS):
+        from speechseq.runtime.cuda_probe import probe_onnx_cuda
+
+        probe_onnx_cuda()  # or the CPU would need a second download after one made in vain
+    folder = _find_folder(name, CUDA_PRECISIONS if cuda else CPU_PRECISIONS, progress)
     family, _ = STORE.contents_of(folder)
     cure = "copy or export it again" if is_converted(name) else f"run: speechseq models remove {name}"
-    return family, OnnxEngine(family, folder, threads, cuda, cure=cure)
+    return family, OnnxEngine(family, folder, threads, cuda, spin, cure)
+
+
+def _find_folder(name: str, precisions: Sequence[Precision], progress: Progress) -> ModelFolder:
+    try:
+        return STORE.converted(name, precisions[0], progress)
+    except ModelError as error:
+        if not (folder := STORE.find_cached(name, *precisions[1:])):
+            raise
+        _log.warning(
+            "Using %s in %s, which is slower than %s: %s", name, folder.precision, precisions[0], error
+        )
+        return folder
 
 
 def _on_torch(threads: int, progress: Progress, name: str, cuda: bool) -> tuple[Family, Engine]:

@@ -12,9 +12,8 @@ from speechseq.audio.chunking import Chunk
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.defaults import PUNCTUATION_MODEL
 from speechseq.errors import ModelError
-from speechseq.models.engines import OnnxEngine
-from speechseq.models.families import STORE
-from speechseq.models.whisper.family import WHISPER
+from speechseq.models.engines import Engine
+from speechseq.models.loading import load_helper
 from speechseq.models.whisper.punctuation import SENTENCE_ENDS, Marked, Passage, Punctuator
 from speechseq.models.whisper.runner import WhisperRunner
 from speechseq.models.whisper.tokens import WhisperTokens
@@ -38,8 +37,9 @@ _log = logging.getLogger(__name__)
 class PunctuationModel:
     """The small Whisper that punctuates, loaded once it is needed."""
 
-    def __init__(self, threads: int = 1) -> None:
-        self._threads, self._lock = threads, threading.Lock()
+    def __init__(self, threads: int = 1, beside: Engine | None = None) -> None:
+        """It runs on the device of `beside`."""
+        self._threads, self._beside, self._lock = threads, beside, threading.Lock()
         self._tried = False
         self._punctuator: Punctuator | None = None
 
@@ -48,10 +48,11 @@ class PunctuationModel:
         with self._lock:
             if not self._tried:
                 try:
+                    runner = load_helper(
+                        PUNCTUATION_MODEL, WhisperRunner, self._beside, self._threads, progress
+                    )
                     with naming(PUNCTUATION_MODEL):
-                        folder = STORE.converted(PUNCTUATION_MODEL, "int8", progress)
-                        runner = WhisperRunner(OnnxEngine(WHISPER, folder, self._threads, spin=False))
-                        self._punctuator = Punctuator(runner, WhisperTokens(folder.path))
+                        self._punctuator = Punctuator(runner, WhisperTokens(runner.engine.folder))
                 except ModelError as error:
                     _log.warning("The text will be plain, for want of %s. --plain silences this.", error)
                 self._tried = True

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from speechseq.arrays import Floats
 from speechseq.errors import DeviceError, ModelError, cause_of
-from speechseq.runtime.session import Session
+from speechseq.runtime.session import Session, reporting_card_errors
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
@@ -18,7 +18,13 @@ CUDA = "CUDAExecutionProvider"
 
 class OnnxSession(Session):
     def __init__(
-        self, path: Path, threads: int, *, float16: bool = False, cuda: bool = False, spin: bool = True
+        self,
+        path: Path | bytes,
+        threads: int,
+        *,
+        float16: bool = False,
+        cuda: bool = False,
+        spin: bool = True,
     ) -> None:
         """Without `spin`, idle threads leave their cores to another session that runs at the same time."""
         self._session = _open(path, threads, cuda, spin)
@@ -26,10 +32,23 @@ class OnnxSession(Session):
         self._cuda = cuda
 
     def run(self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None) -> list[NDArray[Any]]:
-        results: list[NDArray[Any]] = self._session.run(outputs, self._cast(inputs))
+        with reporting_card_errors(self._cuda):
+            results: list[NDArray[Any]] = self._session.run(outputs, self._cast(inputs))
         return results
 
     def run_resident(self, inputs: Mapping[str, Any], outputs: Sequence[str]) -> list[Any]:
+        with reporting_card_errors(self._cuda):
+            return self._run_bound(inputs, outputs)
+
+    def resident(self, array: NDArray[Any]) -> Any:
+        with reporting_card_errors(self._cuda):
+            return onnxruntime.OrtValue.ortvalue_from_numpy(array, "cuda") if self._cuda else array
+
+    def fetch(self, resident: Any) -> Floats:
+        with reporting_card_errors(self._cuda):
+            return np.array(resident.numpy(), np.float32)
+
+    def _run_bound(self, inputs: Mapping[str, Any], outputs: Sequence[str]) -> list[Any]:
         binding, inputs = self._session.io_binding(), self._cast(inputs)
         for name, value in inputs.items():
             bind = binding.bind_cpu_input if isinstance(value, np.ndarray) else binding.bind_ortvalue_input
@@ -38,12 +57,6 @@ class OnnxSession(Session):
             binding.bind_output(name, "cuda" if self._cuda else "cpu")
         self._session.run_with_iobinding(binding)
         return list(binding.get_outputs())
-
-    def resident(self, array: NDArray[Any]) -> Any:
-        return onnxruntime.OrtValue.ortvalue_from_numpy(array, "cuda") if self._cuda else array
-
-    def fetch(self, resident: Any) -> Floats:
-        return np.array(resident.numpy(), np.float32)
 
     def _cast(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         return {
@@ -54,7 +67,7 @@ class OnnxSession(Session):
         }
 
 
-def _open(path: Path, threads: int, cuda: bool, spin: bool) -> onnxruntime.InferenceSession:
+def _open(path: Path | bytes, threads: int, cuda: bool, spin: bool) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -73,8 +86,8 @@ def _open(path: Path, threads: int, cuda: bool, spin: bool) -> onnxruntime.Infer
     except Exception as error:  # its errors share no narrower base
         if cuda:
             raise DeviceError(f"ONNX Runtime could not start CUDA: {cause_of(error)}") from error
-        raise ModelError(f"{path} cannot be loaded: {cause_of(error)}") from error
+        raise ModelError(f"{path!s} cannot be loaded: {cause_of(error)}") from error
     # A provider that fails to load is left out without an exception.
     if cuda and CUDA not in session.get_providers():
-        raise DeviceError("ONNX Runtime could not load its CUDA provider; check the driver, CUDA and cuDNN")
+        raise DeviceError("ONNX Runtime could not load its CUDA provider; check the driver (see docs/gpu.md)")
     return session

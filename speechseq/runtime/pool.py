@@ -12,10 +12,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from speechseq.runtime.batching import BatchQueue
 from speechseq.runtime.session import Session
 
 # A GPU's batch, padding included: 16 minutes of audio.
 GPU_BATCH_FRAMES = 12_000
+# A server's, since a stream may have to wait for the batch that is running.
+_SERVED_BATCH_FRAMES = 4_000
 # Streams keep a core each for this many calls after the last overlap: about 5 s of one stream.
 _CROWDED_CALLS = 16
 
@@ -24,6 +27,7 @@ class SessionPool:
     def __init__(self, open_session: Callable[[int], Session], cores: int = 1, batch_frames: int = 0) -> None:
         """`open_session` takes a number of threads. `batch_frames` is 0 where batches gain nothing."""
         self.batch_frames = batch_frames
+        self.queue: BatchQueue | None = None  # while calls that overlap share batches
         self.workers = cores  # how many chunks of a long file to run side by side
         self._open, self._cores, self._lock = open_session, cores, threading.Lock()
         self._all_cores: Session | None = open_session(cores)
@@ -40,6 +44,17 @@ class SessionPool:
         self._keeps_both = self._has_streams = True
         if 1 < self._cores <= at_once:
             self.one_core_session()
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        """For many clients. A long file gets no more cores than a stream, and on a GPU all share batches."""
+        before = self.workers, self.batch_frames, self.queue
+        self.workers, self.batch_frames = 1, min(self.batch_frames, _SERVED_BATCH_FRAMES)
+        self.queue = BatchQueue() if self.batch_frames else None
+        try:
+            yield
+        finally:
+            self.workers, self.batch_frames, self.queue = before
 
     def one_core_session(self) -> Session:
         """Any number of threads can call it at once."""

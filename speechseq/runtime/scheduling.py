@@ -1,22 +1,33 @@
 """Keeps a device busy with a stream of chunks: one on each CPU core, or batches of like length on a GPU."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
+from time import monotonic
 from typing import TypeVar
 
 from speechseq.arrays import Floats
+from speechseq.runtime.batching import (
+    LENGTH_STEP_FRAMES,
+    length_sorted_batches,
+    round_batch_size,
+    round_up,
+)
 from speechseq.runtime.pool import SessionPool
-from speechseq.runtime.session import Session
+from speechseq.runtime.session import DeviceMemoryError, Session
 
 Tag = TypeVar("Tag")
 # Features on the way in, the encoder's outputs on the way out. One with None just keeps its place.
 Tagged = tuple[Tag, Floats | None]
 
-# Chunks are sorted within a window of this many batches, which bounds memory.
+# Chunks are sorted within a window of up to this many batches, which bounds memory.
 _WINDOW_BATCHES = 4
+# A window closes once it has been filling for this long, so audio from a pipe is not held back.
+_LONGEST_FILL_S = 2.0
+_log = logging.getLogger(__name__)
 
 
 class Encoder(ABC):
@@ -30,7 +41,26 @@ class Encoder(ABC):
     @abstractmethod
     def encode_on(self, session: Session, batch: Sequence[Floats]) -> list[Floats]: ...
 
-    def encode(self, batch: Sequence[Floats]) -> list[Floats]:
+    def encode(self, chunks: Sequence[Floats]) -> list[Floats]:
+        if queue := self.pool.queue:
+            return queue.encode(chunks, self._encode_in_batches, self.pool.batch_frames * self.rows_per_frame)
+        return self._encode_in_batches(chunks) if self.pool.batch_frames else self._encode_batch(chunks)
+
+    def _encode_in_batches(self, chunks: Sequence[Floats]) -> list[Floats]:
+        step, results = LENGTH_STEP_FRAMES * self.rows_per_frame, dict[int, Floats]()
+        frames = [round_up(len(chunk), step) // self.rows_per_frame for chunk in chunks]
+        while left := {index: count for index, count in enumerate(frames) if index not in results}:
+            batch = length_sorted_batches(left, self.pool.batch_frames)[0]
+            try:
+                results.update(zip(batch, self._encode_batch([chunks[at] for at in batch]), strict=True))
+            except DeviceMemoryError:
+                if len(batch) == 1:
+                    raise
+                self.pool.batch_frames = round_batch_size(len(batch)) * frames[batch[0]] // 2
+                _log.info("The GPU ran out of memory, so batches are halved.")
+        return [results[index] for index in range(len(chunks))]
+
+    def _encode_batch(self, batch: Sequence[Floats]) -> list[Floats]:
         with self.pool.session() as session:
             return self.encode_on(session, batch)
 
@@ -48,17 +78,6 @@ def encode_in_order(encoder: Encoder, jobs: Iterable[Tagged[Tag]]) -> Iterator[T
                 return
         jobs = iter(waiting)  # too little to keep the workers busy
     yield from _in_batches(encoder, jobs)
-
-
-def length_sorted_batches(lengths: dict[int, int], budget: int) -> list[list[int]]:
-    """The keys in groups whose padded size stays within `budget`, or that have one member."""
-    batches: list[list[int]] = []
-    for key in sorted(lengths, key=lengths.__getitem__, reverse=True):
-        if batches and (len(batches[-1]) + 1) * lengths[batches[-1][0]] <= budget:
-            batches[-1].append(key)
-        else:
-            batches.append([key])
-    return batches
 
 
 def _side_by_side(encoder: Encoder, workers: int, jobs: Iterable[Tagged[Tag]]) -> Iterator[Tagged[Tag]]:
@@ -80,22 +99,21 @@ def _side_by_side(encoder: Encoder, workers: int, jobs: Iterable[Tagged[Tag]]) -
 
 
 def _in_batches(encoder: Encoder, jobs: Iterable[Tagged[Tag]]) -> Iterator[Tagged[Tag]]:
-    batch_rows = encoder.pool.batch_frames * encoder.rows_per_frame
-    for window in _windows(jobs, batch_rows * _WINDOW_BATCHES):
-        chunks = {index: features for index, (_, features) in enumerate(window) if features is not None}
-        results: dict[int, Floats] = {}
-        for batch in length_sorted_batches({index: len(rows) for index, rows in chunks.items()}, batch_rows):
-            results.update(zip(batch, encoder.encode([chunks[index] for index in batch]), strict=True))
-        yield from ((tag, results.get(index)) for index, (tag, _) in enumerate(window))
+    for window in _windows(jobs, encoder.pool.batch_frames * encoder.rows_per_frame * _WINDOW_BATCHES):
+        chunks = [features for _, features in window if features is not None]
+        results = iter(encoder.encode(chunks) if chunks else [])
+        yield from ((tag, None if features is None else next(results)) for tag, features in window)
 
 
-def _windows(jobs: Iterable[Tagged[Tag]], rows: int) -> Iterator[list[Tagged[Tag]]]:
+def _windows(jobs: Iterable[Tagged[Tag]], most_rows: int) -> Iterator[list[Tagged[Tag]]]:
+    """The first has one chunk, for an early result. Each is up to twice as long as the one before."""
     window: list[Tagged[Tag]] = []
-    held = 0
+    held, wanted, began = 0, 0, monotonic()
     for tag, features in jobs:
         window.append((tag, features))
         held += 0 if features is None else len(features)
-        if held >= rows:
+        if not held or held >= wanted or monotonic() - began >= _LONGEST_FILL_S:
             yield window
-            window, held = [], 0
+            wanted = min(2 * held, most_rows) if held else wanted
+            window, held, began = [], 0, monotonic()
     yield window

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 
 from speechseq.arrays import Floats
-from speechseq.runtime.session import Session
+from speechseq.runtime.session import Session, reporting_card_errors
 from speechseq.runtime.signature import Input, Signature
 
 
@@ -31,6 +31,7 @@ class TorchSession(Session):
         self._network, self._inputs, self._outputs = signature
         weight = next(self._network.parameters())
         self._device, self._dtype = weight.device, weight.dtype
+        self._is_on_card = weight.is_cuda
 
     def run(self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None) -> list[NDArray[Any]]:
         return list(map(self.fetch, self.run_resident(inputs, outputs or self._outputs)))
@@ -40,16 +41,20 @@ class TorchSession(Session):
         def value(given: Input | list[Input]) -> Any:
             return self.resident(inputs[given.name]) if isinstance(given, Input) else list(map(value, given))
 
-        results = self._network(*map(value, self._inputs))
+        arguments = list(map(value, self._inputs))
+        with reporting_card_errors(self._is_on_card):
+            results = self._network(*arguments)
         parts = [results] if isinstance(results, torch.Tensor) else results
         flat = [tensor for part in parts for tensor in (part if isinstance(part, list) else [part])]
         by_name = dict(zip(self._outputs, flat, strict=True))
         return [by_name[name] for name in outputs]
 
     def resident(self, array: NDArray[Any]) -> Any:
-        tensor = torch.as_tensor(array, device=self._device)
-        return tensor.to(self._dtype) if tensor.is_floating_point() else tensor
+        with reporting_card_errors(self._is_on_card):
+            tensor = torch.as_tensor(array, device=self._device)
+            return tensor.to(self._dtype) if tensor.is_floating_point() else tensor
 
     def fetch(self, resident: Any) -> Floats:
-        array: Floats = resident.float().cpu().numpy()
+        with reporting_card_errors(self._is_on_card):
+            array: Floats = resident.float().cpu().numpy()
         return array

@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketDisconnect
 
-from speechseq.errors import SpeechseqError, cause_of
+from speechseq.errors import DeviceError, SpeechseqError, cause_of
 from speechseq.servers.limits import Refusal, as_refusal
 from speechseq.servers.scheduler import Scheduler
 
@@ -102,6 +102,8 @@ def refusal_for(error: Exception, scheduler: Scheduler) -> Refusal:
     if not isinstance(error, SpeechseqError):
         _log.error("A request failed: %s: %s", type(error).__name__, cause_of(error), exc_info=error)
         error = Refusal("the server failed; its log has the cause", 500)
+    elif isinstance(error, DeviceError):
+        _log.error("A request failed: %s", error)
     refusal = as_refusal(error)
     scheduler.metrics.refusals.labels(refusal.code).inc()
     return refusal

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from speechseq.errors import SpeechseqError
+from speechseq.errors import DeviceError, SpeechseqError
 
 MEGABYTE = 2**20
 LARGEST_FRAME = MEGABYTE
@@ -54,7 +54,9 @@ def stopping() -> Refusal:
 
 
 def as_refusal(error: SpeechseqError) -> Refusal:
-    return error if isinstance(error, Refusal) else Refusal(str(error))
+    if isinstance(error, Refusal):
+        return error
+    return Refusal(str(error), 500 if isinstance(error, DeviceError) else 400)
 
 
 _CODES = {

@@ -1,8 +1,8 @@
 """The loaded models, and what a request may change about them. Nothing here reads a client's path."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
@@ -103,17 +103,13 @@ class Models:
         if pool := model_of(self.recognizer).pool:
             pool.expect_streams(THREADS)
 
-    @contextmanager
-    def files_on_one_worker(self) -> Iterator[None]:
-        """A long file would otherwise take every core from the streams."""
-        if (pool := model_of(self.recognizer).pool) is None:
-            yield
-            return
-        workers, pool.workers = pool.workers, 1
-        try:
-            yield
-        finally:
-            pool.workers = workers
+    @property
+    def shares_batches(self) -> bool:
+        """As on a GPU, where calls that overlap cost little more than one."""
+        return (pool := model_of(self.recognizer).pool) is not None and pool.batch_frames > 0
+
+    def serving(self) -> AbstractContextManager[None]:
+        return pool.serving() if (pool := model_of(self.recognizer).pool) else nullcontext()
 
 
 def _can_be_spelt(text: str) -> bool:

@@ -25,12 +25,14 @@ _POLL = 0.02
 
 
 class Scheduler:
-    def __init__(self, limits: Limits) -> None:
-        self.limits, self.metrics = limits, Metrics()
+    def __init__(self, limits: Limits, shares_batches: bool = False) -> None:
+        """Where clients share batches, all compute at once, and the encoder's queue keeps it fair."""
+        self.limits, self.metrics, self._shares_batches = limits, Metrics(), shares_batches
+        live, files = (limits.streams + limits.files, limits.files) if shares_batches else (_LIVE_THREADS, 1)
         # A file keeps its thread while it waits for its next turn.
-        self.threads = ThreadPoolExecutor(THREADS + limits.files, "speechseq")
-        self._live_turns = asyncio.Semaphore(_LIVE_THREADS)
-        self._file_turn, self._short_file_turn = asyncio.Lock(), asyncio.Lock()
+        self.threads = ThreadPoolExecutor(live + 1 + limits.files, "speechseq")
+        self._live_turns = asyncio.Semaphore(live)
+        self._file_turn, self._short_file_turn = asyncio.Semaphore(files), asyncio.Semaphore(files)
         self._accepted = Counter[str]()
         self._live_steps, self._live_until = 0, 0.0
         self._stopped_at = math.inf
@@ -74,7 +76,7 @@ class Scheduler:
 
     @asynccontextmanager
     async def short_file_turn(self) -> AsyncIterator[None]:
-        """Someone is waiting for it, as for a stream. One at a time, which leaves the streams a thread."""
+        """Someone waits for it, as for a stream. On a CPU, one at a time leaves the streams a thread."""
         with self.metrics.queue_depth.labels("file").track_inprogress():
             await self._short_file_turn.acquire()
         try:
@@ -90,7 +92,7 @@ class Scheduler:
         with waiting():
             await self._file_turn.acquire()
         try:
-            latest = time.monotonic() + wait_share * FILE_WAIT
+            latest = time.monotonic() + (0 if self._shares_batches else wait_share * FILE_WAIT)
             with waiting():
                 while (now := time.monotonic()) < latest and (self._live_steps or now < self._live_until):
                     self._check_deadline()

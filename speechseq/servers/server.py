@@ -56,7 +56,7 @@ class Server(uvicorn.Server):
     def __init__(
         self, models: Models, limits: Limits, access: Access, http: socket.socket, wyoming: Wyoming | None
     ) -> None:
-        self.scheduler = Scheduler(limits)
+        self.scheduler = Scheduler(limits, models.shares_batches)
         self._models, self._access, self._http, self._wyoming = models, access, http, wyoming
         self._connections: set[asyncio.Task[None]] = set()
         self._until_stopped = AsyncExitStack()
@@ -82,7 +82,7 @@ class Server(uvicorn.Server):
         super().__init__(config)
 
     def serve_until_stopped(self) -> None:
-        with self._models.files_on_one_worker():
+        with self._models.serving():
             self.run()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

@@ -99,6 +99,12 @@ class Store(Generic[Kind]):
             return self._renewed(model, folder, progress) if self._is_stale(folder) else folder
         return self.fetch(model, [precision], progress)[0]
 
+    def has_original(self, model: str) -> bool:
+        """Whether its checkpoint can be had without a download."""
+        from speechseq.store.downloads import is_downloaded
+
+        return is_downloaded(model, self.pins[model].revision if model in self.pins else None)
+
     def find_cached(self, model: str, *precisions: Precision) -> ModelFolder | None:
         """The first that is whole. Nothing is downloaded or renewed."""
         for precision in precisions:

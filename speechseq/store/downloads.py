@@ -79,6 +79,11 @@ def fetch_file(file: PinnedFile, progress: Progress) -> Path:
     return path
 
 
+def is_downloaded(name: str, revision: str | None) -> bool:
+    ours = _home_of(ORIGINALS, name) / (revision or "main") / WEIGHTS
+    return ours.exists() or hub.find_shared(name, WEIGHTS, revision) is not None
+
+
 def measure_original_bytes() -> int:
     return sum(path.stat().st_size for path in (cache_folder() / ORIGINALS).glob(f"*/*/{WEIGHTS}*"))
 

@@ -11,9 +11,10 @@ from speechseq import DeviceError
 from speechseq.models.parakeet.config import FastConformerConfig
 from speechseq.models.parakeet.encoder import CACHED_FRAMES, FastConformerEncoder
 from speechseq.models.parakeet.network import load_network
+from speechseq.runtime.batching import length_sorted_batches
 from speechseq.runtime.onnx_session import OnnxSession
 from speechseq.runtime.pool import SessionPool
-from speechseq.runtime.scheduling import encode_in_order, length_sorted_batches
+from speechseq.runtime.scheduling import encode_in_order
 from speechseq.store.checkpoint import Checkpoint
 from tests.networks import onnx_encoder, torch_encoder
 
@@ -66,8 +67,10 @@ def test_more_frames_than_the_position_table_holds_are_refused(reference):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_the_batched_path_of_gpus_on_the_cpu(tiny, reference, monkeypatch, dtype):
     encoder = torch_encoder(load_network(Checkpoint(tiny), dtype=dtype))
-    encoder.pool.batch_frames, sizes, read = 100, [], encoder.encode
-    monkeypatch.setattr(encoder, "encode", lambda chunks: sizes.append(len(chunks)) or read(chunks))
+    encoder.pool.batch_frames, sizes, read = 320, [], encoder.encode_on
+    monkeypatch.setattr(
+        encoder, "encode_on", lambda on, chunks: sizes.append(len(chunks)) or read(on, chunks)
+    )
     chunks = random_features(np.random.default_rng(0).integers(1, 60, 40))
     chunks[5] = None
     results = list(encode_in_order(encoder, enumerate(chunks)))

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from speechseq.arrays import Floats
 from speechseq.errors import ModelError
 from speechseq.models.parakeet.config import MAX_FRAMES, SUBSAMPLING, FastConformerConfig
+from speechseq.runtime.batching import LENGTH_STEP_FRAMES, round_batch_size, round_up
 from speechseq.runtime.pool import SessionPool
 from speechseq.runtime.scheduling import Encoder
 from speechseq.runtime.session import Session
 
 # Older frames that a stream's step attends to: about 10 s.
 CACHED_FRAMES = 128
+_STEP_LENGTH_FRAMES = 16  # on a GPU, a step is padded to a multiple of this
 
 
 class Call(NamedTuple):
@@ -45,13 +47,15 @@ class FastConformerEncoder(Encoder):
 
     def encode_on(self, session: Session, batch: Sequence[Floats]) -> list[Floats]:
         """Each chunk whole and on its own, in one padded batch."""
-        lengths = np.array([len(chunk) for chunk in batch], np.int64)
-        features = np.zeros((len(batch), lengths.max(), self.config.mel_bands), np.float32)
-        for row, chunk in zip(features, batch, strict=True):
-            row[: len(chunk)] = chunk
-        frames = _positions(0, _count_frames(features[0], cached=0))
+        size = round_batch_size(len(batch)) if self.pool.batch_frames else len(batch)
+        count = self._pad_length(max(_count_frames(chunk, cached=0) for chunk in batch), LENGTH_STEP_FRAMES)
+        features = np.zeros((size, count * SUBSAMPLING, self.config.mel_bands), np.float32)
+        lengths = np.full(size, features.shape[1], np.int64)
+        for row, chunk in enumerate(batch):
+            features[row, : len(chunk)], lengths[row] = chunk, len(chunk)
+        frames = _positions(0, count)
         log_probs, _ = self.run(session, Call(features, lengths, frames, np.array(0, np.int64), frames[:0]))
-        return [row[: length // SUBSAMPLING] for row, length in zip(log_probs, lengths, strict=True)]
+        return [row[: len(chunk) // SUBSAMPLING] for row, chunk in zip(log_probs, batch, strict=False)]
 
     def encode_with_values(self, features: Floats, layers: Sequence[int]) -> tuple[Floats, Floats]:
         """For a batch of chunks of one length: log-probabilities, and those layers' attention values."""
@@ -69,16 +73,37 @@ class FastConformerEncoder(Encoder):
 
         The first frame of `features` is context for the subsampler, and gets no result.
         """
+        if self.pool.queue:
+            return self._step_without_cache(features, state, advance)
         cached = state.frames if state else 0
-        frames = _positions(1, _count_frames(features, cached))
+        count = _count_frames(features, cached)
+        padded = min(self._pad_length(count, _STEP_LENGTH_FRAMES), MAX_FRAMES - cached)
         keep = _positions(max(0, cached + advance - CACHED_FRAMES), cached + advance)
         call = Call(
-            features[None], np.array([len(features)], np.int64), frames, np.array(advance, np.int64), keep
+            np.pad(features, ((0, (padded - count) * SUBSAMPLING), (0, 0)))[None],
+            np.array([len(features)], np.int64),
+            _positions(1, padded),
+            np.array(advance, np.int64),
+            keep,
         )
         self.pool.expect_streams()
         with self.pool.session() as session:
             log_probs, tensors = self.run(session, call, state.tensors if state else None)
-        return log_probs[0], StreamState(tensors, len(keep))
+        return log_probs[0, : count - 1], StreamState(tensors, len(keep))
+
+    def _step_without_cache(
+        self, features: Floats, state: StreamState | None, advance: int
+    ) -> tuple[Floats, StreamState]:
+        """The graph takes one cache length for a whole batch. So this step encodes its past again, as a
+        plain chunk that can share a batch with any other. Its state holds those features.
+        """
+        window = np.concatenate([*(state.tensors if state else []), features[SUBSAMPLING:]])
+        cached = state.frames if state else 0
+        past = window[: (cached + advance) * SUBSAMPLING][-CACHED_FRAMES * SUBSAMPLING :]
+        return self.encode([window])[0][cached:], StreamState([past], len(past) // SUBSAMPLING)
+
+    def _pad_length(self, frames: int, step: int) -> int:
+        return round_up(frames, step) if self.pool.batch_frames else frames
 
     def run(
         self, session: Session, call: Call, state: Sequence[Any] | None = None

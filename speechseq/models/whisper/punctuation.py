@@ -11,6 +11,7 @@ from speechseq.models.whisper.config import WHISPER_STEPS, WHISPER_TOKENS
 from speechseq.models.whisper.features import STEP, whisper_features
 from speechseq.models.whisper.runner import DecoderCache, WhisperRunner
 from speechseq.models.whisper.tokens import SPACE, WhisperTokens
+from speechseq.runtime.batching import round_up
 
 SENTENCE_ENDS = (".", "?", "!")
 
@@ -20,6 +21,7 @@ _MARKS = {".": ".", "?": "?", "!": "!", ",": ",;:"}
 _WORDS_AHEAD = 8
 # The encoder needs some silence after the audio, but not the 30 s that it was trained on.
 _SILENT_STEPS, _FEWEST_STEPS = 100, 500
+_GPU_LENGTH_STEPS = 250  # cuDNN plans anew for each length
 # In log-odds. Whisper writes too few commas, except where a speaker pauses between subject and verb.
 _COMMA_VOTE, _COMMA_VOTE_BEFORE_VERB = 0.8, -1.0
 _VERBS = frozenset({"is", "are", "was", "were", "has", "have", "had", "will", "would", "can", "could"})
@@ -46,6 +48,7 @@ class Marked(NamedTuple):
 
 def encode_short(runner: WhisperRunner, samples: Floats) -> DecoderCache:
     steps = min(max(len(samples) // STEP + _SILENT_STEPS, _FEWEST_STEPS), WHISPER_STEPS)
+    steps = round_up(steps, _GPU_LENGTH_STEPS) if runner.engine.cuda else steps
     return runner.encode(whisper_features(samples, runner.config.mel_bands, steps))
 
 

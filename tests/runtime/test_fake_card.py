@@ -1,0 +1,247 @@
+"""What happens around a GPU, with the CPU in its place."""
+
+import shutil
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+import speechseq
+from benchmarks.gpu import random_features, report_whole_job
+from speechseq.defaults import PUNCTUATION_MODEL
+from speechseq.models.families import STORE
+from speechseq.models.gpu_check import check_gpu
+from speechseq.models.loading import load_helper
+from speechseq.pipeline.punctuation import PunctuationModel
+from speechseq.pipeline.stages import Pipeline
+from speechseq.progress import no_progress
+from speechseq.recognizer import model_of
+from speechseq.runtime import scheduling
+from speechseq.runtime.batching import BatchQueue, round_batch_size
+from speechseq.runtime.scheduling import encode_in_order
+from speechseq.runtime.session import DeviceMemoryError, reporting_card_errors
+from tests.networks import onnx_encoder
+from tests.runtime.fake_card import FakeCard
+from tests.servers.serving import END, Served, frames_of
+from tests.support import HELLO, WAKE, WEATHER, WEATHER_TEXT, wait_for
+
+NAME = "test/tiny"
+
+
+@pytest.fixture
+def on_cpu(tiny_exports):
+    return onnx_encoder(tiny_exports["float32"])
+
+
+@pytest.fixture
+def card(monkeypatch):
+    return FakeCard(monkeypatch)
+
+
+@pytest.fixture
+def on_card(tiny_exports, card):
+    return onnx_encoder(tiny_exports["float32"], cuda=True)
+
+
+@pytest.fixture
+def offline(tiny_exports, tmp_path, monkeypatch):
+    """Puts these precisions into an empty cache. It gives the names that the hub is then asked for."""
+    asked = []
+
+    def refuse(name, *_):
+        asked.append(name)
+        raise speechseq.ModelError("it could not be downloaded")
+
+    def fill(*precisions):
+        for precision in precisions:
+            shutil.copytree(tiny_exports[precision].path, tmp_path / f"test--tiny.{precision}")
+        return asked
+
+    monkeypatch.setenv("SPEECHSEQ_CACHE", str(tmp_path))
+    monkeypatch.setattr("speechseq.store.hub.find_shared", lambda *_: None)
+    monkeypatch.setattr("speechseq.store.hub.look_up", refuse)
+    monkeypatch.setattr("speechseq.store.cache.Store._is_stale", lambda *_: False)
+    return fill
+
+
+def assert_as_on_the_cpu(on_cpu, chunks, results):
+    for chunk, log_probs in zip(chunks, results, strict=True):
+        np.testing.assert_allclose(log_probs, on_cpu.encode([chunk])[0], atol=1e-3)
+
+
+def test_batches_grow_from_one_chunk(on_card, card, monkeypatch):
+    monkeypatch.setattr(scheduling, "monotonic", lambda: 0)
+    on_card.pool.batch_frames, read = 640, count(1)
+    jobs = ((next(read), chunk) for chunk in random_features([40] * 200))
+    results = encode_in_order(on_card, jobs)
+    assert (next(results)[0], next(read)) == (1, 2)
+    assert len(list(results)) == 199
+    assert [size for size, _ in card.shapes[:7]] == [1, 2, 4, 8, 16, 16, 16]
+
+
+def test_audio_that_comes_slowly_is_not_held_back(on_card, card, monkeypatch):
+    monkeypatch.setattr(scheduling, "monotonic", count(step=10).__next__)
+    list(encode_in_order(on_card, enumerate(random_features([40] * 9))))
+    assert card.shapes == [(1, 40)] * 9
+
+
+def test_the_card_meets_few_shapes_and_padding_changes_nothing(on_card, on_cpu, card):
+    assert sorted({round_batch_size(size) for size in range(1, 33)}) == [1, 2, 3, 4, 6, 8, 12, 16, 24, 32]
+    chunks = random_features([1, 7, 40, 41, 77, 399])
+    for given in (*([chunk] for chunk in chunks), chunks[:5]):
+        assert_as_on_the_cpu(on_cpu, given, on_card.encode(given))
+    assert set(card.shapes) == {(1, 40), (1, 80), (1, 400), (6, 80)}
+    card.shapes.clear()
+    ours = theirs = None
+    for features, advance in zip(random_features([5, 21, 150, 18, 30]), [0, 7, 140, 4, 29], strict=True):
+        actual, ours = on_card.step(features, ours, advance)
+        expected, theirs = on_cpu.step(features, theirs, advance)
+        np.testing.assert_allclose(actual, expected, atol=1e-3)
+    assert set(card.shapes) == {(1, 16), (1, 32), (1, 160)}
+
+
+def test_a_batch_that_does_not_fit_is_halved(on_card, on_cpu, card):
+    card.room_frames, chunks = 200, random_features(range(25, 41))
+    assert_as_on_the_cpu(on_cpu, chunks, on_card.encode(chunks))
+    on_card.encode(chunks[:8])
+    assert [size for size, _ in card.shapes] == [16, 8, *[4] * 6]
+    with pytest.raises(speechseq.DeviceError, match=r"out of memory.*--device cpu"):
+        on_card.encode(random_features([300]))
+
+
+def test_the_tensors_of_torchs_failed_call_are_freed():
+    held = []
+
+    def fail():
+        held.append(weakref.ref(activations := torch.zeros(3)))
+        raise torch.OutOfMemoryError(f"CUDA out of memory. Tried to allocate {len(activations)} GiB")
+
+    with pytest.raises(DeviceMemoryError) as caught, reporting_card_errors(True):
+        fail()
+    assert (caught.value.__cause__ is not None, held[0]()) == (True, None)
+
+
+def test_a_step_without_a_cache_hears_its_past_again(on_card, on_cpu):
+    [features], state, frozen = random_features([201]), None, 0
+    with on_card.pool.serving():
+        for end, advance in (20, 0), (40, 25), (190, 150), (200, 3):
+            log_probs, state = on_card.step(features[8 * frozen : 8 * (end + 1)], state, advance)
+            first = max(frozen - 128, 0)
+            [whole] = on_cpu.encode([features[8 * (first + 1) : 8 * (end + 1)]])
+            np.testing.assert_allclose(log_probs, whole[frozen - first :], atol=1e-3)
+            frozen += advance
+
+
+def test_a_long_file_shares_each_batch_with_whoever_waits():
+    queue, batches = BatchQueue(), []
+    file, step = ([np.full(1, letter) for letter in letters] for letters in ("abcde", "s"))
+
+    def encode(batch):
+        batches.append("".join(chunk[0] for chunk in batch))
+        if len(batches) == 1:
+            stream.append(pool.submit(queue.encode, step, encode, 2))
+            wait_for(lambda: queue.depth == 2)
+        return batch
+
+    with ThreadPoolExecutor() as pool:
+        stream = []
+        assert (queue.encode(file, encode, 2), stream[0].result()) == (file, step)
+    assert batches == ["ab", "cs", "de"]
+
+
+def test_the_server_batches_streams_and_uploads_together(tiny_exports, card, monkeypatch):
+    monkeypatch.setattr("speechseq.models.protocol.is_speech", lambda _: True)  # random weights are unsure
+    recognizer = speechseq.load(tiny_exports["float32"].path, device="cuda", plain=True, non_word_cost=0)
+    files = [path.read_bytes() for path in (HELLO, WAKE, WEATHER)]
+    with Served(recognizer) as served, ThreadPoolExecutor(8) as pool:
+        alone = [served.upload(file).json()["text"] for file in files]
+        card.shapes.clear()
+        card.is_open.clear()
+        uploads = [pool.submit(served.upload, files[0])]
+        wait_for(lambda: card.shapes)
+        uploads += [pool.submit(served.upload, file) for file in files[1:]]
+        streams = [pool.submit(served.listen, "", *frames_of(HELLO), END) for _ in range(4)]
+        try:
+            wait_for(lambda: model_of(recognizer).pool.queue.depth == 6)
+        finally:
+            card.is_open.set()
+        assert [upload.result().json()["text"] for upload in uploads] == alone
+        assert "error" not in {event["type"] for stream in streams for event in stream.result()}
+        assert (len(set(alone)), card.shapes[1][0]) == (3, 6)
+
+
+def test_a_failure_of_the_card_is_the_servers_and_it_serves_on(tiny_exports, card, caplog):
+    recognizer = speechseq.load(tiny_exports["float32"].path, device="cuda", plain=True, non_word_cost=0)
+    with Served(recognizer) as served:
+        card.error = "CUDNN_STATUS_EXECUTION_FAILED"
+        assert served.upload().status_code == 500
+        card.error = None
+        assert served.upload().status_code == 200
+        served.server.scheduler.metrics.refusals.clear()
+    assert "the GPU failed (CUDNN_STATUS_EXECUTION_FAILED)" in caplog.text
+
+
+def test_offline_auto_uses_the_int8_that_is_there(offline, card, caplog):
+    offline("int8")
+    assert not model_of(speechseq.load(NAME, plain=True)).engines[0].cuda
+    assert "Using the CPU although" in caplog.text
+    with pytest.raises(speechseq.DeviceError, match=r"could not be downloaded.*--precision float16"):
+        speechseq.load(NAME, device="cuda", plain=True)
+
+
+def test_offline_the_cpu_makes_do_with_float16(offline, caplog):
+    offline("float16")
+    assert speechseq.load(NAME, device="cpu", plain=True, non_word_cost=0).transcribe(HELLO).text
+    assert "in float16, which is slower" in caplog.text
+
+
+def test_nothing_is_downloaded_for_a_card_without_a_driver(offline, card, caplog):
+    asked, card.has_driver = offline("int8"), False
+    speechseq.load(NAME, plain=True)
+    assert (asked, "check the driver" in caplog.text) == ([], True)
+
+
+@pytest.mark.parametrize(("cached", "is_on_card"), [(["int8", "float16"], True), (["int8"], False)])
+def test_a_helper_follows_the_model_onto_the_card(offline, tiny_exports, card, caplog, cached, is_on_card):
+    offline(*cached)
+    [beside] = model_of(speechseq.load(tiny_exports["float16"].path, device="cuda", plain=True)).engines
+    engine = load_helper(NAME, lambda engine: engine, beside, 1, no_progress)
+    assert engine.cuda == is_on_card
+    assert ("runs on the CPU" in caplog.text) != is_on_card
+
+
+def test_doctor_tries_the_card_and_compares_it_with_the_cpu(offline, card):
+    asked = offline("float32")
+    assert "100% of its frames agree" in check_gpu(NAME, HELLO)
+    assert "speechseq models fetch" in check_gpu("test/absent", HELLO)
+    offline("int8")
+    card.is_faulty = True
+    with pytest.raises(speechseq.DeviceError, match=r" 0% of its frames agree.*--device cpu"):
+        check_gpu(NAME, HELLO)
+    card.has_driver = False
+    with pytest.raises(speechseq.DeviceError, match=r"cannot be used.*check the driver"):
+        check_gpu(NAME, HELLO)
+    assert asked == []
+
+
+@pytest.mark.slow
+def test_punctuation_runs_on_the_card_in_float16(recognizer, card, tmp_path, monkeypatch):
+    checkpoint = STORE.checkpoint_of(PUNCTUATION_MODEL, no_progress)
+    folder = tmp_path / "openai--whisper-tiny.float16"
+    STORE.write_converted(checkpoint, PUNCTUATION_MODEL, folder, "float16", no_progress)
+    monkeypatch.setenv("SPEECHSEQ_CACHE", str(tmp_path))
+    beside = SimpleNamespace(cuda=True, backend="onnx")
+    pipeline = Pipeline(model_of(recognizer.using(plain=False)), PunctuationModel(beside=beside))
+    text = speechseq.Recognizer(pipeline).transcribe(WEATHER).text
+    assert text.replace(",", "") == WEATHER_TEXT.capitalize() + "."
+    assert card.graphs == [f"{folder.name}/model", f"{folder.name}/decoder"]
+
+
+def test_the_benchmark_times_a_whole_job(tiny_exports, card, capsys):
+    report_whole_job(str(tiny_exports["float32"].path), "cuda", minutes=0.5, readable=False)
+    assert "times real time" in capsys.readouterr().out
+    assert card.shapes
