@@ -158,20 +158,25 @@ def test_the_server_batches_streams_and_uploads_together(tiny_exports, card, mon
     recognizer = speechseq.load(tiny_exports["float32"].path, device="cuda", plain=True, non_word_cost=0)
     files = [path.read_bytes() for path in (HELLO, WAKE, WEATHER)]
     with Served(recognizer) as served, ThreadPoolExecutor(8) as pool:
-        alone = [served.upload(file).json()["text"] for file in files]
+
+        def read(file):
+            """With times, since random weights write nearly the same for any audio."""
+            return served.upload(file, response_format="srt").text
+
+        alone = list(map(read, files))
         card.shapes.clear()
         card.is_open.clear()
-        uploads = [pool.submit(served.upload, files[0])]
+        uploads = [pool.submit(read, files[0])]
         wait_for(lambda: card.shapes)
-        uploads += [pool.submit(served.upload, file) for file in files[1:]]
+        uploads += [pool.submit(read, file) for file in files[1:]]
         streams = [pool.submit(served.listen, "", *frames_of(HELLO), END) for _ in range(4)]
         try:
             wait_for(lambda: model_of(recognizer).pool.queue.depth == 6)
         finally:
             card.is_open.set()
-        assert [upload.result().json()["text"] for upload in uploads] == alone
+        assert [upload.result() for upload in uploads] == alone
         assert "error" not in {event["type"] for stream in streams for event in stream.result()}
-        assert (len(set(alone)), card.shapes[1][0]) == (3, 6)
+        assert (len(set(alone)), card.shapes[1][0]) == (3, 6), alone
 
 
 def test_a_failure_of_the_card_is_the_servers_and_it_serves_on(tiny_exports, card, caplog):
