@@ -10,6 +10,7 @@ from speechseq.audio.units import FRAME, HOP, HOPS_PER_FRAME, SAMPLE_RATE
 from speechseq.audio.vad import SILENT_POWER, VoiceActivityDetector
 
 _PAUSE_FRAMES = 4
+_PAUSE_DB = -25  # below the speech
 
 
 class Timeline:
@@ -70,7 +71,7 @@ class Timeline:
 
     def quietest(self, start: int, end: int) -> int:
         """The middle of the quietest 0.3 s in the span: long enough not to be a stop inside a word."""
-        energy = self.power(start, end).reshape(end - start, -1).sum(axis=1, dtype=np.float64)
+        energy = _energies(self.power(start, end))
         return start + int(np.convolve(energy, np.ones(_PAUSE_FRAMES), "valid").argmin()) + _PAUSE_FRAMES // 2
 
     def _offset(self, frame: int) -> int:
@@ -83,3 +84,12 @@ class Timeline:
         self._unframed = power[whole:]
         self._power = np.concatenate([self._power, power[:whole]])
         self._active = np.concatenate([self._active, self._vad.feed(power[:whole])])
+
+
+def is_pause(power: Floats, speech: Floats) -> bool:
+    """Whether all its frames lie far below the speech. Both are mel power."""
+    return bool(_energies(power).max() < np.percentile(_energies(speech), 90) * 10 ** (_PAUSE_DB / 10))
+
+
+def _energies(power: Floats) -> np.ndarray:
+    return np.asarray(power.reshape(len(power) // HOPS_PER_FRAME, -1).sum(axis=1, dtype=np.float64))

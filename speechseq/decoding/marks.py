@@ -20,8 +20,12 @@ def bare(text: str) -> str:
     return f"-{inner}" if text.startswith("-") and inner[:1].isdigit() else inner
 
 
+def plain(text: str) -> str:
+    return bare(text).lower()
+
+
 def plain_words(words: Iterable[FrameWord]) -> list[FrameWord]:
-    return [word._replace(text=text) for word in words if (text := bare(word.text).lower())]
+    return [word._replace(text=text) for word in words if (text := plain(word.text))]
 
 
 def with_marks_attached(words: Iterable[FrameWord]) -> list[FrameWord]:

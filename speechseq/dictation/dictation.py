@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from speechseq.arrays import Floats
-from speechseq.decoding.marks import bare
+from speechseq.decoding.marks import bare, plain
 from speechseq.dictation.composer import Composer
 from speechseq.dictation.marks import BIAS
 from speechseq.dictation.replacements import Replacements
@@ -34,7 +34,7 @@ class Dictator:
             bias = dict(list(bias.items())[: MOST_HOTWORDS - len(settings.hotwords)])
             pipeline = pipeline.using(settings.changed({"hotwords": bias | dict(settings.hotwords)}))
         self.model = pipeline.model
-        self.punctuator = pipeline.punctuation.load() if pipeline.needs_punctuation else None
+        self.punctuator = pipeline.punctuator
         self.hotword_parts = {part for text in settings.hotwords for part in text.split()}
         rules = [with_modern_spelling, *([with_digits, with_name_capitals] if pipeline.has_marks else [])]
         rules += [without_fillers] if settings.fillers == "drop" else []
@@ -88,7 +88,7 @@ class Dictation:
             for w, _, _ in heard
         ]
         if dictator.settings.plain:
-            words = [word if word.verbatim else replace(word, word=bare(word.word).lower()) for word in words]
+            words = [word if word.verbatim else replace(word, word=plain(word.word)) for word in words]
         heard = [one._replace(word=word) for one, word in zip(heard, words, strict=True) if word.word]
         # At once, so that none hides a mark's neighbour. Repeats wait, or "new line new line" would be one.
         if dictator.settings.fillers == "drop" and self._is_english and not dictator.model.punctuates:

@@ -10,7 +10,7 @@ from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.running import Measured, Outcome, Run, chunk_texts
 from speechseq.models.protocol import AnyModel
 from speechseq.pipeline.stages import Pipeline
-from speechseq.pipeline.transcription import Transcription
+from speechseq.pipeline.transcription import Transcription, chunks_of
 from speechseq.progress import Progress, no_progress
 
 BEAMS = (1, 2, 5, 10, 20, 50, 100)
@@ -52,7 +52,7 @@ def sweep(trials: Sequence[Trial], utterances: Sequence[Utterance], progress: Pr
 def _read(trials: Sequence[Trial], utterance: Utterance) -> None:
     first, recording = trials[0].model, Measured(utterance.recording())
     transcriptions = [Transcription(trial.pipeline) for trial in trials]
-    chunks = transcriptions[0].chunks_of(recording)
+    chunks = chunks_of(recording, first)
     while True:
         with _charged_to(trials):
             if (chunk := next(chunks, None)) is None:

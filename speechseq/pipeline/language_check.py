@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from statistics import fmean
 
-from speechseq.audio.chunking import Chunk
-from speechseq.decoding.words import FrameWord
 from speechseq.languages import NAMES
 from speechseq.models.whisper.language_id import LanguageGuess, guess_language
 from speechseq.models.whisper.punctuation import Punctuator
+from speechseq.models.whisper.runner import DecoderCache
+from speechseq.results import Word
 
 _JUDGED_SECONDS = 30.0  # of speech, from the start
 # Words that are this likely on average are English, and Whisper is not asked.
@@ -17,19 +18,19 @@ _MOST_WORDS = 15  # more make it no surer
 
 
 class LanguageCheck:
-    """Of one recording."""
+    """Of one recording. It judges the passages that Whisper has encoded for their punctuation."""
 
     def __init__(self, whisper: Punctuator) -> None:
         self._whisper = whisper
         self._seconds = self._evidence = 0.0
         self._seconds_by_language = Counter[str]()
 
-    def hear(self, chunk: Chunk, words: list[FrameWord]) -> None:
-        if not words or self._seconds >= _JUDGED_SECONDS:
+    def hear(self, words: Sequence[Word], seconds: float, encoded: DecoderCache) -> None:
+        if self._seconds >= _JUDGED_SECONDS:
             return
-        seconds, log_odds = chunk.end - chunk.start, _SURE_LOG_ODDS
+        log_odds = _SURE_LOG_ODDS
         if fmean(word.probability for word in words) < _SURE_PROBABILITY:
-            guess = guess_language(self._whisper.runner, self._whisper.tokens, chunk.samples)
+            guess = guess_language(self._whisper.runner, self._whisper.tokens, encoded)
             log_odds = max(_foreign_log_odds(words, guess), _SURE_LOG_ODDS)
             self._seconds_by_language[guess.other] += math.ceil(seconds)
         self._seconds, self._evidence = self._seconds + seconds, self._evidence + seconds * log_odds
@@ -45,7 +46,7 @@ class LanguageCheck:
         )
 
 
-def _foreign_log_odds(words: list[FrameWord], guess: LanguageGuess) -> float:
+def _foreign_log_odds(words: Sequence[Word], guess: LanguageGuess) -> float:
     """A logistic regression. `docs/figures.md` says what it was fitted on."""
     return (
         3.8

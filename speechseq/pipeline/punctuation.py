@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -14,8 +15,8 @@ from speechseq.defaults import PUNCTUATION_MODEL
 from speechseq.errors import ModelError
 from speechseq.models.engines import Engine
 from speechseq.models.loading import load_helper
-from speechseq.models.whisper.punctuation import SENTENCE_ENDS, Marked, Passage, Punctuator
-from speechseq.models.whisper.runner import WhisperRunner
+from speechseq.models.whisper.punctuation import SENTENCE_ENDS, Marked, Passage, Punctuator, encode_short
+from speechseq.models.whisper.runner import DecoderCache, WhisperRunner
 from speechseq.models.whisper.tokens import WhisperTokens
 from speechseq.pipeline.drafts import Draft, Ending, Stage
 from speechseq.progress import Progress, no_progress
@@ -32,6 +33,9 @@ _SHORTEST_PAUSE_S, _PAUSE_VOTE, _TURN_VOTE = 0.2, 2.0, 3.0
 # People pause after these to think of what comes next.
 _NEVER_LAST, _DANGLING_VOTE = make_set("a an the and or but my your our their because if"), -4.0
 _log = logging.getLogger(__name__)
+
+# Gets each passage's words, its seconds, and its audio as Whisper has encoded it.
+PassageHook = Callable[[Sequence[Draft], float, DecoderCache], None]
 
 
 class PunctuationModel:
@@ -62,12 +66,11 @@ class PunctuationModel:
 class Punctuation(Stage):
     """It chooses its passages by the words and their times, so where the audio was cut cannot show."""
 
-    def __init__(self, punctuator: Punctuator) -> None:
-        self._punctuator = punctuator
+    def __init__(self, punctuator: Punctuator, on_passage: PassageHook | None = None) -> None:
+        self._punctuator, self._on_passage = punctuator, on_passage
         self._chunks: list[Chunk] = []
         self._held: list[Draft] = []
         self._open: list[Draft] = []  # what has been given out of a sentence that is not over
-        self._gave_some = False
 
     def hear(self, chunk: Chunk) -> None:
         self._chunks.append(chunk)
@@ -77,15 +80,12 @@ class Punctuation(Stage):
         written: list[Draft] = []
         while passage := self._next_passage():
             written += self._write(*passage)
-        self._gave_some |= bool(written)
         return written
 
     def flush(self, ending: Ending) -> list[Draft]:
-        is_due = self._held and not (ending is Ending.CUT and self._gave_some)
-        self._gave_some = False
         if not self._held and ending is Ending.END:
             self._open = []
-        return self._write(len(self._held), ending) if is_due else []
+        return self._write(len(self._held), ending) if self._held else []
 
     def _next_passage(self) -> tuple[int, Ending] | None:
         """Its number of words, once the word after it is known."""
@@ -111,7 +111,10 @@ class Punctuation(Stage):
             votes=[*map(_vote, words, words[1:]), 0.0],
             run=len(self._open),
         )
-        marked = self._punctuator.punctuate(passage)
+        encoded = encode_short(self._punctuator.runner, passage.samples)
+        if self._on_passage:
+            self._on_passage(before + words, len(passage.samples) / SAMPLE_RATE, encoded)
+        marked = self._punctuator.punctuate(passage, encoded)
         if ending is Ending.CUT:
             marked = marked[: _settled(marked)]
         written = [replace(word, word=text) for word, (text, _) in zip(words, marked, strict=False)]

@@ -5,30 +5,37 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
+from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk
+from speechseq.audio.timeline import is_pause
 from speechseq.audio.units import FRAME, HOPS_PER_FRAME, SAMPLE_RATE, seconds
-from speechseq.decoding.marks import bare
+from speechseq.decoding.marks import plain
 from speechseq.decoding.words import FrameWord
 from speechseq.errors import AudioError
 from speechseq.models.protocol import AnyModel
 
 # More follows than precedes, so that a hotword which begins before the cut can end.
 FRAMES_BEFORE, FRAMES_AFTER = 12, 18
-# A cut this far below the speech lies in a pause, and no word needs the other side.
-_PAUSE_DB = -25
+_AROUND_CUT_HOPS = 2 * HOPS_PER_FRAME
 # Near the end of its input a network emits tokens early, so two decodings of one word lie this far apart.
 _DRIFT_FRAMES = 6
 
 
-def overlapping(chunks: Iterable[Chunk], model: AnyModel) -> Iterator[Chunk]:
-    """Each keeps its `cut`. Overlap costs a fifth more, so it is left out where it would change nothing."""
+def _needs_overlap(model: AnyModel, before: Floats, after: Floats) -> bool:
+    """Given the mel power on each side of a cut. It costs a fifth more, and in a pause no word needs it."""
     # Marks of the model's own, and hotwords of several words, depend on what lies beyond a pause too.
-    always = model.punctuates or bool(model.settings.hotwords)
+    if model.punctuates or model.settings.hotwords:
+        return True
+    return not is_pause(np.concatenate([before[-_AROUND_CUT_HOPS:], after[:_AROUND_CUT_HOPS]]), before)
+
+
+def overlapping(chunks: Iterable[Chunk], model: AnyModel) -> Iterator[Chunk]:
+    """Each keeps its `cut`."""
     held: Chunk | None = None
     try:
         for chunk in chunks:
             if held:
-                if held.frames.stop == chunk.frames.start and (always or not _is_pause(held, chunk)):
+                if held.frames.stop == chunk.frames.start and _needs_overlap(model, held.power, chunk.power):
                     head, tail = _slice(chunk, slice(FRAMES_AFTER)), _slice(held, slice(-FRAMES_BEFORE, None))
                     held, chunk = _join(held, head, held.cut), _join(tail, chunk, chunk.cut)
                 yield held
@@ -67,7 +74,7 @@ class Seams:
         given = [word for word in self._given if word.end > start]
         earlier = given + self._left
         later = [word for word in words if earlier and word.start <= earlier[-1].start + _DRIFT_FRAMES]
-        texts = ([bare(word.text).lower() for word in side] for side in (earlier, later))
+        texts = ([plain(word.text) for word in side] for side in (earlier, later))
         twins = [
             (a + n, b + n)
             for a, b, size in SequenceMatcher(
@@ -84,14 +91,6 @@ class Seams:
             drift = later[b].start - earlier[a].start
         since = max(given[-1].end if given else start, cut - _DRIFT_FRAMES) + drift
         return [word for word in words if word.start + word.end > 2 * since]
-
-
-def _is_pause(before: Chunk, after: Chunk) -> bool:
-    def energies(chunk: Chunk) -> np.ndarray:
-        return np.asarray(chunk.power.reshape(len(chunk.power) // HOPS_PER_FRAME, -1).sum(axis=1))
-
-    earlier, later = energies(before), energies(after)
-    return bool(max(*earlier[-2:], *later[:2]) < np.percentile(earlier, 90) * 10 ** (_PAUSE_DB / 10))
 
 
 def _slice(chunk: Chunk, frames: slice) -> Chunk:

@@ -1,18 +1,20 @@
 """A model with the stages that follow recognition, the same for files and for a stream's finals."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from speechseq.audio.chunking import Chunk
-from speechseq.audio.units import frames_in, seconds
+from speechseq.audio.units import seconds
 from speechseq.decoding.grammar.matching import CommandMatcher, Grammar
-from speechseq.decoding.marks import bare
+from speechseq.decoding.marks import plain
 from speechseq.decoding.words import FrameWord
 from speechseq.languages import UNDETERMINED
 from speechseq.models.protocol import AnyModel, Hypothesis
 from speechseq.models.speakers.loading import SpeakerModels
+from speechseq.models.whisper.punctuation import Punctuator
 from speechseq.pipeline.drafts import Draft, Ending, EnglishRule, Rewrite, Stage
-from speechseq.pipeline.punctuation import Punctuation, PunctuationModel
+from speechseq.pipeline.punctuation import PassageHook, Punctuation, PunctuationModel
 from speechseq.pipeline.seams import Seams
 from speechseq.pipeline.speakers import SpeakerAttribution
 from speechseq.pipeline.timing import timed
@@ -22,7 +24,7 @@ from speechseq.text.capitals import with_name_capitals
 from speechseq.text.english import guess_english
 from speechseq.text.fillers import without_fillers
 from speechseq.text.numbers import with_digits
-from speechseq.text.orthography import with_modern_spelling
+from speechseq.text.orthography import find_old_spellings, with_modern_spelling
 from speechseq.text.prose import ends_clause
 from speechseq.text.sentences import Segmenter
 
@@ -45,8 +47,13 @@ class Pipeline:
         return not (self.settings.plain or self.model.punctuates)
 
     @property
+    def punctuator(self) -> Punctuator | None:
+        """If one is needed, and can be had."""
+        return self.punctuation.load() if self.needs_punctuation else None
+
+    @property
     def has_marks(self) -> bool:
-        return not self.settings.plain and (self.model.punctuates or self.punctuation.load() is not None)
+        return self.punctuator is not None or (self.model.punctuates and not self.settings.plain)
 
     def using(self, settings: Settings) -> "Pipeline":
         return replace(self, model=self.model.using(settings))
@@ -57,12 +64,12 @@ class Pipeline:
             raise self.model.refusal("match commands")
         return replace(self, commands=CommandMatcher(grammar, model.vocabulary))
 
-    def stages(self) -> list[Stage]:
+    def stages(self, on_passage: PassageHook | None = None) -> list[Stage]:
         """In order, and new for each recording or stream."""
         stages: list[Stage] = [WholeSentences(self.model.punctuates), EnglishRule(with_modern_spelling)]
-        if punctuator := self.needs_punctuation and self.punctuation.load():
-            stages.append(Punctuation(punctuator))
-        if not self.settings.plain and (punctuator or self.model.punctuates):
+        if punctuator := self.punctuator:
+            stages.append(Punctuation(punctuator, on_passage))
+        if self.has_marks:
             stages += [EnglishRule(with_digits), EnglishRule(with_name_capitals)]
         # After numbers, for which a filler bridges the pause that it fills.
         if self.settings.fillers == "drop":
@@ -75,9 +82,12 @@ class Pipeline:
 class PostProcessor:
     """Takes the hypotheses of one recording or stream through the stages. Calls give the finished words."""
 
-    def __init__(self, pipeline: Pipeline, turns: Sequence[Turn] | None = None) -> None:
+    def __init__(
+        self, pipeline: Pipeline, turns: Sequence[Turn] | None = None, on_passage: PassageHook | None = None
+    ) -> None:
         self.language: str | None = None  # of the last speech
-        self._stages, self._seams = pipeline.stages(), Seams()
+        self._stages, self._seams = pipeline.stages(on_passage), Seams()
+        self._gave_words = set[Stage]()  # since the last flush
         self._timed_until = 0.0
         self._translates, self._was_english = pipeline.settings.task == "translate", False
         if turns is not None:
@@ -96,7 +106,8 @@ class PostProcessor:
         self._timed_until = words[-1].end if words else self._timed_until
         for stage in self._stages:
             stage.hear(chunk)
-            words = stage.process(words)
+            if words := stage.process(words):
+                self._gave_words.add(stage)
         return [word.published() for word in words]
 
     def flush(self, goes_on: bool = False) -> list[Word]:
@@ -118,7 +129,11 @@ class PostProcessor:
     def _flush(self, ending: Ending) -> list[Word]:
         words: list[Draft] = []
         for stage in self._stages:
-            words = stage.process(words) + stage.flush(ending)
+            words = stage.process(words)
+            # At a cut, a stage is pressed for words only if it has given none by itself.
+            if ending is not Ending.CUT or not (words or stage in self._gave_words):
+                words = words + stage.flush(ending)
+        self._gave_words.clear()
         return [word.published() for word in words]
 
 
@@ -127,36 +142,28 @@ class WholeSentences(Stage):
 
     def __init__(self, has_marks: bool) -> None:
         self._segmenter = Segmenter[Draft](has_marks)
-        self._has_marks, self._ends_in_silence, self._gave_some = has_marks, False, False
-
-    def hear(self, chunk: Chunk) -> None:
-        self._ends_in_silence = chunk.cut is None
 
     def process(self, words: list[Draft]) -> list[Draft]:
-        whole = [word for sentence in self._segmenter.feed(words) for word in sentence]
-        whole += self._segmenter.take() if self._ends_in_silence and not self._has_marks else []
-        self._gave_some |= bool(whole)
-        return whole
+        return [word for sentence in self._segmenter.feed(words) for word in sentence]
 
     def flush(self, ending: Ending) -> list[Draft]:
-        gave_some, self._gave_some = self._gave_some, False
         if ending is not Ending.CUT:
             return self._segmenter.take()
         clauses = [at for at, word in enumerate(self._segmenter.held, 1) if ends_clause(word.word)]
-        return [] if gave_some else self._segmenter.take(max(clauses, default=None))
+        return self._segmenter.take(max(clauses, default=None))
 
 
 def _unformatted(words: Sequence[Draft]) -> Iterator[Draft]:
-    return (replace(word, word=text) for word in words if (text := bare(word.word).lower()))
+    return (replace(word, word=text) for word in words if (text := plain(word.word)))
 
 
 def unformat_words(model: AnyModel, words: list[FrameWord]) -> list[FrameWord]:
     """As partials and commits show them: without marks or capitals, and in today's spelling."""
     words = model.unformatted(words)
-    drafts = [
-        Draft(w.text, seconds(w.start), seconds(w.end), w.probability, verbatim=w.as_typed) for w in words
-    ]
-    return [
-        FrameWord(word.word, frames_in(word.start), frames_in(word.end), word.probability, word.verbatim)
-        for word in EnglishRule(with_modern_spelling).process(drafts)
-    ]
+    spoken = [Word(word.text, seconds(word.start), seconds(word.end), word.probability) for word in words]
+    edits = find_old_spellings(spoken, {index for index, word in enumerate(words) if word.as_typed})
+    for start, end, text in reversed(list(edits)):
+        probability = math.prod(word.probability for word in words[start:end])
+        joined = FrameWord(text, words[start].start, words[end - 1].end, probability)
+        words = [*words[:start], joined, *words[end:]]
+    return words

@@ -1,7 +1,7 @@
 """Recordings to segments, as they are decoded."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from speechseq.audio.sources import Recording
 from speechseq.audio.spooled import SpooledRecording
 from speechseq.audio.units import seconds
 from speechseq.errors import AudioError
-from speechseq.models.protocol import Hypothesis
+from speechseq.models.protocol import AnyModel, Hypothesis
 from speechseq.pipeline.language_check import LanguageCheck
 from speechseq.pipeline.seams import overlapping
 from speechseq.pipeline.speakers import TurnFinder, report_steps
@@ -72,15 +72,21 @@ def _transcribe_with_speakers(
 def _transcribe(
     pipeline: Pipeline, recordings: Iterable[Recording], nbest: int, turns: tuple[Turn, ...] | None = None
 ) -> Iterator[Advance | End]:
-    current = Transcription(pipeline, nbest, turns)
-    for step, encoded in pipeline.model.encode_all(_jobs(recordings, current.chunks_of)):
+    current: Transcription | None = None
+    for step, encoded in pipeline.model.encode_all(_jobs(recordings, pipeline.model, nbest)):
+        current = current or Transcription(pipeline, nbest, turns)
         if step.chunk is None:
             yield from (Advance(step.recording, current.seconds, segment) for segment in current.finish())
             yield current.end(step.recording, step.error)
-            current = Transcription(pipeline, nbest, turns)
+            current = None
         else:
             done: Sequence[Segment | None] = current.add(step.chunk, current.decode(step.chunk, encoded))
             yield from (Advance(step.recording, current.seconds, segment) for segment in done or [None])
+
+
+def chunks_of(recording: Recording, model: AnyModel, nbest: int = 1) -> Iterator[Chunk]:
+    chunks = cut_into_chunks(recording, model.chunking)
+    return chunks if nbest > 1 else overlapping(chunks, model)
 
 
 def transcript_of(updates: Iterable[Advance | End]) -> Transcript:
@@ -95,34 +101,29 @@ class Transcription:
     """Of one recording. A segment is a sentence or a turn's part of one, or with an n-best list a chunk."""
 
     def __init__(self, pipeline: Pipeline, nbest: int = 1, turns: tuple[Turn, ...] | None = None) -> None:
-        self.seconds = 0.0  # that have been decoded
         self._model, self._nbest, self._turns = pipeline.model, nbest, turns or ()
-        self._post_processor, self._chunk_ends = PostProcessor(pipeline, turns), list[float]()
-        self._has_marks = pipeline.has_marks
-        whisper = (
-            pipeline.needs_punctuation and not pipeline.settings.language and pipeline.punctuation.load()
-        )
-        self._language_check = LanguageCheck(whisper) if whisper else None
+        self._has_marks, self._chunk_ends = pipeline.has_marks, list[float]()
+        whisper = None if pipeline.settings.language else pipeline.punctuator
+        self._language_check = check = LanguageCheck(whisper) if whisper else None
+        self._post_processor = PostProcessor(pipeline, turns, check.hear if check else None)
         self._segmenter = Segmenter[Word](self._has_marks)
         self._segments, self._letters_by_language = list[Segment](), Counter[str]()
 
-    def chunks_of(self, recording: Recording) -> Iterator[Chunk]:
-        chunks = cut_into_chunks(recording, self._model.chunking)
-        return chunks if self._nbest > 1 else overlapping(chunks, self._model)
+    @property
+    def seconds(self) -> float:
+        """That have been decoded."""
+        return self._chunk_ends[-1] if self._chunk_ends else 0.0
 
     def decode(self, chunk: Chunk, encoded: object) -> Hypothesis:
         return self._model.decode(chunk, encoded, self._nbest, self._post_processor.language)
 
     def add(self, chunk: Chunk, hypothesis: Hypothesis) -> list[Segment]:
         """The segments that are now complete."""
-        self.seconds = chunk.end if chunk.cut is None else seconds(chunk.cut)
-        self._chunk_ends.append(self.seconds)
+        self._chunk_ends.append(chunk.end if chunk.cut is None else seconds(chunk.cut))
         words: list[Word] = []
         if hypothesis.is_speech:
             self._letters_by_language[hypothesis.language] += sum(len(word.text) for word in hypothesis.words)
             words = self._post_processor.feed(chunk, hypothesis)
-            if self._language_check:
-                self._language_check.hear(chunk, hypothesis.words)
         if self._nbest > 1:
             words += self._post_processor.flush(goes_on=chunk.cut is not None)
             return self._keep([words], hypothesis.alternatives)
@@ -157,11 +158,11 @@ class _Position(NamedTuple):
 
 
 def _jobs(
-    recordings: Iterable[Recording], chunks_of: Callable[[Recording], Iterator[Chunk]]
+    recordings: Iterable[Recording], model: AnyModel, nbest: int
 ) -> Iterator[tuple[_Position, Chunk | None]]:
     for recording in recordings:
         try:
-            for chunk in chunks_of(recording):
+            for chunk in chunks_of(recording, model, nbest):
                 yield _Position(recording, chunk), chunk
         except AudioError as error:
             yield _Position(recording, None, error), None

@@ -33,10 +33,10 @@ _AFTER_SOMEONE = make_set(
 
 def with_modern_spelling(words: Sequence[W], keep: Collection[int] = ()) -> tuple[W, ...]:
     """Only where the two words can mean nothing else. The words indexed in `keep` stay."""
-    return apply_edits(words, _find_old_spellings(words, keep))
+    return apply_edits(words, find_old_spellings(words, keep))
 
 
-def _find_old_spellings(words: Sequence[Word], keep: Collection[int]) -> Iterator[Edit]:
+def find_old_spellings(words: Sequence[Word], keep: Collection[int]) -> Iterator[Edit]:
     said = list_cores(words)
 
     def runs_on(index: int) -> bool:

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from speechseq.arrays import Floats
-from speechseq.models.whisper.punctuation import encode_short
-from speechseq.models.whisper.runner import WhisperRunner
+from speechseq.models.whisper.runner import DecoderCache, WhisperRunner
 from speechseq.models.whisper.tokens import WhisperTokens
 
 _TRIAL_TOKENS = 20
@@ -19,9 +17,9 @@ class LanguageGuess(NamedTuple):
     other_logprob: float  # the mean, over the start of a transcript in that language
 
 
-def guess_language(runner: WhisperRunner, tokens: WhisperTokens, samples: Floats) -> LanguageGuess:
+def guess_language(runner: WhisperRunner, tokens: WhisperTokens, encoded: DecoderCache) -> LanguageGuess:
     """Whisper takes a strong accent for another language, but then cannot transcribe it as that."""
-    [log_probs], cache = runner.decode(encode_short(runner, samples), [tokens.start], [0])
+    [log_probs], cache = runner.decode(encoded, [tokens.start], [0])
     shares = tokens.language_shares(np.exp(log_probs))
     english, other = shares.pop("en"), max(shares, key=shares.__getitem__)
     fed, scores = tokens.prompt(other), list[float]()

@@ -64,11 +64,10 @@ class Punctuator:
         self._marks = {mark: [t for sign in signs for t in marks[sign]] for mark, signs in _MARKS.items()}
         self._initials = initials
 
-    def punctuate(self, passage: Passage) -> list[Marked]:
+    def punctuate(self, passage: Passage, encoded: DecoderCache | None = None) -> list[Marked]:
         """One for each word."""
-        writing = _Writing(
-            self.runner, self.tokens, encode_short(self.runner, passage.samples), passage.before
-        )
+        encoded = encoded or encode_short(self.runner, passage.samples)
+        writing = _Writing(self.runner, self.tokens, encoded, passage.before)
         words, run = passage.words, passage.run
         written: list[Marked] = []
         for index, word in enumerate(words):
