@@ -11,7 +11,7 @@ from speechseq.decoding.grammar.matching import CommandMatch, CommandMatcher
 from speechseq.decoding.words import FrameWord
 from speechseq.live.commits import Committer
 from speechseq.live.events import Commit, Event, Final, Partial
-from speechseq.live.utterance import REDECODING_FRAMES, LiveUtterance
+from speechseq.live.utterance import LONGEST_EARLY_STEP_FRAMES, REDECODING_FRAMES, LiveUtterance
 from speechseq.models.protocol import AnyModel
 from speechseq.models.speech import is_speech
 from speechseq.pipeline.seams import FRAMES_AFTER
@@ -48,11 +48,16 @@ class Captioner:
         if (caption := self._open_caption(timeline, timeline.end)) is None:
             return []
         events = caption.follow(timeline)
-        if (end := caption.utterance.endpoint(timeline)) is not None:
+        utterance = caption.utterance
+        if (end := utterance.endpoint(timeline)) is not None:
             self._caption, self._closed_at = None, end
-            return events + caption.close(timeline, end)
+            return events + caption.close(timeline, end, utterance.last_word_end)
         if caption.is_too_long(timeline):
             events += caption.finalise_beginning(timeline)
+        elif speech_end := utterance.last_word_end:
+            step = max(timeline.end - first_new, self._every)
+            if step <= LONGEST_EARLY_STEP_FRAMES and (end := utterance.find_early_end(timeline, step)):
+                caption.read_early(timeline, speech_end, end)
         return events + caption.partial(timeline)
 
     def flush(self, ending: Timeline) -> list[Event]:
@@ -118,13 +123,14 @@ class Caption:
         self._shown = text
         return [Partial(timeline.seconds, text)]
 
-    def close(self, timeline: Timeline, end: int, may_go_on: bool = False) -> list[Event]:
+    def read_early(self, timeline: Timeline, speech_end: int, end: int) -> None:
+        self.utterance.read_early(timeline, speech_end, end, self._post_processor.language)
+
+    def close(
+        self, timeline: Timeline, end: int, speech_end: int | None = None, may_go_on: bool = False
+    ) -> list[Event]:
         """If it `may_go_on`, words that sound unfinished leave their sentence open for the next utterance."""
-        # Noise that ended a while ago is not worth decoding again.
-        start = self.utterance.start
-        active = np.flatnonzero(timeline.active(start, end))
-        heard_until = max(start + int(active.max(initial=0)) + 1, self.utterance.last_word_end or 0)
-        chunk, words = self._decode(timeline, min(heard_until + MARGIN_FRAMES, end))
+        chunk, words = self._decode(timeline, self.utterance.find_final_end(timeline, end, speech_end))
         was_shown = bool(self._shown or self._committed)
         words = unformat_words(self._model, words)
         events = self._commit(self._committer.uncommitted(words), timeline)

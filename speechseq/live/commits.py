@@ -10,10 +10,11 @@ from itertools import takewhile
 from speechseq.decoding.words import FrameWord
 
 _DRIFT_FRAMES = 5
+_FROM_EDGE_IF_SURE_FRAMES = 5  # and followed by another word
 _FROM_EDGE_FRAMES = 6
 _FROM_EDGE_IF_DOUBTFUL_FRAMES = 11
 _FROM_EDGE_REGARDLESS_FRAMES = 18
-_DOUBTFUL_PROBABILITY = 0.8
+_DOUBTFUL_PROBABILITY, _SURE_PROBABILITY = 0.8, 0.98
 
 
 class Committer:
@@ -27,7 +28,7 @@ class Committer:
         count = 0
         for index, word in enumerate(fresh):
             agreed = any(_same(word, earlier) for earlier in self.pending[max(index - 1, 0) : index + 2])
-            if edge - word.end < (_needed_after(word) if agreed else _FROM_EDGE_REGARDLESS_FRAMES):
+            if edge - word.end < (_needed_after(word, fresh) if agreed else _FROM_EDGE_REGARDLESS_FRAMES):
                 break
             count += 1
         settled, self.pending = fresh[:count], fresh[count:]
@@ -37,7 +38,8 @@ class Committer:
 
     def expected_last(self, edge: int) -> FrameWord | None:
         """What `last` will be, if a hypothesis that ends at `edge` agrees with the one before."""
-        return [self.last, *takewhile(lambda word: edge - word.end >= _needed_after(word), self.pending)][-1]
+        due = takewhile(lambda word: edge - word.end >= _needed_after(word, self.pending), self.pending)
+        return [self.last, *due][-1]
 
     def uncommitted(self, hypothesis: Sequence[FrameWord]) -> list[FrameWord]:
         """What follows the last committed word, found again by spelling and time."""
@@ -48,11 +50,18 @@ class Committer:
             index = min(twins, key=lambda index: abs(hypothesis[index].start - last.start - 0.5))
             self.last = hypothesis[index]
             return list(hypothesis[index + 1 :])
-        # It has been respelt, split or joined, so only time is left to go by.
-        return [word for word in hypothesis if word.start >= last.end + _respelling_allowance(word, last)]
+        # It has been lost, respelt, split or joined. What followed it, and time, are left to go by.
+        return [
+            word
+            for word in hypothesis
+            if word.start >= last.end + _respelling_allowance(word, last)
+            or (word.start >= last.start and any(_same(word, following) for following in self.pending[:1]))
+        ]
 
 
-def _needed_after(word: FrameWord) -> int:
+def _needed_after(word: FrameWord, words: Sequence[FrameWord]) -> int:
+    if word.probability >= _SURE_PROBABILITY and word is not words[-1]:
+        return _FROM_EDGE_IF_SURE_FRAMES
     return _FROM_EDGE_FRAMES if word.probability >= _DOUBTFUL_PROBABILITY else _FROM_EDGE_IF_DOUBTFUL_FRAMES
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from numbers import Real
 
+from speechseq.audio.chunking import MARGIN_FRAMES
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME_SECONDS, frames_in
 from speechseq.defaults import LONGEST_PAUSE_S, SHORTEST_PAUSE_S, PauseChoice
@@ -47,16 +48,25 @@ class Endpointer:
     def __init__(self, pause: PauseChoice | None, start: int = 0) -> None:
         self.tracker = SpeechTracker(start)
         self._pause = _USUAL_PAUSE_S if pause is None else pause
+        longest = max(AUTO_PAUSES_S.values()) if self._pause == "auto" else self._pause
+        self.longest_frames = math.ceil(round(longest / FRAME_SECONDS, 6))
 
     def has_ended(self, timeline: Timeline, speech_end: int, read: Callable[[], Sequence[str]]) -> bool:
         """At the tracker's position. `read` gives the words so far, and is called only if they matter."""
         silence = self.tracker.position - speech_end
-        if self._pause != "auto":
-            wanted = math.ceil(round(self._pause / FRAME_SECONDS, 6))
-        elif silence < _SHORTEST_AUTO_FRAMES:
-            return False
-        else:
-            wanted = frames_in(AUTO_PAUSES_S[judge_completeness(read())])
-        if silence >= wanted + _MOST_DELAY_FRAMES:
+        if silence >= (wanted := self._choose_pause(silence, read)) + _MOST_DELAY_FRAMES:
             return True
         return silence >= wanted and not self.tracker.may_have_resumed(timeline)
+
+    def find_early_end(self, speech_end: int, read: Callable[[], Sequence[str]]) -> int | None:
+        """Where the turn's audio will end if the pause runs out, once that much has been heard."""
+        wanted = self._choose_pause(self.tracker.position - speech_end, read)
+        end = speech_end + max(wanted - MARGIN_FRAMES, MARGIN_FRAMES)
+        return end if end <= self.tracker.position else None
+
+    def _choose_pause(self, silence: int, read: Callable[[], Sequence[str]]) -> int:
+        if self._pause != "auto":
+            return self.longest_frames
+        if silence < _SHORTEST_AUTO_FRAMES:
+            return _SHORTEST_AUTO_FRAMES
+        return frames_in(AUTO_PAUSES_S[judge_completeness(read())])

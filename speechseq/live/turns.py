@@ -10,6 +10,7 @@ from speechseq.defaults import DEFAULT_STEP, PauseChoice
 from speechseq.live.captions import Caption, Captioner
 from speechseq.live.endpointing import Endpointer, check_pause
 from speechseq.live.events import Commit, Event, Final, SpeechEnd, SpeechStart
+from speechseq.live.utterance import LONGEST_EARLY_STEP_FRAMES
 from speechseq.pipeline.stages import Pipeline
 
 # A sound without a phoneme is dropped after this long, but for its newest frames, where a word may begin.
@@ -52,11 +53,11 @@ class TurnCaptioner(Captioner):
             self._tracker.advance(timeline)
             if caption := self._open_caption(timeline, self._tracker.position):
                 events += self._track(timeline, caption)
-        if (caption := self._caption) is None or not self._is_due(timeline, first_new):
+        if (caption := self._caption) and timeline.end - first_new <= LONGEST_EARLY_STEP_FRAMES:
+            self._read_early(timeline, caption)
+        if caption is None or not self._is_due(timeline, first_new):
             return events
-        # In a long pause there is nothing new to read.
-        is_resting = not timeline.active(first_new - 2 * _QUIET_FRAMES, timeline.end).any()
-        shown = caption.follow(timeline) if self._options.partials and not is_resting else []
+        shown = caption.follow(timeline) if self._options.partials else []
         if caption.is_too_long(timeline):
             shown += caption.finalise_beginning(timeline)
         shown += caption.partial(timeline) if self._options.partials else []
@@ -69,16 +70,24 @@ class TurnCaptioner(Captioner):
 
     def finish(self, timeline: Timeline, first_new: int) -> list[Event]:
         caption = self._open_caption(timeline, timeline.end)
-        if caption is None or self._is_noise(timeline, caption):
+        if caption is None:
             return []
-        return self._close(timeline, caption, timeline.end)
+        # Sure only if the small network has heard all but the last, unfinished frame.
+        if self._tracker.position < timeline.end - 1 or self._tracker.may_have_resumed(timeline):
+            return self._close(timeline, caption, timeline.end, None)
+        speech_end = self._find_speech_end(caption)
+        return self._close(timeline, caption, timeline.end, speech_end) if speech_end else []
 
-    def _is_noise(self, timeline: Timeline, caption: Caption) -> bool:
-        """Sure only if the small network has heard all but the last, unfinished frame."""
-        tracker = self._tracker
-        if tracker.speech_end or caption.utterance.last_word_end or tracker.position < timeline.end - 1:
-            return False
-        return not tracker.may_have_resumed(timeline)
+    def _find_speech_end(self, caption: Caption) -> int:
+        """Zero if there has been no speech."""
+        return max(self._tracker.speech_end or 0, caption.utterance.last_word_end or 0)
+
+    def _read_early(self, timeline: Timeline, caption: Caption) -> None:
+        if speech_end := self._find_speech_end(caption):
+            read = partial(caption.utterance.read_until, timeline, speech_end)
+            end = self._endpointer.find_early_end(speech_end, read)
+            if end and not self._tracker.may_have_resumed(timeline):
+                caption.read_early(timeline, speech_end, end)
 
     def _track(self, timeline: Timeline, caption: Caption) -> list[Event]:
         now, utterance = self._tracker.position, caption.utterance
@@ -86,7 +95,7 @@ class TurnCaptioner(Captioner):
         if is_waiting and (onset := self._tracker.find_onset(timeline)) is not None:
             self._has_started = True
             return [SpeechStart(timeline.seconds, seconds(onset))]
-        if not (speech_end := max(self._tracker.speech_end or 0, utterance.last_word_end or 0)):
+        if not (speech_end := self._find_speech_end(caption)):
             is_quiet = not timeline.active(now - _QUIET_FRAMES, now).any()
             if is_quiet or now - utterance.start >= _NOISE_FRAMES:
                 self._caption, self._closed_at = None, max(now - _KEPT_FRAMES, self._closed_at)
@@ -96,14 +105,13 @@ class TurnCaptioner(Captioner):
             return []
         # A word may just be starting, so the newest frames go to the next utterance.
         cut = min(now, max(speech_end + MARGIN_FRAMES, now - MARGIN_FRAMES))
-        was_read = self._options.pause == "auto" and not self._options.partials
-        events = self._close(timeline, caption, min(speech_end + MARGIN_FRAMES, cut) if was_read else cut)
+        events = self._close(timeline, caption, cut, speech_end)
         self._caption, self._closed_at = None, cut
         self._tracker.forget_before(cut)
         return events
 
-    def _close(self, timeline: Timeline, caption: Caption, end: int) -> list[Event]:
-        closing = caption.close(timeline, end, may_go_on=self._options.pause == "auto")
+    def _close(self, timeline: Timeline, caption: Caption, end: int, speech_end: int | None) -> list[Event]:
+        closing = caption.close(timeline, end, speech_end, may_go_on=self._options.pause == "auto")
         closing = [event for event in closing if self._options.partials or event.type == "final"]
         events = self._announce(timeline, caption, closing)
         if not self._has_started:

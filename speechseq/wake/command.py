@@ -1,7 +1,9 @@
 """The words after a phrase: exactly one `final` for each `wake`."""
 
+import math
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +13,10 @@ from speechseq.audio.units import FRAME, seconds
 from speechseq.decoding.grammar.matching import CommandMatch, CommandMatcher
 from speechseq.decoding.words import FrameWord
 from speechseq.defaults import PauseChoice
+from speechseq.live.commits import Committer
 from speechseq.live.endpointing import Endpointer
 from speechseq.live.events import Event, Final
-from speechseq.live.utterance import LiveUtterance
+from speechseq.live.utterance import PAUSE_IN_NOISE_FRAMES, LiveUtterance
 from speechseq.models.phonemes.features import TICKS_PER_FRAME
 from speechseq.models.speech import is_speech
 from speechseq.pipeline.stages import unformat_words
@@ -23,10 +26,22 @@ from speechseq.wake.second_stage import SecondStage, Window
 
 _PATIENCE_FRAMES = 63  # 5 s
 _LONGEST_FRAMES = 350  # from the phrase's start: 28 s, which the timeline still holds after the largest step
-_STEP_FRAMES = 4
+_STEP_FRAMES, _CHECK_FRAMES = 4, 12
+_SHORTEST_WORD_FRAMES = 2
 _DRIFT_FRAMES = 2  # between the steps' idea of where a sentence ends, and the whole reading's
 # Where the recogniser fits the phrase worse than this, the first stage knows better where it ends.
 _TRUSTED_FIT_NATS = -15.0
+
+
+class _Reading(NamedTuple):
+    end: int
+    words: list[FrameWord]
+    command: CommandMatch | None
+
+    @property
+    def speech_end(self) -> int:
+        """At the earliest."""
+        return self.words[-1].end - _DRIFT_FRAMES if self.words else 0
 
 
 class Commands:
@@ -84,57 +99,101 @@ class _Command:
         self._second_stage, self._phrase_end, self._phrase = second_stage, phrase_end, phrase
         self._utterance = LiveUtterance(second_stage.model, start)
         self._utterance.wait_for_words_after(phrase_end)
-        self._read_to, self._words_read = phrase_end, list[str]()
-        self._endpointer = None if pause is None else Endpointer(pause, start)
-        if self._endpointer:
-            self._endpointer.tracker.forget_before(phrase_end + 1)
+        self._stepped_to, self._committer = phrase_end, Committer()
+        self._has_chosen_pause, self._endpointer = pause is not None, Endpointer(pause, start)
+        self._endpointer.tracker.forget_before(phrase_end + 1)
+        self._ignored_to = phrase_end + 1
+        self._reading: _Reading | None = None
         self._matcher = matcher
         self._sentence: CommandMatch | None = None  # as the steps have it
         self._refuted: list[str] = []  # the words of one that the whole reading did not bear out
 
     def follow(self, timeline: Timeline) -> Final | None:
+        if timeline.end - self._utterance.start >= _LONGEST_FRAMES:
+            return self.final(timeline, timeline.end)
+        if self._matcher and not self._has_chosen_pause:
+            return self._follow_words(timeline)
+        return self._follow_phonemes(timeline)
+
+    def _follow_words(self, timeline: Timeline) -> Final | None:
+        """Only the recogniser can tell that a sentence is complete while other sound goes on."""
         end, utterance = timeline.end, self._utterance
-        if end - utterance.start >= _LONGEST_FRAMES:
-            return self.final(timeline, end)
-        if self._endpointer:
-            return self._follow_phonemes(timeline, self._endpointer)
-        if end - self._read_to >= _STEP_FRAMES and timeline.active(self._read_to - _STEP_FRAMES, end).any():
-            self._read_to = end
-            utterance.step(timeline)
-            if self._matcher and (outputs := utterance.stepped_outputs()):
-                window = Window(*outputs)
-                self._sentence = self._match(timeline, window, self._find_boundary(window))
+        if self._step(timeline, _STEP_FRAMES) and (outputs := utterance.stepped_outputs()):
+            window = Window(*outputs)
+            self._sentence = self._match(timeline, window, self._find_boundary(window))
         if final := self._end_at_sentence(timeline):
             return final
-        is_overdue = end - self._phrase_end >= _PATIENCE_FRAMES
         if utterance.last_word_end is None:
-            return self.final(timeline, end) if is_overdue else None
+            return self.final(timeline, end) if self._is_overdue(timeline) else None
         if utterance.endpoint(timeline) is None:
             return None
-        if (final := self.final(timeline, end)).text or is_overdue:
+        if (final := self.final(timeline, end)).text or self._is_overdue(timeline):
             return final
         utterance.wait_for_words_after(end - MARGIN_FRAMES)  # that was the phrase's tail, or a cough
         return None
 
-    def _follow_phonemes(self, timeline: Timeline, endpointer: Endpointer) -> Final | None:
-        """With a chosen pause, the recogniser runs only once the speech has stopped."""
-        tracker, is_overdue = endpointer.tracker, timeline.end - self._phrase_end >= _PATIENCE_FRAMES
-        while tracker.position < timeline.end:
+    def _follow_phonemes(self, timeline: Timeline) -> Final | None:
+        """The recogniser runs only once the speech has stopped."""
+        endpointer, tracker, end = self._endpointer, self._endpointer.tracker, timeline.end
+        while tracker.position < end:
             tracker.advance(timeline)
-        if (speech_end := tracker.speech_end) is None:
-            return self.final(timeline, timeline.end) if is_overdue else None
-        if not endpointer.has_ended(timeline, speech_end, partial(self._read_until, timeline, speech_end)):
+        if (speech_end := self._find_speech_end(timeline)) is None:
+            return self.final(timeline, end) if self._is_overdue(timeline) else None
+        read = partial(self._read_until, timeline, speech_end)
+        if (early_end := endpointer.find_early_end(speech_end, read)) is None:
+            return self.final(timeline, end) if self._is_only_noise(timeline) else None
+        if not endpointer.has_ended(timeline, speech_end, read):
+            if not (self._is_overdue(timeline) or tracker.may_have_resumed(timeline)):
+                self._read_once(timeline, speech_end, early_end)
             return None
-        if (final := self.final(timeline, timeline.end)).text or is_overdue:
-            return final
-        tracker.forget_before(timeline.end - 1)  # that was the phrase's tail, or a cough
+        reading = self._read_once(timeline, speech_end, early_end)
+        if reading.speech_end > speech_end:
+            return None  # the small network missed a word, so its pause has only begun
+        if reading.words or self._is_overdue(timeline):
+            return self._final_of(timeline, reading.words, reading.command)
+        self._ignored_to = end - 1  # that was the phrase's tail, or a cough
+        tracker.forget_before(self._ignored_to)
         return None
 
+    def _find_speech_end(self, timeline: Timeline) -> int | None:
+        """By the small network and the last reading. If neither heard any, a sound that has stopped."""
+        read_to = self._reading.speech_end if self._reading else 0
+        if speech_end := max(self._endpointer.tracker.speech_end or 0, read_to):
+            return speech_end
+        active = np.flatnonzero(timeline.active(self._ignored_to, timeline.end))
+        return self._ignored_to + int(active[-1]) + 1 if len(active) >= _SHORTEST_WORD_FRAMES else None
+
+    def _is_only_noise(self, timeline: Timeline) -> bool:
+        """The small network takes some music for phonemes, so a long command is checked now and then."""
+        if not (self._is_overdue(timeline) and self._step(timeline, _CHECK_FRAMES)):
+            return False
+        if (word_end := self._utterance.last_word_end) is None and not self._endpointer.tracker.speech_end:
+            return True
+        wordless = timeline.end - (word_end or self._phrase_end)
+        return wordless >= max(PAUSE_IN_NOISE_FRAMES, self._endpointer.longest_frames + MARGIN_FRAMES)
+
+    def _is_overdue(self, timeline: Timeline) -> bool:
+        return timeline.end - self._phrase_end >= _PATIENCE_FRAMES
+
+    def _step(self, timeline: Timeline, every: int) -> bool:
+        """Whether one was due."""
+        end = timeline.end
+        if end - self._stepped_to < every or not timeline.active(self._stepped_to - _STEP_FRAMES, end).any():
+            return False
+        self._stepped_to = end
+        # Nothing is shown, but the network freezes only what has been committed.
+        self._committer.settle(self._utterance.step(timeline, self._committer), end)
+        return True
+
     def _read_until(self, timeline: Timeline, speech_end: int) -> list[str]:
-        if self._read_to != speech_end:
-            self._read_to = speech_end
-            self._words_read = [word.text.lower() for word in self._read(timeline, timeline.end)[0]]
-        return self._words_read
+        reading = self._read_once(timeline, speech_end, speech_end + MARGIN_FRAMES)
+        return [word.text.lower() for word in reading.words]
+
+    def _read_once(self, timeline: Timeline, speech_end: int, end: int) -> _Reading:
+        """To `end`, unless the last reading holds all the speech."""
+        if self._reading is None or self._reading.end < speech_end + MARGIN_FRAMES:
+            self._reading = _Reading(end, *self._read(timeline, end))
+        return self._reading
 
     def final(self, timeline: Timeline, end: int) -> Final:
         return self._final_of(timeline, *self._read(timeline, end))
@@ -147,7 +206,7 @@ class _Command:
         if (said := [word.text for word in sentence.words]) == self._refuted:
             return None
         words, command = self._read(timeline, end)
-        if command and command.settled_at <= end + _DRIFT_FRAMES:
+        if command and _bears_out(command, sentence, end):
             return self._final_of(timeline, words, command)
         self._refuted = said
         return None
@@ -186,3 +245,9 @@ class _Command:
         samples = timeline.samples(first, timeline.end)[: len(log_probs) * FRAME]
         frames = np.pad(samples, (0, len(log_probs) * FRAME - len(samples))).reshape(-1, FRAME)
         return self._matcher.match(log_probs, first, 10 * np.log10(frames.var(axis=1) + 1e-12))
+
+
+def _bears_out(whole: CommandMatch, stepped: CommandMatch, now: int) -> bool:
+    if whole.settled_at == math.inf:  # talk after a sentence can look like the start of another for a moment
+        return (whole.intent, whole.slots) == (stepped.intent, stepped.slots)
+    return whole.settled_at <= now + _DRIFT_FRAMES

@@ -11,7 +11,7 @@ from speechseq.models.ctc import CtcModel
 from speechseq.models.engines import Engine
 from speechseq.models.parakeet.encoder import FastConformerEncoder
 from speechseq.models.parakeet.features import ctc_features, excerpt_features, step_features
-from speechseq.models.parakeet.streaming import CacheAwareDecoder
+from speechseq.models.parakeet.streaming import CtcCacheAwareDecoder
 from speechseq.models.protocol import Excerpt, StreamingDecoder
 from speechseq.settings import Settings
 from speechseq.store.checkpoint import TOKENIZER
@@ -36,7 +36,7 @@ class ParakeetCtc(CtcModel):
         return chunk.frames.start - padding_frames(chunk.power)
 
     def streaming_decoder(self, start: int) -> StreamingDecoder:
-        return CacheAwareDecoder(self, self.encoder, step_features, start)
+        return CtcCacheAwareDecoder(self, self.encoder, step_features, start)
 
     def encode_excerpt(
         self, timeline: Timeline, start: int, end: int, lead: int, layers: Sequence[int]
