@@ -1,11 +1,15 @@
 """Live captions against the file result on the same audio: accuracy, commit lag and processing time.
 
-python -m benchmarks.live [SECONDS]
+python -m benchmarks.live accuracy [SECONDS]   # WER and commit lag, and a quiet room
+python -m benchmarks.live cost [SECONDS]       # captions, finals and readable text against a plain file
+python -m benchmarks.live finals [SECONDS]     # the wait for the final of so much speech
 """
 
 import statistics
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -18,7 +22,13 @@ from speechseq.audio.sources import AudioArray
 from speechseq.audio.units import FRAME, SAMPLE_RATE
 from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.running import listen_to
-from speechseq.live.captions import Caption
+from speechseq.models.parakeet.encoder import Call, FastConformerEncoder
+from speechseq.recognizer import model_of
+from speechseq.runtime.devices import default_threads
+from speechseq.runtime.session import Session
+
+# On one core the two agree, but other programs disturb the first less.
+_CLOCK = time.process_time if default_threads() == 1 else time.perf_counter
 
 
 def measure(recognizer: speechseq.Recognizer, folder: str, seconds: float) -> None:
@@ -38,24 +48,65 @@ def hiss(seconds: float) -> Floats:
     return 1e-3 * np.random.default_rng(0).standard_normal(round(seconds * SAMPLE_RATE), np.float32)
 
 
-def measure_finals(recognizer: speechseq.Recognizer, seconds: float) -> None:
-    """The whole step that closes an utterance, and the part of it after the end is detected."""
-    waits, closings, close = [], list[float](), Caption.close
+def measure_cost(recognizer: speechseq.Recognizer, seconds: float) -> None:
+    """Each way of reading the same audio, against the mean of a plain file before and after."""
+    samples, text = joined(passages("speech/other", seconds))
+    readable, rows, run = recognizer.using(plain=False), list[int](), FastConformerEncoder.run
 
-    def timed_close(*arguments: Any) -> Any:
-        began, events = time.perf_counter(), close(*arguments)
-        closings.append(time.perf_counter() - began)
-        return events
+    def counted(encoder: FastConformerEncoder, session: Session, call: Call, *state: Any) -> Any:
+        rows.append(len(call.features) * len(call.frames))
+        return run(encoder, session, call, *state)
 
-    with patch.object(Caption, "close", timed_close):
-        for clip in sorted(clips("speech/clean"), key=lambda clip: abs(clip.duration - seconds))[:9]:
-            stream, samples = recognizer.stream(), np.concatenate([clip.samples(), hiss(3)])
-            for start in range(0, len(samples), FRAME):
-                began = time.perf_counter()
-                if any(event.type == "final" for event in stream.feed(samples[start : start + FRAME])):
-                    waits.append((time.perf_counter() - began, closings[-1]))
-    whole, closing = 1000 * np.median(waits, axis=0)
-    print(f"the final of {seconds} s of speech: {closing:.0f} ms from detection, {whole:.0f} ms for the step")
+    def transcribe(reader: speechseq.Recognizer) -> str:
+        return reader.transcribe(samples, sample_rate=SAMPLE_RATE).text
+
+    def listen(partials: bool) -> str:
+        events = recognizer.listen(samples, sample_rate=SAMPLE_RATE, partials=partials)
+        return " ".join(event.text for event in events if event.type == "final")
+
+    def timed(name: str, read: Callable[[], str]) -> float:
+        rows.clear()
+        began, output = _CLOCK(), read()
+        spent = _CLOCK() - began
+        work = f"{sum(rows) * FRAME / len(samples):.2f} passes in {len(rows)} calls"
+        print(f"{name}: {spent:.1f} s, {work}, WER {wer([text], [output]):.2f}")
+        return spent
+
+    # Loads the punctuator, and both of the encoder's sessions.
+    readable.transcribe(samples[: 2 * SAMPLE_RATE], sample_rate=SAMPLE_RATE)
+    if pool := model_of(recognizer).pool:
+        pool.expect_streams(pool.workers)
+    print(f"{len(samples) / SAMPLE_RATE:.0f} s, {len(text.split())} words")
+    ways = {"readable file": partial(transcribe, readable), "captions": partial(listen, True)}
+    ways["--no-partials"] = partial(listen, False)
+    with patch.object(FastConformerEncoder, "run", counted):
+        before = timed("file", partial(transcribe, recognizer))
+        times = {name: timed(name, read) for name, read in ways.items()}
+        as_file = (before + timed("file", partial(transcribe, recognizer))) / 2
+    print("times the file: " + ", ".join(f"{name} {spent / as_file:.2f}" for name, spent in times.items()))
+
+
+def measure_finals(recognizer: speechseq.Recognizer, seconds: float, count: int = 5) -> None:
+    """As from a microphone: work that is still going on when the pause ends delays the final."""
+    waits = []
+    for clip in sorted(clips("speech/clean"), key=lambda clip: abs(clip.duration - seconds))[:count]:
+        samples, began = clip.samples(), _CLOCK()
+        recognizer.transcribe(samples, sample_rate=SAMPLE_RATE)
+        reading, samples = _CLOCK() - began, np.concatenate([samples, hiss(3)])
+        streams = recognizer.stream(), recognizer.stream(partials=False)
+        waits.append([reading, *(_wait_for_final(stream, samples) for stream in streams)])
+    reading, captions, finals = 1000 * np.median(waits, axis=0)
+    print(f"{seconds} s of speech takes {reading:.0f} ms to read. From the end of the pause to its final:")
+    print(f"  {captions:.0f} ms with partials, {finals:.0f} ms without")
+
+
+def _wait_for_final(stream: speechseq.Stream, samples: Floats) -> float:
+    now = wait = 0.0
+    for start in range(0, len(samples), FRAME):
+        began, events = _CLOCK(), stream.feed(samples[start : start + FRAME])
+        now = max(now, (start + FRAME) / SAMPLE_RATE) + _CLOCK() - began
+        wait = next((now - event.at for event in events if event.type == "final"), wait)
+    return wait
 
 
 def measure_quiet_room(recognizer: speechseq.Recognizer) -> None:
@@ -65,13 +116,16 @@ def measure_quiet_room(recognizer: speechseq.Recognizer) -> None:
     print(f"a quiet room: {(time.process_time() - started) / 600:.1%} of a core")
 
 
-def main(seconds: str = "600") -> None:
+def main(part: str = "accuracy", seconds: str | None = None) -> None:
     recognizer = speechseq.load(plain=True)
-    for length in (4, 10):
-        measure_finals(recognizer, length)
-    measure_quiet_room(recognizer)
-    for name in ("speech/clean", "speech/other"):
-        measure(recognizer, name, float(seconds))
+    if part == "cost":
+        measure_cost(recognizer, float(seconds or 120))
+    elif part == "finals":
+        measure_finals(recognizer, float(seconds or 4))
+    else:
+        measure_quiet_room(recognizer)
+        for name in ("speech/clean", "speech/other"):
+            measure(recognizer, name, float(seconds or 600))
 
 
 if __name__ == "__main__":

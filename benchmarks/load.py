@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,6 +35,7 @@ LOOPBACK = "127.0.0.1"
 BYTES_A_SECOND = 2 * SAMPLE_RATE
 FRAME_BYTES = 2560  # 80 ms
 MOST_LAG = 2.0
+MOST_FINAL_LAG, PAUSE = 1.5, 1.0
 
 
 class Served(NamedTuple):
@@ -93,9 +95,9 @@ async def uploaded(served: Served, pcm: bytes) -> str:
     return str(reply.raise_for_status().json()["text"])
 
 
-async def streamed(served: Served, pcm: bytes) -> list[tuple[float, dict[str, Any]]]:
+async def streamed(served: Served, pcm: bytes, query: str = "") -> list[tuple[float, dict[str, Any]]]:
     """Each event with its arrival, in seconds from the start of the audio."""
-    async with served.socket("/v1/listen") as live, asyncio.TaskGroup() as tasks:
+    async with served.socket(f"/v1/listen{query}") as live, asyncio.TaskGroup() as tasks:
         began = time.monotonic()
 
         async def speak() -> None:
@@ -148,6 +150,30 @@ async def measure_streams(served: Served, counts: list[int], seconds: float) -> 
             rates = f"{wer([text], [finals]):.1f}, and {wer([text], [file]):.1f} alone as a file"
             print(f"  WER on {len(text.split())} words: {rates}")
         if lag <= MOST_LAG:
+            return
+
+
+def sentences(count: int, seconds: float) -> list[bytes]:
+    """For each stream, utterances of about 4 s with 2 s of faint noise after each. None start together."""
+    chosen = cycle(sorted(clips("speech/clean"), key=lambda clip: abs(clip.duration - 4))[:40])
+    gap, streams = 1e-3 * np.random.default_rng(0).standard_normal(6 * SAMPLE_RATE, np.float32), []
+    for index in range(count):
+        parts = [gap[: len(gap) * index // count]]
+        while sum(map(len, parts)) < seconds * SAMPLE_RATE:
+            parts += [next(chosen).samples(), gap[: 2 * SAMPLE_RATE]]
+        streams.append(as_pcm(np.concatenate(parts)))
+    return streams
+
+
+async def measure_finals(served: Served, counts: list[int], seconds: float, partials: bool) -> None:
+    query = f"?pause={PAUSE}&partials={str(partials).lower()}"
+    for count in sorted(counts, reverse=True):
+        results = await asyncio.gather(*(streamed(served, pcm, query) for pcm in sentences(count, seconds)))
+        finals = [(at, event) for result in results for at, event in result if event["type"] == "final"]
+        lag = np.percentile([arrival - event["end"] - PAUSE for arrival, event in finals], 95)
+        print(f"{count} streams {'with' if partials else 'without'} partials, {len(finals)} finals:")
+        print(f"  95th-percentile lag from the end of the pause to the final's arrival: {lag:.2f} s")
+        if lag <= MOST_FINAL_LAG:
             return
 
 
@@ -235,6 +261,8 @@ if __name__ == "__main__":
     parser.add_argument("--connections", type=int, default=1000, help="0 leaves this part out")
     parser.add_argument("--commands", type=int, default=5, help="the same")
     parser.add_argument("--streams", type=int, nargs="*", default=[4, 2, 1], help="tried until one is held")
+    for flag in ("--finals-alone", "--finals-with-partials"):
+        parser.add_argument(flag, type=int, nargs="*", default=[], help="as --streams, judged by the finals")
     parser.add_argument("--seconds", type=float, default=45)
     arguments, for_server = parser.parse_known_args()
     with serving(for_server) as server:
@@ -244,3 +272,5 @@ if __name__ == "__main__":
             asyncio.run(measure_wyoming(server, arguments.commands))
         if arguments.streams:
             asyncio.run(measure_streams(server, arguments.streams, arguments.seconds))
+        asyncio.run(measure_finals(server, arguments.finals_with_partials, arguments.seconds, partials=True))
+        asyncio.run(measure_finals(server, arguments.finals_alone, arguments.seconds, partials=False))

@@ -2,12 +2,10 @@
 
 python -m benchmarks.turns activity
 python -m benchmarks.turns pauses WORDS.json    # the streaming words are recorded there once, and replayed
-python -m benchmarks.turns finals [SECONDS]     # --no-partials against the same audio as a file
 """
 
 import json
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -18,7 +16,7 @@ from unittest.mock import patch
 import numpy as np
 
 import speechseq
-from benchmarks.corpus import DATA, clips, decode, joined, passages, wer
+from benchmarks.corpus import DATA, clips, decode
 from benchmarks.live import hiss
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
@@ -171,24 +169,9 @@ def measure_pauses(store: str) -> None:
         )
 
 
-def measure_finals(length: str = "60") -> None:
-    recognizer, (samples, text) = speechseq.load(plain=True), joined(passages("speech/other", float(length)))
-    recognizer.transcribe(samples[:SAMPLE_RATE], sample_rate=SAMPLE_RATE)
-    began = time.process_time()
-    output = recognizer.transcribe(samples, sample_rate=SAMPLE_RATE).text
-    as_file = time.process_time() - began
-    print(f"a file of {len(text.split())} words: WER {wer([text], [output]):.2f}")
-    began = time.process_time()
-    events = recognizer.listen(samples, sample_rate=SAMPLE_RATE, partials=False)
-    output = " ".join(event.text for event in events if event.type == "final")
-    ratio = (time.process_time() - began) / as_file
-    print(f"--no-partials: WER {wer([text], [output]):.2f}, {ratio:.2f} times the file's processor time")
-
-
 if __name__ == "__main__":
     measures: dict[str, Any] = {
         "activity": measure_activity,
         "pauses": measure_pauses,
-        "finals": measure_finals,
     }
     measures[sys.argv[1]](*sys.argv[2:])
