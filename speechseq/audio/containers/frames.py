@@ -15,6 +15,8 @@ DAMAGE = "has gaps or damage; the parts that can be read were used"
 
 # Timestamps waver in most formats, but FLAC's count samples.
 _SHORTEST_GAP_SECONDS, _SHORTEST_FLAC_GAP_SECONDS = 0.25, 0.01
+# From this many on, as in 7.1 AAC, PyAV before 18.1.1 counts past the last plane and crashes.
+_MISCOUNTED_PLANES = 8
 # What AMR sends in a pause, and FFmpeg does not decode: comfort noise, and no data.
 _AMR_PAUSE_TYPES = {"amrnb": (8, 15), "amrwb": (9, 15)}
 _AMR_FRAME_SECONDS = 0.02
@@ -147,6 +149,10 @@ def _split_channels(frame: av.AudioFrame) -> np.ndarray:
     values: np.ndarray
     if frame.format.name == "s64":  # the one that PyAV has no array for
         values = np.frombuffer(bytes(frame.planes[0]), np.int64, frame.samples * channels) / 2.0**63
+    elif frame.format.is_planar and channels >= _MISCOUNTED_PLANES:
+        dtype = av.audio.frame.format_dtypes[frame.format.name]  # type: ignore[attr-defined]
+        planes = (av.audio.plane.AudioPlane(frame, index) for index in range(channels))  # type: ignore[call-arg]
+        values = np.stack([np.frombuffer(bytes(plane), dtype, frame.samples) for plane in planes])
     else:
         values = frame.to_ndarray()
     return values if frame.format.is_planar else values.reshape(-1, channels).T
