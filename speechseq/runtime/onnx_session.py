@@ -1,6 +1,8 @@
 """One graph, opened in ONNX Runtime."""
 
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +82,8 @@ def _open(path: Path | bytes, threads: int, cuda: bool, spin: bool) -> onnxrunti
     # Timing every convolution algorithm for each new length would cost more than it saves.
     providers = [(CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}), CPU] if cuda else [CPU]
     if cuda:
-        onnxruntime.preload_dlls()
+        with redirect_stdout(sys.stderr):  # it prints what it cannot find, and that is no transcript
+            onnxruntime.preload_dlls()
     try:
         session = onnxruntime.InferenceSession(path, options, providers, enable_fallback=0)
     except Exception as error:  # its errors share no narrower base
@@ -89,5 +92,7 @@ def _open(path: Path | bytes, threads: int, cuda: bool, spin: bool) -> onnxrunti
         raise ModelError(f"{path!s} cannot be loaded: {cause_of(error)}") from error
     # A provider that fails to load is left out without an exception.
     if cuda and CUDA not in session.get_providers():
-        raise DeviceError("ONNX Runtime could not load its CUDA provider; check the driver (see docs/gpu.md)")
+        raise DeviceError(
+            "ONNX Runtime could not load CUDA; check the driver and libraries (see docs/gpu.md)"
+        )
     return session

@@ -22,7 +22,7 @@ class FakeCard:
         monkeypatch.setattr(devices, "nvidia_card_present", lambda: True)
         monkeypatch.setattr(devices, "why_no_onnx_cuda", lambda: None)
         monkeypatch.setattr(devices, "why_no_torch_cuda", lambda: "this build of torch has no CUDA")
-        monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: None)
+        monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: self.has_driver or print("Failed to load"))
         monkeypatch.setattr(onnxruntime, "InferenceSession", self._open)
         monkeypatch.setattr(onnxruntime.OrtValue, "ortvalue_from_numpy", lambda array, _: array)
 

@@ -204,10 +204,10 @@ def test_offline_the_cpu_makes_do_with_float16(offline, caplog):
     assert "in float16, which is slower" in caplog.text
 
 
-def test_nothing_is_downloaded_for_a_card_without_a_driver(offline, card, caplog):
+def test_nothing_is_downloaded_for_a_card_without_a_driver(offline, card, caplog, capsys):
     asked, card.has_driver = offline("int8"), False
     speechseq.load(NAME, plain=True)
-    assert (asked, "check the driver" in caplog.text) == ([], True)
+    assert (asked, "check the driver" in caplog.text, capsys.readouterr().out) == ([], True, "")
 
 
 @pytest.mark.parametrize(("cached", "is_on_card"), [(["int8", "float16"], True), (["int8"], False)])
