@@ -150,8 +150,8 @@ def _split_channels(frame: av.AudioFrame) -> np.ndarray:
     if frame.format.name == "s64":  # the one that PyAV has no array for
         values = np.frombuffer(bytes(frame.planes[0]), np.int64, frame.samples * channels) / 2.0**63
     elif frame.format.is_planar and channels >= _MISCOUNTED_PLANES:
-        dtype = av.audio.frame.format_dtypes[frame.format.name]  # type: ignore[attr-defined]
-        planes = (av.audio.plane.AudioPlane(frame, index) for index in range(channels))  # type: ignore[call-arg]
+        dtype = av.audio.frame.format_dtypes[frame.format.name]
+        planes = (av.audio.plane.AudioPlane(frame, index) for index in range(channels))
         values = np.stack([np.frombuffer(bytes(plane), dtype, frame.samples) for plane in planes])
     else:
         values = frame.to_ndarray()
