@@ -147,7 +147,8 @@ def _explained(partial: Path | None = None) -> Iterator[None]:
     except (errors.RepositoryNotFoundError, errors.EntryNotFoundError) as error:
         raise ModelError("it is neither a folder nor a public safetensors model on Hugging Face") from error
     except Exception as error:
-        cause, advice = cause_of(error), "check the network and the disk"
+        cause = cause_of(error)
+        advice = "check the network" + (" and the disk" if partial else ", or copy the cache from elsewhere")
         if isinstance(error, errors.HfHubHTTPError):
             cause = f"the hub answered {error.response.status_code} {error.response.reason_phrase}"
             advice = "try again later" if _is_outage(error) else "check HF_TOKEN, HF_ENDPOINT and any proxy"
