@@ -21,6 +21,7 @@ from speechseq.servers.guard import Access, is_loopback
 from speechseq.servers.limits import LARGEST_FRAME, Limits
 from speechseq.servers.models import Models
 from speechseq.servers.protocols.wyoming_api import Connection, description
+from speechseq.servers.protocols.wyoming_handover import Handovers
 from speechseq.servers.scheduler import Scheduler
 from speechseq.servers.tasks import cancel
 
@@ -132,7 +133,13 @@ class Server(uvicorn.Server):
     async def _start_wyoming(self, wyoming: Wyoming) -> None:
         models = self._models
         connection = partial(
-            Connection, models, self.scheduler, description(models), wyoming.plain, wyoming.partials
+            Connection,
+            models,
+            self.scheduler,
+            description(models),
+            wyoming.plain,
+            wyoming.partials,
+            Handovers(),
         )
 
         def serve(link: Link, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

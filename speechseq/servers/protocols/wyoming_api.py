@@ -20,6 +20,7 @@ from speechseq.servers.limits import LARGEST_FRAME, Refusal
 from speechseq.servers.models import Models
 from speechseq.servers.pacing import FrameThrottle
 from speechseq.servers.protocols.wyoming_frames import Form, read_event, texts_in
+from speechseq.servers.protocols.wyoming_handover import FORM, Handovers, WakeAudio
 from speechseq.servers.scheduler import Scheduler
 from speechseq.servers.session import ClientSession
 from speechseq.servers.tasks import on_thread, race
@@ -62,6 +63,7 @@ class Connection:
         described: info.Info,
         plain: bool,
         partials: bool,
+        handovers: Handovers,
         link: Link,
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
@@ -70,6 +72,8 @@ class Connection:
         self._partials, self._link, self._reader, self._writer = partials, link, reader, writer
         self._patience = scheduler.new_patience("live")
         self._incoming = asyncio.Queue[Event | None](maxsize=4)
+        self._handovers = handovers
+        self._unread: list[Event | None] = []  # taken from the queue too early
 
     async def serve(self) -> None:
         try:
@@ -112,6 +116,8 @@ class Connection:
             await asyncio.Event().wait()
 
     async def _next(self) -> Event | None:
+        if self._unread:
+            return self._unread.pop()
         async with self._patience.waiting():
             event = await self._incoming.get()
         self._patience.credit(len(event.payload or b"") if event else 0)
@@ -166,7 +172,26 @@ class Connection:
         await self._send(asr.TranscriptStart(context, language))
         # A satellite that reconnects may send audio before its `detect`.
         endings = ("detect",) if request is _UNASKED else ()
+        first = await self._prepend_missed_audio(first)
         return await self._listen(first, deliver, conclude, endings, captions=captions)
+
+    async def _prepend_missed_audio(self, first: Event) -> Event:
+        """One chunk in place of the first events, with what a wake stream has heard before them."""
+        if first.type == "audio-stop" or Form.of(first) != FORM:
+            return first
+        pcm = bytearray(first.payload or b"" if first.type == "audio-chunk" else b"")
+
+        async def read_beginning(size: int) -> bytes:
+            while len(pcm) < size and not self._unread:
+                event = await self._next()
+                if event and event.type == "audio-chunk" and Form.of(event) == FORM:
+                    pcm.extend(event.payload or b"")
+                elif event is None or event.type in _AUDIO + _BEGINNINGS:
+                    self._unread.append(event)
+            return bytes(pcm)
+
+        missed = await self._handovers.claim(self._link.peer, read_beginning)
+        return Event("audio-chunk", first.data, missed + pcm)
 
     def _captions(self, request: Event) -> Stream:
         if not isinstance(language := request.data.get("language") or "", str):
@@ -182,21 +207,25 @@ class Connection:
         names = set(texts_in(request, "names") or self._models.phrases)
         if names.isdisjoint(self._models.phrases):
             raise Refusal(f"this server's wake phrases are {', '.join(map(repr, self._models.phrases))}")
-        context, has_fired = request.data.get("context"), False
+        context, has_fired, heard = request.data.get("context"), False, WakeAudio()
 
         async def deliver(news: list[events.Event]) -> None:
             nonlocal has_fired
             for event in news:
                 if isinstance(event, events.Wake) and event.phrase in names:
                     has_fired = True
+                    self._handovers.offer(self._link.peer, heard, event.end)
                     await self._send(wake.Detection(event.phrase, round(1000 * event.at), context=context))
 
         async def conclude() -> None:
             if not has_fired:
                 await self._send(wake.NotDetected(context))
 
-        # For wake words, audio-stop is optional.
-        return await self._listen(first, deliver, conclude, _BEGINNINGS, wakes=detector.stream())
+        try:
+            # For wake words, audio-stop is optional.
+            return await self._listen(first, deliver, conclude, _BEGINNINGS, None, detector.stream(), heard)
+        finally:
+            heard.has_ended.set()
 
     async def _listen(
         self,
@@ -206,6 +235,7 @@ class Connection:
         endings: tuple[str, ...],
         captions: Stream | None = None,
         wakes: Stream | None = None,
+        heard: WakeAudio | None = None,
     ) -> Event | None:
         """To `audio-stop`, or to one of `endings`, which is returned.
 
@@ -220,6 +250,8 @@ class Connection:
                         if Form.of(event) != form:
                             raise Refusal("the audio's format changed between audio-start and audio-stop")
                         pcm += event.payload or b""
+                        if heard and form == FORM:
+                            heard.hear(event.payload or b"")
                         await session.put(form.take_rows(pcm))
                         if captions:
                             self._scheduler.limits.check_audio(session.seconds)
