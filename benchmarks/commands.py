@@ -122,7 +122,7 @@ def main() -> None:
             return np.asarray(np.load(path), np.float32)
         (timeline := Timeline(model.chunking.mel_bands)).feed(read())
         timeline.finish()
-        log_probs = model.encode(chunk_of(timeline, 0, timeline.end))
+        log_probs = model.encode_command(chunk_of(timeline, 0, timeline.end))
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
             np.save(path, log_probs)

@@ -21,15 +21,22 @@ PRIOR_HOPS = 150
 PRIOR_BANDS = (0.0, 0.05, 0.15, 0.35, 0.75, 0.95, 1.0)
 _PRIOR_MEANS = (-13.7, -10.4, -10.0, -11.2, -10.6, -11.9, -13.8)
 _PRIOR_SPREADS = (1.5, 3.5, 3.9, 3.3, 3.2, 2.7, 2.1)
+# A word amid pauses this long, and 15 dB under it, is heard worse with more of them.
+WORD_FRAMES, _LEAST_PAUSE_HOPS, _PAUSE_POWER = 24, 35, 1 / 30
 
 
 def padding_frames(power: Floats) -> int:
     """Of quiet for each side of a short utterance, as it would have in training data."""
+    if 0 < len(power) <= WORD_FRAMES * HOPS_PER_FRAME:
+        loudness = power.sum(axis=1)
+        pauses = np.count_nonzero(loudness < _PAUSE_POWER * np.percentile(loudness, 95))
+        if pauses >= max(_LEAST_PAUSE_HOPS, len(power) / 2):
+            return 0
     return min(max((100 - len(power) // HOPS_PER_FRAME) // 5, 0), 10)
 
 
-def padded_cmvn(power: Floats) -> Floats:
-    hops = padding_frames(power) * HOPS_PER_FRAME
+def padded_cmvn(power: Floats, frames: int | None = None) -> Floats:
+    hops = (padding_frames(power) if frames is None else frames) * HOPS_PER_FRAME
     return cmvn(np.pad(power, ((hops, hops), (0, 0))))
 
 

@@ -98,7 +98,7 @@ class Caption:
     ) -> None:
         self._commands = commands
         self._command: CommandMatch | None = None
-        self.utterance = LiveUtterance(model, start, post_processor.language)
+        self.utterance = LiveUtterance(model, start, post_processor.language, commands is not None)
         self._model, self._post_processor = model, post_processor
         self.since = start  # or the last cut
         self._written: list[Word] = []  # for the next final

@@ -30,11 +30,13 @@ REDECODING_FRAMES = 12
 class LiveUtterance:
     """It waits for a word, follows the words, and ends at a pause after the last."""
 
-    def __init__(self, model: AnyModel, start: int, language: str | None = None) -> None:
+    def __init__(
+        self, model: AnyModel, start: int, language: str | None = None, is_command: bool = False
+    ) -> None:
         self.start = start
         self.last_word_end: int | None = None
         self.encoded: Any = None  # by the last `decode_whole`
-        self._model, self._language = model, language
+        self._model, self._language, self._is_command = model, language, is_command
         self._decoder = model.streaming_decoder(start) if model.streams else None
         self._noise_until: int | None = None
         self._stepped_to, self._stepped_words = start, list[FrameWord]()
@@ -125,7 +127,7 @@ class LiveUtterance:
         key = self.start, end, language, self._model
         if self._decoded is None or self._decoded[0] != key:
             chunk = chunk_of(timeline, self.start, end)
-            self.encoded = self._model.encode(chunk)
+            self.encoded = (self._model.encode_command if self._is_command else self._model.encode)(chunk)
             self._decoded = key, (chunk, self._model.decode(chunk, self.encoded, language=language))
         return self._decoded[1]
 

@@ -19,7 +19,7 @@ from speechseq.errors import SpeechseqError
 from speechseq.languages import NAMES, UNDETERMINED, best_model_for
 from speechseq.models.engines import Engine
 from speechseq.models.inspection import AttentionMap, Guide, Peak
-from speechseq.models.speech import is_speech
+from speechseq.models.speech import is_spoken
 from speechseq.results import Alternative
 from speechseq.runtime.pool import SessionPool
 from speechseq.runtime.scheduling import Encoder, encode_in_order
@@ -124,6 +124,10 @@ class Model(ABC, Generic[Encoded]):
     @abstractmethod
     def encode(self, chunk: Chunk) -> Encoded:
         """The work that no setting changes."""
+
+    def encode_command(self, chunk: Chunk) -> Encoded:
+        """As `encode`, for speech that a grammar is searched for."""
+        return self.encode(chunk)
 
     def encode_all(self, jobs: Iterable[tuple[Tag, Chunk | None]]) -> Iterator[tuple[Tag, Encoded | None]]:
         """In order. A job without a chunk just keeps its place."""
@@ -251,7 +255,7 @@ class FrameModel(Model[Floats]):
             scores.setdefault(text, round(hypothesis.log_prob, 4))
         alternatives = tuple(Alternative(*pair) for pair in scores.items())[:nbest]
         words = self.words_of(hypotheses[0])
-        return Hypothesis(words, self.assumed_language, alternatives, is_speech(words))
+        return Hypothesis(words, self.assumed_language, alternatives, is_spoken(words, chunk.samples))
 
 
 @dataclass(frozen=True, kw_only=True)

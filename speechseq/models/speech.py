@@ -2,10 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
+
+from speechseq.arrays import Floats
+from speechseq.audio.cmvn import WORD_FRAMES
+from speechseq.audio.spectrogram import mel_power
+from speechseq.audio.units import FRAME, SAMPLE_RATE
 from speechseq.decoding.words import FrameWord
+from speechseq.models.phonemes.features import Leveller, pooled
+from speechseq.models.phonemes.model import count_clear_phonemes, phoneme_network
 
 
 class Evidence(NamedTuple):
@@ -20,6 +28,9 @@ class Evidence(NamedTuple):
 
 # Any one is enough. Barks and cries are read as a few short, unsure words, such as "oh" or "no no".
 BY_WORDS = (Evidence(words=4), Evidence(word_probability=0.85), Evidence(word_letters=5))
+_BY_WORDS_OR_PHONEMES = (*BY_WORDS, Evidence(words=1, clear_phonemes=2))
+# A sound as short as a word has had few chances to resemble a phoneme, so one fair likeness will do.
+_LONE_WORD_PHONEME_PROBABILITY = 0.15
 
 
 def is_speech(
@@ -41,3 +52,17 @@ def is_speech(
         and (not least.clear_phonemes or count_phonemes() >= least.clear_phonemes)
         for least in rule
     )
+
+
+def is_spoken(words: Sequence[FrameWord], samples: Floats) -> bool:
+    """For a CTC model's words. It is often unsure of a word said alone, so the small network is a witness."""
+    if is_speech(words, _BY_WORDS_OR_PHONEMES, count_phonemes=partial(count_clear_phonemes, samples)):
+        return True
+    is_lone_word = len(words) == 1 and len(samples) <= WORD_FRAMES * FRAME
+    return is_lone_word and _measure_surest_phoneme(samples) >= _LONE_WORD_PHONEME_PROBABILITY
+
+
+def _measure_surest_phoneme(samples: Floats) -> float:
+    network, power = phoneme_network(), mel_power(np.pad(samples, (SAMPLE_RATE // 5, SAMPLE_RATE // 2)), 80)
+    (log_probs, _), _ = network.run(Leveller().feed(pooled(power)), network.initial_state())
+    return math.exp(log_probs[:, 1:].max())  # the first is the blank

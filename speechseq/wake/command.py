@@ -18,7 +18,7 @@ from speechseq.live.endpointing import Endpointer
 from speechseq.live.events import Event, Final
 from speechseq.live.utterance import PAUSE_IN_NOISE_FRAMES, LiveUtterance
 from speechseq.models.phonemes.features import TICKS_PER_FRAME
-from speechseq.models.speech import is_speech
+from speechseq.models.speech import is_spoken
 from speechseq.pipeline.stages import unformat_words
 from speechseq.pipeline.timing import segment_of, timed
 from speechseq.wake.candidates import Candidate
@@ -28,6 +28,7 @@ _PATIENCE_FRAMES = 63  # 5 s
 _LONGEST_FRAMES = 350  # from the phrase's start: 28 s, which the timeline still holds after the largest step
 _STEP_FRAMES, _CHECK_FRAMES = 4, 12
 _SHORTEST_WORD_FRAMES = 2
+_TAIL_FRAMES = 3  # by which the phrase's sound outlasts its last token
 _DRIFT_FRAMES = 2  # between the steps' idea of where a sentence ends, and the whole reading's
 # Where the recogniser fits the phrase worse than this, the first stage knows better where it ends.
 _TRUSTED_FIT_NATS = -15.0
@@ -228,7 +229,12 @@ class _Command:
             return command.words, command
         words = [word for word in self._second_stage.words(window) if word.start >= boundary]
         words = unformat_words(self._second_stage.model, words)
-        return words if is_speech(words) else [], None
+        if not words:
+            return [], None
+        # The phrase's own tail is no witness for a word after it.
+        start = max(boundary + _TAIL_FRAMES, words[0].start - MARGIN_FRAMES)
+        samples = timeline.samples(start, min(words[-1].end + 2 * MARGIN_FRAMES, end))
+        return words if is_spoken(words, samples) else [], None
 
     def _find_boundary(self, window: Window) -> int:
         if (

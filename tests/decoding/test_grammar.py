@@ -99,6 +99,18 @@ def test_a_misheard_letter_is_mended_and_words_keep_their_frames(matcher):
     assert match.words[2].probability < 0.01 < 0.99 < match.words[1].probability
 
 
+def test_a_word_that_noise_hid_costs_less_than_another_in_its_place(matcher):
+    ours = matcher(one("make me a large black coffee with milk"))
+    assert ours.match(spoken("make me a large black coffee with mi ...")).intent == "Do"
+    assert ours.match(spoken("make me a large black coffee with mixy")) is None
+
+
+def test_a_faint_optional_part_is_kept(matcher):
+    said = np.concatenate([spoken("coffee"), planted(["_"] * 4, TOKENS)])
+    said[range(-4, 0), [TOKENS.index(token) for token in ("▁n", "o", "w", "_")]] = -3
+    assert [word.text for word in matcher(one("coffee [now]")).match(said).words] == ["coffee", "now"]
+
+
 def test_words_around_a_sentence_must_be_quieter_or_apart(matcher):
     parts = [spoken(text) for text in ("and rain", "never mind", "in the evening")]
     ours, lengths = matcher(HOME), [len(part) for part in parts]

@@ -9,7 +9,7 @@ from speechseq import SpeechseqError, WakeDetector
 from speechseq.live.events import Final
 from speechseq.wake.daemon.config import settings_of
 from speechseq.wake.daemon.daemon import Daemon
-from tests.servers.serving import Served, spoken
+from tests.servers.serving import END, Served, frames_of, spoken
 from tests.support import RATE, ROOT, WAKE, WEATHER, events_of, hiss, of_type, sound
 
 HOME = ROOT / "streaming" / "commands.yaml"
@@ -77,6 +77,31 @@ def test_captions_with_commands(recognizer):
     first, second = of_type(events_of(stream, COMMAND, hiss(2), WEATHER), "final")
     assert [(first.intent, first.slots), (second.intent, second.slots)] == [LIGHTS, (None, {})]
     assert second.text.lower().startswith("tomorrow will be cold")
+
+
+def test_a_command_in_noise_keeps_its_times(recognizer):
+    said = sound(hiss(1), COMMAND, hiss(1))
+    clean, noisy = (
+        of_type(events_of(recognizer.stream(partials=False, commands=HOME), samples), "final")[0]
+        for samples in (said, said + hiss(len(said) / RATE, COMMAND.std() / 5))
+    )
+    assert (noisy.intent, noisy.slots) == LIGHTS
+    assert noisy.start == pytest.approx(clean.start, abs=0.2)
+
+
+@pytest.mark.parametrize("pause", [0.4, "auto"])
+def test_commands_with_a_chosen_pause(recognizer, pause):
+    captions = recognizer.stream(partials=False, commands=HOME, pause=pause)
+    wakes = WakeDetector("hey computer", recognizer=recognizer, commands=HOME, pause=pause).stream()
+    for stream, said in ((captions, COMMAND), (wakes, sound(PHRASE, COMMAND))):
+        [final] = of_type(stream.feed(sound(said, hiss(2))), "final")
+        assert (final.intent, final.slots) == LIGHTS
+
+
+def test_the_websocket_gives_the_intent(recognizer):
+    with Served(recognizer, phrases=settings_of(None, {"commands": HOME}, [], [])) as served:
+        events = served.listen("", *frames_of(COMMAND), END)
+    assert [(event["intent"], event["slots"]) for event in events if event["type"] == "final"] == [LIGHTS]
 
 
 def test_on_wyoming_the_sentence_is_the_transcript(recognizer, tmp_path):

@@ -20,7 +20,10 @@ from speechseq.extras import require
 # A sentence is rejected if it falls short of the best path by more than this for each of its letters...
 _SHORTFALL_PER_LETTER_NATS = 1.5
 # ...or by more than this within the time of a word, since one wrong name makes another command.
-_WORD_SHORTFALL_NATS, _WORD_FRAMES = 25.0, 8
+_WORD_SHORTFALL_NATS, _WORD_FRAMES = 22.0, 8
+_UNHEARD_WEIGHT = (
+    0.5  # there, of a frame in which nothing was heard: noise hides sounds, other names add them
+)
 # Other words are someone else's if they are this much quieter, or come this long after the sentence.
 _QUIETER_DB, _GAP_FRAMES = 4.0, 6
 _LONGER_SENTENCE_FRAMES = 12  # how long to wait where a sentence can go on
@@ -100,9 +103,10 @@ class CommandMatcher:
     def _is_close(self, path: SentencePath, fits: Floats, start: int, end: int) -> bool:
         shortfalls = self.measure_shortfalls(path, fits)[start:end]
         letters = sum(len(symbols) for _, _, symbols in path.emissions if symbols.isalpha())
+        weights = np.where(fits[start:end, self._vocabulary.blank] < 0, 1, _UNHEARD_WEIGHT)
         return bool(
             shortfalls.sum() <= _SHORTFALL_PER_LETTER_NATS * letters
-            and np.convolve(shortfalls, np.ones(_WORD_FRAMES)).max() <= _WORD_SHORTFALL_NATS
+            and np.convolve(weights * shortfalls, np.ones(_WORD_FRAMES)).max() <= _WORD_SHORTFALL_NATS
         )
 
     def _read(self, path: SentencePath, log_probs: Floats, first_frame: int) -> CommandMatch:

@@ -14,8 +14,8 @@ from speechseq.decoding.grammar.graph import ANY_REST, ANY_START, Node, Position
 from speechseq.decoding.vocabulary import Vocabulary
 
 _BEAM_NATS, _MOST_PATHS = 24.0, 48
-# In noise the network leaves out more than it makes up.
-_BLANK_PENALTY_NATS = 2.0
+# In noise the network leaves out more than it makes up. Amid speech, that must not draw in others' words.
+_BLANK_PENALTY_NATS, _BLANK_PENALTY_AMID_SPEECH_NATS = 4.0, 2.0
 _WILDCARD_NATS = 1.0  # for each token, so that a listed word is preferred
 _OUTSIDE_NATS = 3.0  # the most that a frame costs before or after a sentence, where other speech is allowed
 _MOST_STATES = 50_000  # that are remembered
@@ -83,9 +83,10 @@ class GrammarSearch:
         start = self._state_of([(self._graph, None)])
         paths: _Paths = {(start, _NO_TOKEN, False): (0.0, None)}
         lead, ended = 0.0, (-np.inf, start, None)  # type: float, tuple[float, _State, _History]
+        penalty = _BLANK_PENALTY_AMID_SPEECH_NATS if amid_speech else _BLANK_PENALTY_NATS
         for frame, (row, best) in enumerate(zip(fits, fits.argmax(axis=1).tolist(), strict=True)):
             scores = row.tolist()
-            scores[self._vocabulary.blank] -= _BLANK_PENALTY_NATS
+            scores[self._vocabulary.blank] -= penalty
             blank = scores[self._vocabulary.blank]
             outside = max(blank, -_OUTSIDE_NATS) if amid_speech else blank
             paths = self._advance(paths, frame, scores, best)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk, ChunkingOptions
 from speechseq.audio.cmvn import padding_frames
@@ -10,11 +12,19 @@ from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.models.ctc import CtcModel
 from speechseq.models.engines import Engine
 from speechseq.models.parakeet.encoder import FastConformerEncoder
-from speechseq.models.parakeet.features import ctc_features, excerpt_features, step_features
+from speechseq.models.parakeet.features import (
+    ctc_features,
+    excerpt_features,
+    is_noisy_sentence,
+    plain_features,
+    step_features,
+)
 from speechseq.models.parakeet.streaming import CtcCacheAwareDecoder
 from speechseq.models.protocol import Excerpt, StreamingDecoder
 from speechseq.settings import Settings
 from speechseq.store.checkpoint import TOKENIZER
+
+_NEVER_NATS = -30.0
 
 
 class ParakeetCtc(CtcModel):
@@ -34,6 +44,15 @@ class ParakeetCtc(CtcModel):
 
     def first_frame_of(self, chunk: Chunk) -> int:
         return chunk.frames.start - padding_frames(chunk.power)
+
+    def encode_command(self, chunk: Chunk) -> Floats:
+        if not is_noisy_sentence(chunk.power):
+            return self.encode(chunk)
+        [log_probs] = self.encoder.encode([plain_features(chunk.power)])
+        # Blanks stand for the padding, from which frames are counted.
+        lead = np.full((padding_frames(chunk.power), log_probs.shape[1]), _NEVER_NATS, np.float32)
+        lead[:, self.vocabulary.blank] = 0
+        return np.concatenate([lead, log_probs])
 
     def streaming_decoder(self, start: int) -> StreamingDecoder:
         return CtcCacheAwareDecoder(self, self.encoder, step_features, start)

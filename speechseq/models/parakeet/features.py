@@ -3,14 +3,23 @@
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.audio.cmvn import PRIOR_HOPS, cmvn, padded_cmvn
+from speechseq.audio.cmvn import PRIOR_HOPS, WORD_FRAMES, cmvn, padded_cmvn, padding_frames
 from speechseq.audio.levelling import even_out
 from speechseq.audio.units import HOPS_PER_FRAME
+
+_NOISY_POWER = 1e-3  # of the background, relative to the speech
 
 
 def ctc_features(power: Floats) -> Floats:
     """Of audio that is complete. A short one gets `padding_frames` of quiet on each side."""
-    return padded_cmvn(even_out(power))
+    return padded_cmvn(even_out(power), padding_frames(power))
+
+
+def is_noisy_sentence(power: Floats) -> bool:
+    if len(power) <= WORD_FRAMES * HOPS_PER_FRAME:
+        return False
+    background, speech = np.percentile(power.sum(axis=1), [10, 95])
+    return bool(background > _NOISY_POWER * speech)
 
 
 def step_features(power: Floats) -> Floats:
@@ -18,8 +27,8 @@ def step_features(power: Floats) -> Floats:
     return cmvn(even_out(power))
 
 
-def transducer_features(power: Floats) -> Floats:
-    """The prior and the padding that suit the CTC model make this one lose short sentences."""
+def plain_features(power: Floats) -> Floats:
+    """With the prior and the padding, the transducer loses short sentences, and CTC last words in noise."""
     return cmvn(even_out(power), prior_hops=0)
 
 

@@ -19,7 +19,7 @@ from speechseq.models.engines import Engine
 from speechseq.models.gaps import with_gaps_decoded
 from speechseq.models.inspection import Guide
 from speechseq.models.parakeet.encoder import FastConformerEncoder
-from speechseq.models.parakeet.features import transducer_features
+from speechseq.models.parakeet.features import plain_features
 from speechseq.models.parakeet.streaming import CacheAwareDecoder
 from speechseq.models.parakeet.transducer_runner import TransducerRunner
 from speechseq.models.phonemes.model import count_clear_phonemes
@@ -56,10 +56,10 @@ class ParakeetTransducer(FrameModel):
         self._token_costs = cost_tokens(self.vocabulary, settings.language) if settings.language else None
 
     def features(self, chunk: Chunk) -> Floats:
-        return transducer_features(chunk.power)
+        return plain_features(chunk.power)
 
     def streaming_decoder(self, start: int) -> StreamingDecoder:
-        return CacheAwareDecoder(self, self.encoder, transducer_features, start)
+        return CacheAwareDecoder(self, self.encoder, plain_features, start)
 
     def new_search(self, first_frame: int) -> Search:
         hotwords = self.hotwords if self.settings.hotwords else None
