@@ -3,6 +3,7 @@
 Its sentences are in commands.yaml, and need the commands extra. It speaks through espeak-ng, if installed.
 All else, such as the lights, goes to Home Assistant: set HASS_TOKEN to a long-lived access token, and
 HASS_URL to its address, with the http://. An argument names a recording to use in place of the microphone.
+With the system's echo canceller on (docs/wake.md), set ECHO_CANCELLED=1, and the phrase interrupts a reply.
 """
 
 import json
@@ -19,19 +20,32 @@ from typing import Any
 import speechseq
 
 RECORDING = sys.argv[1] if sys.argv[1:] else None
+CAN_BE_INTERRUPTED = os.environ.get("ECHO_CANCELLED") == "1"
 HASS_URL, HASS_TOKEN = os.environ.get("HASS_URL", ""), os.environ.get("HASS_TOKEN", "")
 if (HASS_URL or HASS_TOKEN) and not (HASS_URL.startswith(("http://", "https://")) and HASS_TOKEN):
     sys.exit(__doc__)
 
 detector = speechseq.WakeDetector(["hey computer"], commands=Path(__file__).with_name("commands.yaml"))
 timers: list[threading.Timer] = []
+voices: list[subprocess.Popen[bytes]] = []
 speaking = threading.Lock()
+
+
+def hush() -> None:
+    while voices:
+        voices[-1].terminate()
+        voices.pop().wait()
 
 
 def say(text: str) -> None:
     with speaking:
         print(text, flush=True)
-        if RECORDING is None and shutil.which("espeak-ng"):
+        if RECORDING or not shutil.which("espeak-ng"):
+            return
+        if CAN_BE_INTERRUPTED:
+            hush()
+            voices.append(subprocess.Popen(["espeak-ng", "--", text]))
+        else:
             detector.pause()  # or it would hear itself
             subprocess.run(["espeak-ng", "--stdin"], input=text.encode(), check=False)
             detector.resume()
@@ -74,7 +88,10 @@ def answer(text: str, intent: str | None, slots: dict[str, Any]) -> str:
 
 try:
     for event in detector.listen(RECORDING or speechseq.Microphone(reopen=True)):
-        if event.type == "final" and event.text:
+        if event.type == "wake":
+            with speaking:
+                hush()
+        elif event.type == "final" and event.text:
             say(answer(event.text, event.intent, event.slots or {}))
     for timer in timers:
         timer.join()
