@@ -1,9 +1,12 @@
-"""Every peer, on the same audio, threads and machine: python -m benchmarks.peers [files|speakers|wake]"""
+"""Every peer, on the same audio, threads and machine.
+
+python -m benchmarks.peers [files|same_weights|speakers|wake]
+"""
 
 import sys
 
-from benchmarks.peers import files, speakers, wake
+from benchmarks.peers import files, same_weights, speakers, wake
 
-for name, part in {"files": files, "speakers": speakers, "wake": wake}.items():
+for name, part in {"files": files, "same_weights": same_weights, "speakers": speakers, "wake": wake}.items():
     if name in (sys.argv[1:] or [name]):
         part.main()

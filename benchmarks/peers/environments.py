@@ -1,6 +1,7 @@
 """Runs an engine in a process of its own, and each peer in an environment of its own."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ _PACKAGES = {
     "openWakeWord": ["pyopen-wakeword"],
     "microWakeWord": ["pymicro-wakeword"],
     "PocketSphinx": ["pocketsphinx"],
+    "onnx-asr": ["onnx-asr[cpu]"],
     "sherpa-onnx": ["sherpa-onnx", "numpy"],
 }
 
@@ -42,4 +44,15 @@ def converted_for_faster_whisper(model: str) -> Path:
     if not folder.exists():
         options = ["--model", model, "--output_dir", str(folder), "--copy_files", "tokenizer.json"]
         subprocess.run([sys.executable, "-m", "ctranslate2.converters.transformers", *options], check=True)
+    return folder
+
+
+def exported_as_nemo() -> Path:
+    """The default model. It takes minutes and 3 GB, once."""
+    folder = cache_folder() / ".peers" / "nemo-ctc"
+    if not (folder / "vocab.txt").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        command = [sys.executable, "-m", "benchmarks.peers.nemo_export", str(folder)]
+        subprocess.run(command, check=True, cwd=Path(__file__).parents[2])
     return folder

@@ -38,13 +38,13 @@ def measure(name: str, engine: str, model: str | Path, tasks: list[Task], **sett
     return speeds
 
 
-def write_tasks(folder: Path) -> tuple[Task, Task, Task]:
+def write_tasks(folder: Path, seconds: float = 600) -> tuple[Task, Task, Task]:
     """The long file, the same in our chunks for an engine that cannot cut it, and the utterances."""
-    samples, text = joined(passages("speech/clean", 600))
+    samples, text = joined(passages("speech/clean", seconds))
     whole = Task([write_wav(folder / "long.wav", [samples])], [text], len(samples) / SAMPLE_RATE)
     chunks = enumerate(cut_into_chunks([samples]))
     in_pieces = whole._replace(files=[write_wav(folder / f"piece-{n}.wav", [p.samples]) for n, p in chunks])
-    quick = clips("speech/other", "quick.jsonl")
+    quick = clips("speech/other", "quick.jsonl")[:: max(round(600 / seconds), 1)]
     files = [write_wav(folder / f"{n}.wav", [clip.samples()]) for n, clip in enumerate(quick)]
     return whole, in_pieces, Task(files, [clip.text for clip in quick], sum(clip.duration for clip in quick))
 

@@ -1,5 +1,6 @@
 """Transcribes each group of WAV files with one engine. Only that engine is imported."""
 
+import os
 import time
 import warnings
 import wave
@@ -37,8 +38,41 @@ def faster_whisper(model: str, threads: int, beam: int, language: str = "en") ->
     ]
 
 
-def transformers(model: str, threads: int) -> Reader:
+def read_samples(path: str) -> Any:
     import numpy as np
+
+    with wave.open(path) as file:
+        return np.frombuffer(file.readframes(file.getnframes()), np.int16) / np.float32(2**15)
+
+
+def onnx_asr(model: str, threads: int, precision: str) -> Reader:
+    import onnxruntime
+    from onnx_asr import load_model
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    quantization = "int8" if precision == "int8" else None
+    recognizer = load_model("nemo-conformer-ctc", model, quantization=quantization, sess_options=options)
+    return lambda files: list(map(recognizer.recognize, files))
+
+
+def sherpa_onnx(model: str, threads: int, precision: str) -> Reader:
+    from sherpa_onnx import OfflineRecognizer
+
+    os.chdir(model)  # it may look for external weights in the working directory
+    graph = "model.int8.onnx" if precision == "int8" else "model.onnx"
+    recognizer = OfflineRecognizer.from_nemo_ctc(graph, "vocab.txt", num_threads=threads)
+
+    def read(path: str) -> str:
+        stream = recognizer.create_stream()
+        stream.accept_waveform(16_000, read_samples(path))
+        recognizer.decode_stream(stream)
+        return str(stream.result.text)
+
+    return lambda files: list(map(read, files))
+
+
+def transformers(model: str, threads: int) -> Reader:
     import torch
     from transformers import AutoProcessor, ParakeetForCTC, ParakeetForTDT
 
@@ -50,10 +84,8 @@ def transformers(model: str, threads: int) -> Reader:
     )
 
     def read(path: str) -> str:
-        with wave.open(path) as file:
-            samples = np.frombuffer(file.readframes(file.getnframes()), np.int16) / np.float32(2**15)
         with torch.inference_mode():
-            output = network.generate(**processor(samples, sampling_rate=16_000))
+            output = network.generate(**processor(read_samples(path), sampling_rate=16_000))
         return str(processor.batch_decode(getattr(output, "sequences", output), skip_special_tokens=True)[0])
 
     return lambda files: list(map(read, files))
@@ -64,15 +96,19 @@ def main() -> None:
     engines: dict[str, Callable[..., Reader]] = {
         "speechseq": ours,
         "faster-whisper": faster_whisper,
+        "onnx-asr": onnx_asr,
+        "sherpa-onnx": sherpa_onnx,
         "transformers": transformers,
     }
     engine, first, groups = (job.pop(key) for key in ("engine", "first", "groups"))
     read = engines[engine](**job)
     read([first])
+    # On one thread the two agree, but other programs disturb the first less.
+    clock = time.process_time if job["threads"] == 1 else time.perf_counter
     start_up, results = seconds_since_start(), []
     for files in groups:
-        started = time.perf_counter()
-        results.append({"texts": read(files), "seconds": time.perf_counter() - started})
+        started = clock()
+        results.append({"texts": read(files), "seconds": clock() - started})
     report(start_up, groups=results)
 
 
