@@ -22,7 +22,8 @@ from speechseq.store.disk import cache_folder, locked
 from speechseq.store.folder import CONVERTER_VERSION, MANIFEST, DamagedFolderError, ModelFolder
 from speechseq.store.kinds import NetworkConfig, NetworkKind
 
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+# As strict as the hub's client, whose own refusal is no error of ours.
+_HUB_NAME = re.compile(r"(?!.*(--|\.\.|\.git$))\b[\w.-]{1,96}\b/\b[\w.-]{1,96}\b", re.ASCII)
 # Without a network, each start would otherwise wait for the hub.
 _RETRY_AFTER_SECONDS = 24 * 3600
 _log = logging.getLogger(__name__)

@@ -210,3 +210,12 @@ def test_a_model_that_cannot_be_had_gets_one_line(hub, name, offline, cause):
     assert name in line
     assert cause in line
     assert result.returncode == 1
+
+
+@pytest.mark.parametrize(
+    "name", ["a/b.", "a-/b", "a--b/c", "a/b..c", "a/b.git", "a/" + "b" * 97, "a" * 97 + "/b"]
+)
+def test_a_name_that_the_hub_forbids_is_refused_like_any_other(hub, name):
+    with pytest.raises(ModelError, match="neither a folder nor a hub name"):
+        STORE.converted(name, "int8", no_progress)
+    assert hub.requests == []
