@@ -13,7 +13,7 @@ from speechseq.evaluation.sweep import sweep, trials_of
 from speechseq.pipeline.stages import Pipeline
 from speechseq.recognizer import Recognizer, model_of
 from tests.evaluation.planted import ListModel, ctc_recognizer, frames, utterance_of
-from tests.support import silence
+from tests.support import hiss, silence, sound
 
 # No one frame favours the word, but the sum of its paths does.
 FAINT_WORLD = frames("hello", {"world": 0.45}, {"world": 0.45})
@@ -55,7 +55,6 @@ def test_hotwords_count_in_the_objective(tmp_path):
         ("Mr. 25", ["mister", "twenty", "five"], None, []),
         ("Hello, world.", ["hello", "world"], "none", ["writing"]),
         ("tomorrow", ["to", "morrow"], None, []),
-        ("no", [{"no": 0.7}], None, ["dropped"]),
         ("hello мир", ["hello", "world"], None, ["unscorable"]),
     ],
 )
@@ -63,6 +62,13 @@ def test_neither_is_blamed(tmp_path, reference, heard, normalizer, expected):
     utterance = utterance_of(tmp_path, reference)
     found = causes(ctc_recognizer(utterance, frames(*heard)), utterance, normalizer)
     assert [cause for cause, _ in found] == expected
+
+
+def test_an_unsure_word_is_dropped_only_where_no_voice_is_heard(tmp_path):
+    noise = Utterance(write_wav(tmp_path / "noise.wav", [sound(hiss(1), hiss(0.5, 0.1), hiss(1))]), "no")
+    for utterance, expected in ((noise, ["dropped"]), (utterance_of(tmp_path, "no"), [])):
+        found = causes(ctc_recognizer(utterance, frames({"no": 0.7})), utterance)
+        assert [cause for cause, _ in found] == expected
 
 
 def test_silence_with_a_reference_was_dropped(tmp_path):

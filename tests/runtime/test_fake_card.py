@@ -154,7 +154,7 @@ def test_a_long_file_shares_each_batch_with_whoever_waits():
 
 
 def test_the_server_batches_streams_and_uploads_together(tiny_exports, card, monkeypatch):
-    monkeypatch.setattr("speechseq.models.protocol.is_speech", lambda _: True)  # random weights are unsure
+    monkeypatch.setattr("speechseq.models.protocol.is_spoken", lambda *_: True)  # random weights are unsure
     recognizer = speechseq.load(tiny_exports["float32"].path, device="cuda", plain=True, non_word_cost=0)
     files = [path.read_bytes() for path in (HELLO, WAKE, WEATHER)]
     with Served(recognizer) as served, ThreadPoolExecutor(8) as pool:
