@@ -5,15 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-import numpy as np
-
 from speechseq.arrays import Floats
 from speechseq.audio.cmvn import WORD_FRAMES
-from speechseq.audio.spectrogram import mel_power
-from speechseq.audio.units import FRAME, SAMPLE_RATE
+from speechseq.audio.units import FRAME
 from speechseq.decoding.words import FrameWord
-from speechseq.models.phonemes.features import Leveller, pooled
-from speechseq.models.phonemes.model import count_clear_phonemes, phoneme_network
+from speechseq.models.phonemes.model import count_clear_phonemes, measure_surest_phoneme
 
 
 class Evidence(NamedTuple):
@@ -59,10 +55,4 @@ def is_spoken(words: Sequence[FrameWord], samples: Floats) -> bool:
     if is_speech(words, _BY_WORDS_OR_PHONEMES, count_phonemes=partial(count_clear_phonemes, samples)):
         return True
     is_lone_word = len(words) == 1 and len(samples) <= WORD_FRAMES * FRAME
-    return is_lone_word and _measure_surest_phoneme(samples) >= _LONE_WORD_PHONEME_PROBABILITY
-
-
-def _measure_surest_phoneme(samples: Floats) -> float:
-    network, power = phoneme_network(), mel_power(np.pad(samples, (SAMPLE_RATE // 5, SAMPLE_RATE // 2)), 80)
-    (log_probs, _), _ = network.run(Leveller().feed(pooled(power)), network.initial_state())
-    return math.exp(log_probs[:, 1:].max())  # the first is the blank
+    return is_lone_word and measure_surest_phoneme(samples) >= _LONE_WORD_PHONEME_PROBABILITY
