@@ -4,7 +4,11 @@ import copy
 import math
 from typing import NamedTuple, Protocol, Self
 
+import numpy as np
+
 from speechseq.arrays import Floats
+
+_IMPOSSIBLE_NATS = -30.0
 
 
 class Spike(NamedTuple):
@@ -66,6 +70,13 @@ class GreedySearch:
 
     def fork(self) -> Self:
         return copy.copy(self)
+
+
+def make_blank_frames(frames: int, tokens: int, blank: int) -> Floats:
+    """Log-probabilities from which nothing is read."""
+    log_probs = np.full((frames, tokens), _IMPOSSIBLE_NATS, np.float32)
+    log_probs[:, blank] = 0
+    return log_probs
 
 
 def log_add(first: float, second: float) -> float:

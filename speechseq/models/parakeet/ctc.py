@@ -8,6 +8,7 @@ from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk, ChunkingOptions
 from speechseq.audio.cmvn import padding_frames
 from speechseq.audio.timeline import Timeline
+from speechseq.decoding.ctc import make_blank_frames
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.models.ctc import CtcModel
 from speechseq.models.engines import Engine
@@ -23,8 +24,6 @@ from speechseq.models.parakeet.streaming import CtcCacheAwareDecoder
 from speechseq.models.protocol import Excerpt, StreamingDecoder
 from speechseq.settings import Settings
 from speechseq.store.checkpoint import TOKENIZER
-
-_NEVER_NATS = -30.0
 
 
 class ParakeetCtc(CtcModel):
@@ -50,8 +49,7 @@ class ParakeetCtc(CtcModel):
             return self.encode(chunk)
         [log_probs] = self.encoder.encode([plain_features(chunk.power)])
         # Blanks stand for the padding, from which frames are counted.
-        lead = np.full((padding_frames(chunk.power), log_probs.shape[1]), _NEVER_NATS, np.float32)
-        lead[:, self.vocabulary.blank] = 0
+        lead = make_blank_frames(padding_frames(chunk.power), log_probs.shape[1], self.vocabulary.blank)
         return np.concatenate([lead, log_probs])
 
     def streaming_decoder(self, start: int) -> StreamingDecoder:

@@ -8,7 +8,7 @@ import numpy as np
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import HOPS_PER_FRAME
-from speechseq.decoding.ctc import GreedySearch
+from speechseq.decoding.ctc import GreedySearch, make_blank_frames
 from speechseq.decoding.words import FrameWord
 from speechseq.models.parakeet.encoder import FastConformerEncoder, StreamState
 from speechseq.models.protocol import FrameModel
@@ -18,7 +18,6 @@ _MOST_UNFROZEN_FRAMES = 48
 _BEFORE_ANCHOR_FRAMES = 2
 _ECHO_FRAMES = 4  # by which a token may move between two steps
 _PAUSE_FRAMES = 8
-_IMPOSSIBLE_NATS = -30.0
 
 
 class _Freeze(NamedTuple):
@@ -146,7 +145,6 @@ def without_echo(frozen: Floats, earlier: Floats, later: Floats, blank: int) -> 
             for first, second in zip(old[count - size : count], new, strict=False)
         )
         if is_echo and [spike.token for spike in old[count : count + size]] != tokens:
-            mended, frames = later.copy(), new[size - 1].end - len(frozen)
-            mended[:frames], mended[:frames, blank] = _IMPOSSIBLE_NATS, 0
-            return mended
+            frames = new[size - 1].end - len(frozen)
+            return np.concatenate([make_blank_frames(frames, later.shape[1], blank), later[frames:]])
     return later
