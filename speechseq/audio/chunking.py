@@ -44,9 +44,10 @@ class Chunk(NamedTuple):
 
     def loudness(self) -> Floats:
         """Of each of `frames`, in standard deviations."""
-        features = padded_cmvn(self.power)
+        padding = padding_frames(self.power)
+        features = padded_cmvn(self.power, padding)
         levels: Floats = features.reshape(len(features) // HOPS_PER_FRAME, -1).mean(axis=1)
-        return levels[padding_frames(self.power) :][: len(self.frames)]
+        return levels[padding:][: len(self.frames)]
 
     def voiced(self) -> Flags:
         """Which of `frames` stand out from the chunk's pauses, judged by the speaker who is near."""

@@ -35,8 +35,8 @@ def padding_frames(power: Floats) -> int:
     return min(max((100 - len(power) // HOPS_PER_FRAME) // 5, 0), 10)
 
 
-def padded_cmvn(power: Floats, frames: int | None = None) -> Floats:
-    hops = (padding_frames(power) if frames is None else frames) * HOPS_PER_FRAME
+def padded_cmvn(power: Floats, frames: int) -> Floats:
+    hops = frames * HOPS_PER_FRAME
     return cmvn(np.pad(power, ((hops, hops), (0, 0))))
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
-from speechseq.decoding.marks import bare
+from speechseq.decoding.marks import plain
 from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import SpeechseqError
 from speechseq.evaluation.scores.edits import stretches
@@ -130,7 +130,7 @@ def _spoken_word(word: str) -> list[str]:
     unit = _CURRENCIES.get(word[0], "")
     with suppress(SpeechseqError):  # no letters, or none of the Latin alphabet
         return [f"{said} {unit}".rstrip() for (said,) in spoken_forms(word.lower())]
-    return [bare(word).lower()]
+    return [plain(word)]
 
 
 def _written(
@@ -139,7 +139,7 @@ def _written(
     """With the capitals and marks of the words that they replace, or with other likely ones."""
     typed, lead, old = spaced(wanted), spaced(before), spaced([*before, *given])
     unmarked, mark = lead.rstrip(_MARKS), old[len(old.rstrip(_MARKS)) :]
-    body = typed.rstrip(_MARKS) if is_cased else re.sub(r"\bi\b", "I", bare(typed).lower())
+    body = typed.rstrip(_MARKS) if is_cased else re.sub(r"\bi\b", "I", plain(typed))
     is_capital = _opens_sentence(lead) or spaced(given)[:1].isupper()
     bodies = [_capital(body) if is_capital else body, body]
     if not is_cased:

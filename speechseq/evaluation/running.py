@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from speechseq.arrays import Floats
 from speechseq.audio.sources import Recording
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.decoding.marks import bare
+from speechseq.decoding.marks import plain
 from speechseq.errors import AudioError
 from speechseq.evaluation.datasets import Utterance
 from speechseq.languages import spaced
@@ -140,7 +140,7 @@ def listen_to(recognizer: Recognizer, utterance: Utterance, recording: Callable[
 def commit_lags(commits: Sequence[tuple[str, float]], words: Sequence[Word]) -> list[float]:
     """When each word was committed, less its end in the file's transcript."""
     in_file, committed = [word.word for word in words], [text for text, _ in commits]
-    first, second = ([bare(text).lower() for text in texts] for texts in (in_file, committed))
+    first, second = ([plain(text) for text in texts] for texts in (in_file, committed))
     return [
         commits[block.b + offset][1] - words[block.a + offset].end
         for block in difflib.SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()

@@ -21,9 +21,8 @@ from speechseq.extras import require
 _SHORTFALL_PER_LETTER_NATS = 1.5
 # ...or by more than this within the time of a word, since one wrong name makes another command.
 _WORD_SHORTFALL_NATS, _WORD_FRAMES = 22.0, 8
-_UNHEARD_WEIGHT = (
-    0.5  # there, of a frame in which nothing was heard: noise hides sounds, other names add them
-)
+# There, a frame in which nothing was heard counts for less: noise hides sounds, and other names add them.
+_UNHEARD_WEIGHT = 0.5
 # Other words are someone else's if they are this much quieter, or come this long after the sentence.
 _QUIETER_DB, _GAP_FRAMES = 4.0, 6
 _LONGER_SENTENCE_FRAMES = 12  # how long to wait where a sentence can go on
