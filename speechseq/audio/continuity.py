@@ -58,6 +58,6 @@ def _measure_periodicity(joined: _Signal) -> float:
     surest = 0.0
     for period in _PERIOD_SAMPLES:
         last, first = joined[SEAM_SAMPLES - period : SEAM_SAMPLES + period].reshape(2, -1)
-        likeness = min(max(2 * last @ first / (last @ last + first @ first + 1), 0), 0.999)
+        likeness = min(max(float(2 * last @ first / (last @ last + first @ first + 1)), 0), 0.999)
         surest = max(surest, -period / 2 * np.log(1 - likeness**2))
     return float(np.sqrt(surest))
