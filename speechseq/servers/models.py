@@ -33,6 +33,7 @@ class Models:
     # Checks the phrases that clients type. Without it the small network decides alone.
     second_stage: Recognizer | None = None
     commands: Grammar | None = None  # for the finals of Wyoming and of our own WebSocket
+    command_detector: WakeDetector | None = None  # as `detector`, with the command after each phrase
 
     @classmethod
     def load(
@@ -54,6 +55,9 @@ class Models:
         daemon = Daemon(listening, checker, quiet_commands=True) if rules else None
         models = cls(served(), daemon.detector, tuple(daemon.rules)) if daemon else cls(served())
         models = replace(models, commands=commands)
+        if commands and rules and model_of(served()).verifies_phrases:  # `warm_up` refuses other models
+            obeying = replace(listening, then_transcribe=True, commands=wake.commands)
+            models = replace(models, command_detector=Daemon(obeying, served, quiet_commands=True).detector)
         if wake.light or not (checkers or model_of(served()).verifies_phrases):
             return models
         return replace(models, second_stage=checkers[0] if checkers else served())
@@ -89,6 +93,15 @@ class Models:
         if not (typed := _checked(typed, MOST_TYPED_PHRASES, "wake phrases")):
             return self.detector
         return WakeDetector(typed, recognizer=self.second_stage, light=self.second_stage is None)
+
+    def command_detector_for(self, typed: Sequence[str]) -> WakeDetector | None:
+        """As `detector_for`. If the server has commands, a `final` follows each `wake`."""
+        if self.commands is None:
+            return self.detector_for(typed)
+        if not (typed := _checked(typed, MOST_TYPED_PHRASES, "wake phrases")):
+            return self.command_detector
+        light = self.second_stage is None
+        return WakeDetector(typed, recognizer=self.recognizer, light=light, commands=self.commands)
 
     def check_phrases(self, typed: Sequence[str]) -> list[str]:
         """The warnings that `detector_for` would log, and its errors."""

@@ -11,8 +11,9 @@ from websockets.exceptions import ConnectionClosed
 
 from speechseq.audio.samples import as_pcm
 from speechseq.servers import session
+from speechseq.wake.daemon.config import settings_of
 from tests.servers.serving import END, LOOPBACK, PATIENCE, Served, frames_of, rest_of, wait_until
-from tests.support import HELLO, HELLO_TEXT, RATE, WAKE, WAKE_TEXT, silence, sound
+from tests.support import HELLO, HELLO_TEXT, RATE, ROOT, WAKE, WAKE_TEXT, WEATHER, silence, sound
 
 
 def of_type(events, kind):
@@ -40,6 +41,21 @@ def test_a_client_takes_only_finals_and_flushes(real):
         (n, k) for n in (1, 2) for k in kinds
     ]
     assert [event["text"] for event in of_type(events, "final")] == [HELLO_TEXT] * 2
+
+
+@pytest.mark.parametrize(("phrases", "query"), [(["Hey computer"], ""), ([], "&wake=hey+computer")])
+def test_without_captions_a_command_follows_each_wake(recognizer, phrases, query):
+    phrase, command = np.split(sound(WAKE), [round(1.85 * RATE), round(2.8 * RATE)])[1:]
+    other = sound(WEATHER)[: 2 * RATE]
+    frames = [*frames_of(phrase, command), json.dumps({"type": "flush"}), *frames_of(phrase, other), END]
+    settings = settings_of(None, {"commands": ROOT / "streaming" / "commands.yaml"}, phrases, [])
+    with Served(recognizer, phrases=settings) as served:
+        events = served.listen(f"captions=false{query}", *frames)
+    assert [event["type"] for event in events] == ["wake", "final"] * 2
+    assert [(event["intent"], event["slots"]) for event in of_type(events, "final")] == [
+        ("SwitchLights", {"state": "on", "room": "kitchen"}),
+        (None, {}),
+    ]
 
 
 def test_a_typed_phrase_without_captions(real):

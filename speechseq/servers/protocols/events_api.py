@@ -65,12 +65,12 @@ class EventsEndpoint(SocketEndpoint):
         await socket.send_text(json.dumps({"type": "error", "code": refusal.code, "message": str(refusal)}))
 
     def _streams(self, query: QueryParams) -> tuple[Stream | None, Stream | None]:
+        if not _switch(query, "captions", default=True):
+            if (detector := self.models.command_detector_for(query.getlist("wake"))) is None:
+                raise Refusal("without captions, give a wake phrase: ?wake=hey+computer")
+            return None, detector.stream()
         detector = self.models.detector_for(query.getlist("wake"))
         wakes = detector.stream() if detector else None
-        if not _switch(query, "captions", default=True):
-            if wakes is None:
-                raise Refusal("without captions, give a wake phrase: ?wake=hey+computer")
-            return None, wakes
         changes: Changes = {"language": query.get("language"), "plain": _switch(query, "plain", False)}
         if "fillers" in query:
             changes["fillers"] = cast(Fillers, query["fillers"].lower())  # the settings check it
