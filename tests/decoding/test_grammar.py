@@ -105,6 +105,14 @@ def test_a_word_that_noise_hid_costs_less_than_another_in_its_place(matcher):
     assert ours.match(spoken("make me a large black coffee with mixy")) is None
 
 
+def test_another_word_is_rejected_sooner_if_the_model_is_sure_of_it(matcher):
+    said = np.concatenate([planted(["▁d", "a", "y"], TOKENS), spoken("green bottles")])
+    said[:3, [TOKENS.index(token) for token in ("▁t", "e", "n")]] = -5.5
+    ours = matcher(one("ten green bottles"))
+    assert ours.match(said) is None
+    assert ours.match(said - 0.1).intent == "Do"
+
+
 def test_a_faint_optional_part_is_kept(matcher):
     said = np.concatenate([spoken("coffee"), planted(["_"] * 4, TOKENS)])
     said[range(-4, 0), [TOKENS.index(token) for token in ("▁n", "o", "w", "_")]] = -3

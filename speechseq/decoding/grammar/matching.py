@@ -21,6 +21,8 @@ from speechseq.extras import require
 _SHORTFALL_PER_LETTER_NATS = 1.5
 # ...or by more than this within the time of a word, since one wrong name makes another command.
 _WORD_SHORTFALL_NATS, _WORD_FRAMES = 22.0, 8
+# Less, if the model is sure of all that it heard: by its doubt for each token's frame, in nats.
+_SURE_WORD_SHORTFALL_NATS, _SURE_DOUBTS_NATS = 14.0, (0.0, 0.05)
 # There, a frame in which nothing was heard counts for less: noise hides sounds, and other names add them.
 _UNHEARD_WEIGHT = 0.5
 # Other words are someone else's if they are this much quieter, or come this long after the sentence.
@@ -69,12 +71,17 @@ class CommandMatcher:
     ) -> CommandMatch | None:
         """With `levels`, each frame's in decibels, the sentence may lie amid other people's speech."""
         fits = self._search.measure_fits(log_probs)
-        path = self._search.find(fits)
-        if not (path and self._is_close(path, fits, 0, len(fits))):
-            path = None if levels is None else self._find_amid_speech(fits, levels)
+        path, limit = self._search.find(fits), self._choose_word_limit(log_probs)
+        if not (path and self._is_close(path, fits, 0, len(fits), limit)):
+            path = None if levels is None else self._find_amid_speech(fits, levels, limit)
         return path and self._read(path, log_probs, first_frame)
 
-    def _find_amid_speech(self, fits: Floats, levels: Floats) -> SentencePath | None:
+    def _choose_word_limit(self, log_probs: Floats) -> float:
+        heard = np.count_nonzero(log_probs.argmax(axis=1) != self._vocabulary.blank)
+        doubt = -log_probs.max(axis=1).sum() / max(heard, 1)
+        return float(np.interp(doubt, _SURE_DOUBTS_NATS, (_SURE_WORD_SHORTFALL_NATS, _WORD_SHORTFALL_NATS)))
+
+    def _find_amid_speech(self, fits: Floats, levels: Floats, limit: float) -> SentencePath | None:
         if (path := self._search.find(fits, amid_speech=True)) is None:
             return None
         start, end = path.emissions[0].frame, path.emissions[-1].frame + 1
@@ -87,7 +94,7 @@ class CommandMatcher:
             following = levels[end + _SPILL_FRAMES : end + _SPILL_FRAMES + _GAP_FRAMES]
             if len(following) < _SPILL_FRAMES or following.max() > loudest:
                 return None
-        return path if self._is_close(path, fits, start, end) else None
+        return path if self._is_close(path, fits, start, end, limit) else None
 
     def measure_shortfalls(self, path: SentencePath, fits: Floats) -> Floats:
         """By frame."""
@@ -99,13 +106,13 @@ class CommandMatcher:
                 chosen[frame] = fits[frame, token]
         return -chosen
 
-    def _is_close(self, path: SentencePath, fits: Floats, start: int, end: int) -> bool:
+    def _is_close(self, path: SentencePath, fits: Floats, start: int, end: int, word_limit: float) -> bool:
         shortfalls = self.measure_shortfalls(path, fits)[start:end]
         letters = sum(len(symbols) for _, _, symbols in path.emissions if symbols.isalpha())
         weights = np.where(fits[start:end, self._vocabulary.blank] < 0, 1, _UNHEARD_WEIGHT)
         return bool(
             shortfalls.sum() <= _SHORTFALL_PER_LETTER_NATS * letters
-            and np.convolve(weights * shortfalls, np.ones(_WORD_FRAMES)).max() <= _WORD_SHORTFALL_NATS
+            and np.convolve(weights * shortfalls, np.ones(_WORD_FRAMES)).max() <= word_limit
         )
 
     def _read(self, path: SentencePath, log_probs: Floats, first_frame: int) -> CommandMatch:
