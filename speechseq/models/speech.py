@@ -52,6 +52,8 @@ def is_speech(
 
 def is_spoken(words: Sequence[FrameWord], samples: Floats) -> bool:
     """For a CTC model's words. It is often unsure of a word said alone, so the small network is a witness."""
+    if len({word.text for word in words}) < len(words):  # barks and cries repeat, and can pass for phonemes
+        return is_speech(words)
     if is_speech(words, _BY_WORDS_OR_PHONEMES, count_phonemes=partial(count_clear_phonemes, samples)):
         return True
     is_lone_word = len(words) == 1 and len(samples) <= WORD_FRAMES * FRAME

@@ -22,6 +22,10 @@ def test_an_unsure_word_needs_a_voice(pause):
         assert not is_spoken(UNSURE, sound(hiss(pause), other, hiss(pause)))
 
 
+def test_an_unsure_word_that_repeats_is_taken_for_a_bark():
+    assert not is_spoken(UNSURE * 2, sound(hiss(0.3), SOUP, SOUP, hiss(0.3)))
+
+
 def test_a_voice_without_words_is_not_speech():
     assert not is_spoken([], SOUP)
 
