@@ -1,4 +1,4 @@
-"""Plays clips to a wake-word detector in household noise, and keeps what fired and how narrowly."""
+"""Plays clips to a wake-word detector in noise, and keeps what fired and how narrowly."""
 
 import logging
 import random
@@ -8,6 +8,7 @@ from functools import cache
 from itertools import repeat
 from multiprocessing import get_context
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
@@ -16,10 +17,13 @@ from speechseq import WakeDetector
 from speechseq.arrays import Floats
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.live.events import Wake
+from speechseq.runtime.devices import default_threads
+from speechseq.wake.second_stage import SecondStage
 from speechseq.wake.spotter import Verdict, explanations
 
 BACKGROUND = ("speech/clean", "speech/other", "wake/false-triggers")
 LEAD_SECONDS = 1
+CORES = default_threads()
 
 
 class Trial(NamedTuple):
@@ -27,6 +31,7 @@ class Trial(NamedTuple):
     fired: list[str]
     # For each stretch that came near a phrase: that phrase, and its margin over the default threshold.
     margins: list[tuple[str, float]]
+    checked: set[str]  # the phrases that the recogniser was asked about
 
     def passes(self, phrase: str, threshold: float) -> int:
         return sum(text == phrase and margin >= threshold for text, margin in self.margins)
@@ -39,13 +44,25 @@ def in_noise(speech: Floats, seed: str, lead: float = LEAD_SECONDS) -> Floats:
     return with_noise(padded, _household()[start : start + len(padded)], decibels=10)
 
 
-def trials(new_detector: Callable[[], WakeDetector], played: Sequence[Clip], cores: int = 2) -> list[Trial]:
-    with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
-        shares = pool.map(play, repeat(new_detector), [played[core::cores] for core in range(cores)])
+def in_kitchen(clip: Clip) -> Floats:
+    return in_noise(clip.samples(), clip.path.name)
+
+
+def trials(
+    new_detector: Callable[[], WakeDetector],
+    played: Sequence[Clip],
+    scene: Callable[[Clip], Floats] = in_kitchen,
+) -> list[Trial]:
+    with ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
+        shares = pool.map(play, repeat(new_detector), [played[n::CORES] for n in range(CORES)], repeat(scene))
         return [trial for share in shares for trial in share]
 
 
-def play(new_detector: Callable[[], WakeDetector], played: Sequence[Clip]) -> list[Trial]:
+def play(
+    new_detector: Callable[[], WakeDetector],
+    played: Sequence[Clip],
+    scene: Callable[[Clip], Floats] = in_kitchen,
+) -> list[Trial]:
     detector, results, verdicts = new_detector(), [], list[Verdict]()
 
     def keep(record: logging.LogRecord) -> bool:
@@ -56,8 +73,12 @@ def play(new_detector: Callable[[], WakeDetector], played: Sequence[Clip]) -> li
     explanations.addFilter(keep)
     for clip in played:
         verdicts.clear()
-        events = detector.stream().feed(in_noise(clip.samples(), clip.path.name))
-        results.append(Trial(clip, [e.phrase for e in events if isinstance(e, Wake)], _stretches(verdicts)))
+        with patch.object(
+            SecondStage, "read_around", autospec=True, side_effect=SecondStage.read_around
+        ) as read:
+            fired = [e.phrase for e in detector.stream().feed(scene(clip)) if isinstance(e, Wake)]
+        checked = {candidate.phrase.text for call in read.call_args_list for candidate in call.args[2]}
+        results.append(Trial(clip, fired, _stretches(verdicts), checked))
     explanations.removeFilter(keep)
     explanations.setLevel(logging.NOTSET)
     return results

@@ -1,61 +1,50 @@
-"""Learns how well everyday speech fits a phrase by chance, and from that the wake word's thresholds.
+"""Learns how well everyday speech fits a phrase by chance, and from that which stretches are candidates.
 
     python -m export.calibration
 
-It scores thousands of random phrases on the speakers that the first stage did not train on, in noise.
+It scores thousands of random phrases on the speakers that the phoneme network did not train on, in noise.
+Trained detectors depend on the result, so a new one needs a new version of their format.
 """
 
 import json
 import random
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-import speechseq
 from benchmarks.corpus import clips, with_noise
 from export.phoneme_network import sounds_of, split_by_speaker, training_noises
 from export.snippets import some_noise
 from speechseq.arrays import Floats
-from speechseq.audio.timeline import Timeline
+from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.dictionary import dictionary_text
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.models.phonemes.features import Leveller, pooled
-from speechseq.models.protocol import FrameModel
-from speechseq.recognizer import model_of
-from speechseq.wake.calibration import Thresholds, combined, traits_of
-from speechseq.wake.candidates import Candidate
+from speechseq.models.phonemes.model import phoneme_network
+from speechseq.wake.calibration import traits_of
 from speechseq.wake.dictionary import BLANK, DATA
-from speechseq.wake.first_stage import heard_in
+from speechseq.wake.first_stage import BANDS, heard_in
 from speechseq.wake.phrases import Phrase, letters_of
-from speechseq.wake.second_stage import SecondStage, Window, excerpt_of
 
-# Candidates, and false alarms, an hour for the mean phrase.
-RATES = Thresholds(candidate=300, alone=0.2, combined=0.2)
-PHRASES, PHRASES_FOR_BOTH_STAGES = 4000, 800
-CHUNK_SAMPLES = round(3.2 * SAMPLE_RATE)  # about what the second stage reads
+# Matches an hour, for the mean phrase.
+RATES = {"candidate": 300, "alone": 0.2}
+PHRASES = 4000
+CHUNK_SAMPLES = round(3.2 * SAMPLE_RATE)
 # A phrase that straddles two chunks is lost.
 CHUNKS_AN_HOUR = 3600 / (3.2 - 0.6)
 BEST = 20  # chunks of each phrase
 Scores = NDArray[np.floating]
 
 
-class Sample(NamedTuple):
-    features: Floats
-    window: Window
-
-
-def samples(model: FrameModel) -> Iterator[Sample]:
+def samples() -> Iterator[Floats]:
     chance, noises = np.random.default_rng(0), [clip.samples() for clip in training_noises()]
     speech = np.concatenate([clip.samples() for clip in split_by_speaker()[1]])
     for chunk in speech[: len(speech) // CHUNK_SAMPLES * CHUNK_SAMPLES].reshape(-1, CHUNK_SAMPLES):
         noise = some_noise(CHUNK_SAMPLES, noises, chance)
-        (timeline := Timeline(model.chunking.mel_bands)).feed(with_noise(chunk, noise, decibels=10))
-        features = Leveller().feed(pooled(timeline.power(0, timeline.end)))
-        yield Sample(features, excerpt_of(model, timeline, 0))
+        yield Leveller().feed(pooled(mel_power(with_noise(chunk, noise, decibels=10), BANDS)))
 
 
 def random_phrases(sentences: list[list[str]]) -> list[Phrase]:
@@ -77,26 +66,13 @@ def random_phrases(sentences: list[list[str]]) -> list[Phrase]:
     return phrases
 
 
-def first_stage_scores(phrases: list[Phrase], chunks: list[Sample]) -> tuple[Scores, NDArray[np.int64]]:
-    """[phrases, chunks]: the best score, and the ticks at which it starts and ends."""
-    search, best, spans = KeywordSearch([phrase.pronunciations[0] for phrase in phrases], BLANK), [], []
+def best_scores(phrases: list[Phrase], chunks: list[Floats]) -> Scores:
+    """[phrases, chunks]."""
+    search, best = KeywordSearch([phrase.pronunciations[0] for phrase in phrases], BLANK), []
     for chunk in chunks:
         search.drop_paths_before(2**31)
-        scores, starts = search.feed(heard_in(chunk.features).log_probs, 0)
-        best.append(scores.max(axis=0))
-        last = scores.argmax(axis=0)
-        spans.append(np.column_stack([starts[last, range(len(last))], last + 1]))
-    return np.stack(best, axis=1), np.stack(spans, axis=1)
-
-
-def combined_scores(
-    model: FrameModel, phrase: Phrase, chunks: list[Sample], first: Scores, spans: NDArray[np.int64]
-) -> list[float]:
-    stage, scores = SecondStage(model, [phrase]), []
-    for index in np.argsort(-first)[:BEST]:
-        candidate = Candidate(phrase, spans[index, 0], spans[index, 1], first[index], RATES)
-        scores.append(combined(first[index], stage.verify(chunks[index].window, candidate)))
-    return scores
+        best.append(search.feed(heard_in(chunk, phoneme_network()).log_probs, 0)[0].max(axis=0))
+    return np.stack(best, axis=1)
 
 
 def fit_levels(phrases: list[Phrase], scores: Scores) -> tuple[dict[str, float], Scores]:
@@ -128,24 +104,13 @@ def common(sentences: list[list[str]], hours: float) -> list[str]:
 
 
 def main() -> None:
-    model, training = (
-        model_of(speechseq.load(device="cpu", plain=True)).ctc("be measured"),
-        clips("speech/train"),
-    )
+    training = clips("speech/train")
     sentences = [clip.text.lower().split() for clip in training]
-    chunks, phrases = list(samples(model)), random_phrases(sentences)
-    first, spans = first_stage_scores(phrases, chunks)
-    weights, levels = fit_levels(phrases, first)
-    both = [
-        combined_scores(model, phrases[n], chunks, first[n], spans[n]) for n in range(PHRASES_FOR_BOTH_STAGES)
-    ]
-    hours = len(chunks) / CHUNKS_AN_HOUR
+    chunks, phrases = list(samples()), random_phrases(sentences)
+    scores, hours = best_scores(phrases, chunks), len(chunks) / CHUNKS_AN_HOUR
+    weights, levels = fit_levels(phrases, scores)
     learnt = {
-        "thresholds": {
-            "candidate": fit_threshold(levels, first, RATES.candidate * hours),
-            "alone": fit_threshold(levels, first, RATES.alone * hours),
-            "combined": fit_threshold(levels[: len(both)], np.array(both), RATES.combined * hours),
-        },
+        "thresholds": {name: fit_threshold(levels, scores, rate * hours) for name, rate in RATES.items()},
         "weights": weights,
         "common": ",".join(common(sentences, sum(clip.duration for clip in training) / 3600)),
     }

@@ -93,11 +93,11 @@ def ctc_loss(network: PhonemeNet, batch: Batch) -> Tensor:
     return total / len(targets)
 
 
-def write(network: PhonemeNet) -> None:
+def write(network: PhonemeNet, path: Path) -> None:
     hops, ticks = network.initial_state(1)
     inputs = {"features": torch.zeros(1, 4 * HOPS_PER_TICK, WAKE_BANDS), "hops": hops, "ticks": ticks}
     outputs = ["log_probs", "embeddings", "next_hops", "next_ticks"]
-    PHONEMES_FILE.write_bytes(small_graph(network, inputs, outputs, {}))
+    path.write_bytes(small_graph(network, inputs, outputs, {}))
 
 
 def main(checkpoint: str, minutes: str = "140") -> None:
@@ -127,7 +127,7 @@ def main(checkpoint: str, minutes: str = "140") -> None:
         report_seconds=120,
         checkpoint=Path(checkpoint),
     )
-    write(network)
+    write(network, PHONEMES_FILE)
 
 
 if __name__ == "__main__":

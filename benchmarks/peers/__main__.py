@@ -1,12 +1,12 @@
 """Every peer, on the same audio, threads and machine.
 
-python -m benchmarks.peers [files|same_weights|speakers|wake]
+python -m benchmarks.peers [files|rooms|same_weights|speakers|wake]
 """
 
 import sys
 
-from benchmarks.peers import files, same_weights, speakers, wake
+from benchmarks.peers import files, rooms, same_weights, speakers, wake
 
-for name, part in {"files": files, "same_weights": same_weights, "speakers": speakers, "wake": wake}.items():
-    if name in (sys.argv[1:] or [name]):
+for part in (files, rooms, same_weights, speakers, wake):
+    if not sys.argv[1:] or part.__name__.rpartition(".")[2] in sys.argv[1:]:
         part.main()

@@ -2,6 +2,7 @@
 
 import statistics
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +10,25 @@ import numpy as np
 
 from benchmarks.corpus import Clip, clips
 from benchmarks.peers.environments import run_engine
-from benchmarks.wake_trials import BACKGROUND, in_noise
+from benchmarks.wake_trials import BACKGROUND, in_kitchen
+from speechseq.arrays import Floats
 from speechseq.audio.samples import as_pcm
 
 SHARED_PHRASE = "alexa"  # the only one that the peers ship a model for
 _MISSING_FROM_SPHINX = {"chatterbox": "CH AE T ER B AA K S"}
 
 
-def pcm_of(clip: Clip) -> bytes:
-    samples = in_noise(clip.samples(), clip.path.name)
-    return as_pcm(samples / max(np.abs(samples).max(), 1))
+def play_to(engine: str, scenes: Iterable[Floats], phrases: list[str], **options: Any) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as scratch:
+        with (audio := Path(scratch, "clips.pcm")).open("wb") as file:
+            sizes = [file.write(as_pcm(scene / max(np.abs(scene).max(), 1))) for scene in scenes]
+        return run_engine("spotters", engine, audio=audio, sizes=sizes, phrases=phrases, **options)
 
 
 def measure(name: str, engine: str, spoken: list[Clip], background: list[Clip], **options: Any) -> float:
     """Prints a row, and gives the share of a core."""
     everything, hours = sorted({clip.text for clip in spoken}), sum(c.duration for c in background) / 3600
-    with tempfile.TemporaryDirectory() as scratch:
-        with (audio := Path(scratch, "clips.pcm")).open("wb") as file:
-            sizes = [file.write(pcm_of(clip)) for clip in spoken + background]
-        result = run_engine("spotters", engine, audio=audio, sizes=sizes, phrases=everything, **options)
+    result = play_to(engine, map(in_kitchen, spoken + background), everything, **options)
 
     def accuracy(phrases: list[str]) -> str:
         calls, rest = list(zip(spoken, result["fired"], strict=False)), result["fired"][len(spoken) :]

@@ -41,12 +41,12 @@ def orthogonal(matrix: Tensor) -> Tensor:
     return matrix
 
 
-def muon_and_adam(network: nn.Module, rate: float) -> list[Optimizer]:
+def muon_and_adam(network: nn.Module, rate: float, half: torch.dtype | None = None) -> list[Optimizer]:
     """Muon for the matrices inside `network.blocks`; AdamW for the rest."""
     matrices, others = list[nn.Parameter](), list[nn.Parameter]()
     for name, weight in network.named_parameters():
         (matrices if name.startswith("blocks.") and weight.ndim == 2 else others).append(weight)
-    return [
-        Muon(matrices, {"lr": rate}),
-        torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01),
-    ]
+    muon = Muon(matrices, {"lr": rate})
+    if half == torch.bfloat16:
+        muon.precision = half
+    return [muon, torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01)]

@@ -10,7 +10,7 @@ from speechseq.arrays import Floats
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.models.phonemes.streaming import Heard
 from speechseq.wake.calibration import Thresholds, thresholds_for
-from speechseq.wake.dictionary import BLANK
+from speechseq.wake.dictionary import BLANK, Sounds
 from speechseq.wake.head import Head
 from speechseq.wake.phrases import Phrase
 
@@ -32,6 +32,7 @@ class Candidate(NamedTuple):
     end: int
     score: float
     thresholds: Thresholds
+    sounds: Sounds  # the pronunciation that fits best
 
     @property
     def margin(self) -> float:
@@ -45,9 +46,9 @@ class PhraseSearch:
     """Scores each phrase, tick by tick, by whichever of its pronunciations fits best."""
 
     def __init__(self, phrases: Sequence[Phrase]) -> None:
-        variants = [sounds for phrase in phrases for sounds in phrase.pronunciations]
-        self.keywords = KeywordSearch(variants, BLANK)
-        self.thresholds = [thresholds_for(sounds) for sounds in variants]
+        self._variants = [sounds for phrase in phrases for sounds in phrase.pronunciations]
+        self.keywords = KeywordSearch(self._variants, BLANK)
+        self.thresholds = [thresholds_for(sounds) for sounds in self._variants]
         self._alone = np.array([thresholds.alone for thresholds in self.thresholds], np.float32)
         ends = np.cumsum([len(phrase.pronunciations) for phrase in phrases]).tolist()
         self._spans = list(zip([0, *ends], ends, strict=False))
@@ -58,6 +59,11 @@ class PhraseSearch:
         margins, ticks = scores - self._alone, np.arange(len(scores))[:, None]
         best = np.stack([first + margins[:, first:last].argmax(axis=1) for first, last in self._spans], 1)
         return margins[ticks, best], starts[ticks, best], best
+
+    def candidate(self, phrase: Phrase, variant: int, start: int, end: int, margin: float) -> Candidate:
+        thresholds = self.thresholds[variant]
+        score = float(margin) + thresholds.alone
+        return Candidate(phrase, int(start), end, score, thresholds, self._variants[variant])
 
 
 class Candidates:
@@ -85,9 +91,8 @@ class Candidates:
         for tick, index in np.argwhere(
             (margins >= self._lowest[variants]) & (starts >= self._earliest)
         ).tolist():
-            thresholds, end = self._search.thresholds[variants[tick, index]], heard.first_tick + tick + 1
-            score = float(margins[tick, index]) + thresholds.alone
-            self._offer(Candidate(self._phrases[index], int(starts[tick, index]), end, score, thresholds))
+            place = variants[tick, index], starts[tick, index], heard.first_tick + tick + 1
+            self._offer(self._search.candidate(self._phrases[index], *place, margins[tick, index]))
 
     def take_ripe(self, all_of_them: bool) -> list[Candidate]:
         growing = [c for c in self._open if self._next_tick - c.end < _SETTLE_TICKS and not all_of_them]

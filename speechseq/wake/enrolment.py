@@ -21,7 +21,7 @@ from speechseq.models.phonemes.features import Leveller, pooled
 from speechseq.models.protocol import FrameModel
 from speechseq.wake.calibration import thresholds_for
 from speechseq.wake.dictionary import BLANK, LETTERS, Sounds, spelt
-from speechseq.wake.first_stage import BANDS, heard_in
+from speechseq.wake.first_stage import BANDS, heard_in, wake_network
 from speechseq.wake.phrases import MOST_LETTERS, Phrase, typed_phrase, words_of
 from speechseq.wake.second_stage import excerpt_of
 
@@ -162,7 +162,7 @@ def _in_hiss(take: Take, bands: int) -> Iterable[Timeline]:
 
 
 def _phonemes_in(timeline: Timeline) -> Floats:
-    return heard_in(Leveller().feed(pooled(timeline.power(0, timeline.end)))).log_probs
+    return heard_in(Leveller().feed(pooled(timeline.power(0, timeline.end))), wake_network()).log_probs
 
 
 def _best_sounds(log_probs: Floats) -> list[Sounds]:

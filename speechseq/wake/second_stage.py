@@ -1,4 +1,4 @@
-"""The verifier: the recogniser scores each candidate of the first stage."""
+"""The second stage: the recogniser scores each candidate of the first stage."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,9 +15,9 @@ from speechseq.errors import SpeechseqError
 from speechseq.models.phonemes.features import TICKS_PER_FRAME
 from speechseq.models.protocol import AnyModel, FrameModel
 from speechseq.wake import probe
-from speechseq.wake.calibration import Fit, VerifierScore
 from speechseq.wake.candidates import Candidate
 from speechseq.wake.dictionary import BLANK
+from speechseq.wake.evidence import PhonemeFit, SecondEvidence, SpellingFit, fit_phonemes
 from speechseq.wake.phrases import Phrase
 
 _CONTEXT_FRAMES = 8
@@ -74,16 +74,14 @@ class SecondStage:
             self.model, timeline, max(min(start, timeline.end - _SHORTEST_WINDOW_FRAMES), earliest)
         )
 
-    def verify(self, window: Window, candidate: Candidate) -> VerifierScore:
+    def evidence_for(self, candidate: Candidate, window: Window) -> SecondEvidence:
         match, origin = self.match(window, candidate), window.first_frame
         first, last = (tick // TICKS_PER_FRAME - origin for tick in (candidate.start, candidate.end))
         doubt = -float(window.log_probs[max(first - 1, 0) : last + 2].max(axis=1).sum())
         start = min(match.start - origin, first)
         before = window.log_probs[max(start - _CONTEXT_FRAMES, 0) : max(start - _ONSET_FRAMES, 0)]
-        follows_words = bool((before.argmax(axis=1) != self.model.vocabulary.blank).any())
-        by_spelling = Fit(match.log_ratio, doubt)
-        # Where the probe does not fit the model, the spelling stands for both.
-        return VerifierScore(by_spelling, _by_sound(window, candidate) or by_spelling, follows_words)
+        tokens = float((1 - np.exp(before[:, self.model.vocabulary.blank])).sum())
+        return SecondEvidence(SpellingFit(match.log_ratio, doubt, tokens), _by_sound(window, candidate))
 
     def match(self, window: Window, candidate: Candidate) -> Match:
         """The best fit of the phrase that ends about where the candidate does, in the stream's frames."""
@@ -100,10 +98,12 @@ class SecondStage:
         return self.model.best_words(self.model.search(window.first_frame, window.log_probs))
 
 
-def _by_sound(window: Window, candidate: Candidate) -> Fit | None:
+def _by_sound(window: Window, candidate: Candidate) -> PhonemeFit | None:
     if window.phonemes is None:
         return None
-    first, last = (t - window.first_frame * TICKS_PER_FRAME for t in (candidate.start, candidate.end))
-    scores, _ = KeywordSearch(candidate.phrase.pronunciations, BLANK).feed(window.phonemes, 0)
-    score = np.max(scores[max(last - _DRIFT_TICKS, 0) : last + _DRIFT_TICKS], initial=_NO_MATCH_NATS)
-    return Fit(float(score), -float(window.phonemes[max(first - 2, 0) : last + 3].max(axis=1).sum()))
+    variants, last = candidate.phrase.pronunciations, candidate.end - window.first_frame * TICKS_PER_FRAME
+    earliest = min(max(last - _DRIFT_TICKS, 0), len(window.phonemes) - 1)
+    scores, starts = KeywordSearch(variants, BLANK).feed(window.phonemes[: earliest + 2 * _DRIFT_TICKS], 0)
+    tick, variant = divmod(int(scores[earliest:].argmax()) + earliest * len(variants), len(variants))
+    score = max(float(scores[tick, variant]), _NO_MATCH_NATS)
+    return fit_phonemes(window.phonemes, starts[tick, variant], tick + 1, variants[variant], score)

@@ -129,7 +129,7 @@ def test_both_networks_rest_in_a_quiet_room(recognizer, network_calls, monkeypat
     stream.feed(hiss(6))
     network_calls.clear()
     with monkeypatch.context() as patch:
-        patch.setattr(first_stage.phoneme_network(), "run", lambda *_: pytest.fail("the first stage ran"))
+        patch.setattr(first_stage.wake_network(), "run", lambda *_: pytest.fail("the first stage ran"))
         stream.feed(hiss(20, seed=1))
     assert network_calls == []
     assert len(events_of(stream, WAKE)) == 1

@@ -74,7 +74,7 @@ def test_a_short_ordinary_phrase_must_fit_better_than_a_long_odd_one():
         thresholds_for(typed_phrase(text, {}).pronunciations[0]) for text in ("and then", "joyful zeppelin")
     )
     assert short.alone > long.alone + 3
-    assert short.combined > long.combined + 3
+    assert short.chance > long.chance + 3
 
 
 def test_a_phrase_makes_a_harmless_file_name():

@@ -20,6 +20,13 @@ def test_a_stored_detector_still_hears_its_phrase(name):
     assert [event.phrase for event in events] == ["hey computer"]
 
 
+@pytest.mark.parametrize("typed", [[], ["kitchen lights"]])
+def test_a_trained_detector_gives_the_event_that_it_gave_when_it_was_stored(typed):
+    first, *rest = WakeDetector(typed, detectors=STORED / "trained.onnx", light=True).listen(WAKE)
+    assert (first.at, first.start, first.end, first.score) == (3.04, 2.0, 2.84, 0.998)
+    assert [event.phrase for event in rest] == typed
+
+
 def test_a_stored_config_keeps_its_meaning():
     settings = settings_of(STORED / "daemon.toml", {}, [], [])
     assert (settings.then_transcribe, settings.deaf_during_action) == (True, True)
@@ -31,7 +38,7 @@ def test_a_stored_config_keeps_its_meaning():
 
 
 def test_the_network_under_trained_detectors_is_unchanged():
-    """A new first stage needs a new file and format, and this one must stay for the detectors of format 1."""
+    """Typed phrases have a network of their own, so that this one can stay for the detectors of format 1."""
     assert hashlib.sha256(PHONEMES_FILE.read_bytes()).hexdigest()[:16] == "c66700c1ab9ee598"
 
 

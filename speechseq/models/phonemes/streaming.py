@@ -8,6 +8,7 @@ from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
 from speechseq.models.phonemes.features import HOPS_PER_TICK, TICKS_PER_FRAME, Leveller, pooled
 from speechseq.models.phonemes.model import phoneme_network
+from speechseq.runtime.small_runner import SmallRunner
 
 LOOKAHEAD_TICKS = 5
 
@@ -24,13 +25,14 @@ class Heard(NamedTuple):
 class PhonemeStream:
     """Follows a timeline from frame `start`."""
 
-    def __init__(self, start: int = 0) -> None:
+    def __init__(self, start: int = 0, network: SmallRunner | None = None) -> None:
+        self._network = network or phoneme_network()
         self._begin_at(start)
 
     def _begin_at(self, frame: int) -> None:
         self._position = self._rested_to = frame
         self._awake = False
-        self._leveller, self._state = Leveller(), phoneme_network().initial_state()
+        self._leveller, self._state = Leveller(), self._network.initial_state()
 
     def hear(self, timeline: Timeline, end: int, ended: bool = False) -> Heard | None:
         """Up to frame `end`. None while it rests."""
@@ -52,7 +54,7 @@ class PhonemeStream:
             power = np.pad(power, ((0, 40), (0, 0)))  # lets the last sounds through the lookahead
         first_tick = self._position * TICKS_PER_FRAME - LOOKAHEAD_TICKS
         self._features = self._leveller.feed(power)
-        results, self._state = phoneme_network().run(self._features, self._state)
+        results, self._state = self._network.run(self._features, self._state)
         self._position = end
         return Heard(first_tick, *results)
 
@@ -61,5 +63,5 @@ class PhonemeStream:
         if not self._awake:
             return None
         held = np.repeat(self._features[-2:].mean(axis=0, keepdims=True), LOOKAHEAD_TICKS * HOPS_PER_TICK, 0)
-        results, _ = phoneme_network().run(held, self._state)
+        results, _ = self._network.run(held, self._state)
         return Heard(self._position * TICKS_PER_FRAME - LOOKAHEAD_TICKS, *results)

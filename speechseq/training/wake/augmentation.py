@@ -15,6 +15,7 @@ from speechseq.audio.units import SAMPLE_RATE
 from speechseq.models.phonemes.features import WAKE_BANDS, Leveller, pooled, pooling
 
 BANDS = 80
+_SILENT_POWER = 1e-20  # a fainter noise would need a gain beyond float32
 _POSITIONS = np.linspace(0, 1, WAKE_BANDS, dtype=np.float32)
 
 
@@ -51,9 +52,17 @@ class Augmenter:
         warped: Floats = power @ pooling(BANDS, warp)
         return np.asarray(warped[np.rint(positions).astype(np.int64)])
 
-    def scene(self, speech: Floats, decibels: tuple[float, float] = (0, 28)) -> Floats:
-        """The network's features for pooled speech in some room and noise, through some microphone."""
-        if self.random.random() < 0.45:
+    def over(self, speech: Floats, sounds: Sequence[Floats], decibels: tuple[float, float]) -> Floats:
+        """Pooled speech, with one of the sounds that far under it from end to end."""
+        sound = self._sample_of(sounds, len(speech)) * self._colour(0.6)
+        return self._mixed(speech, sound, self.loudest(speech) or 1.0, self.random.uniform(*decibels))
+
+    def scene(self, speech: Floats, decibels: tuple[float, float] = (0, 28), rooms: float = 0.45) -> Floats:
+        """The network's features for pooled speech in some noise, through some microphone.
+
+        `rooms` is the chance of reverberation.
+        """
+        if self.random.random() < rooms:
             speech = self._in_room(speech)
         sound = speech * self._colour(0.6)
         peak = self.loudest(sound) or 1.0
@@ -118,7 +127,7 @@ class Augmenter:
         return sound
 
     def _mixed(self, sound: Floats, noise: Floats, peak: float, decibels: float) -> Floats:
-        noise = noise * np.float32(peak / (self.loudest(noise) or 1.0) / 10 ** (decibels / 10))
+        noise = noise * np.float32(peak / max(self.loudest(noise), _SILENT_POWER) / 10 ** (decibels / 10))
         # Waves add with a random phase, which powers alone would leave out.
         phase = np.tanh(self._excerpt(self._grain, len(sound)) - 1)
         return np.asarray(sound + noise + 1.4 * np.sqrt(sound) * np.sqrt(noise) * phase)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from speechseq.arrays import Floats
 from speechseq.models.phonemes.features import HOPS_PER_TICK, WAKE_BANDS
+from speechseq.models.phonemes.model import phoneme_network
 from speechseq.models.phonemes.streaming import LOOKAHEAD_TICKS
 from speechseq.training.wake.augmentation import Augmenter
 from speechseq.training.wake.sounds import TAIL_HOPS, Material
@@ -67,7 +68,7 @@ class SceneMaker:
                 self._random.uniform(0.4, 1) / (self._augmenter.loudest(voice) or 1)
             )
             at += len(voice) + int(self._random.choice([0, 10, 30, 60]))
-        heard = heard_in(self._augmenter.scene(speech, decibels=(3, 25)))
+        heard = heard_in(self._augmenter.scene(speech, decibels=(3, 25)), phoneme_network())
         margins, starts, _ = PhraseSearch([self._phrase]).feed(heard)
         for expected, role in ends:
             # Uneven stretching has moved the end a little.

@@ -19,6 +19,7 @@ from speechseq.decoding.dictionary import dictionary_text
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.errors import AudioError
 from speechseq.models.phonemes.features import HOPS_PER_TICK, Leveller, pooled
+from speechseq.models.phonemes.model import phoneme_network
 from speechseq.progress import Progress
 from speechseq.training.wake import voices
 from speechseq.training.wake.augmentation import BANDS, power_of
@@ -143,7 +144,7 @@ def _speakable(phrase: Phrase, pronunciations: Mapping[str, str]) -> list[str]:
 def _cut_to_phrase(power: Floats, phrase: Phrase) -> Floats:
     hush = np.tile(np.percentile(power, 5, axis=0).astype(np.float32), (48, 1))
     power = np.concatenate([hush, power, hush])[: (len(power) + 96) // HOPS_PER_TICK * HOPS_PER_TICK]
-    log_probs = heard_in(Leveller().feed(pooled(power))).log_probs
+    log_probs = heard_in(Leveller().feed(pooled(power)), phoneme_network()).log_probs
     scores, starts = KeywordSearch(phrase.pronunciations, BLANK).feed(log_probs, 0)
     last, variant = np.unravel_index(scores.argmax(), scores.shape)
     start, end = starts[last, variant] * HOPS_PER_TICK, (last + 1) * HOPS_PER_TICK

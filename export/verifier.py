@@ -1,0 +1,150 @@
+"""Trains the wake word's verifiers and sets their thresholds, on speakers that no network has heard.
+
+    python -m export.verifier FOLDER
+
+FOLDER holds what `export.calls` wrote.
+"""
+
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+import speechseq
+from benchmarks.wake_conditions import CONDITIONS
+from export.calls import read_scenes
+from export.cases import Case, Cases
+from speechseq.arrays import Flags, Floats
+from speechseq.recognizer import model_of
+from speechseq.runtime.small_export import small_graph
+from speechseq.wake.dictionary import DATA
+from speechseq.wake.evidence import FirstEvidence, PhonemeFit, SpellingFit
+from speechseq.wake.verifier import GATE_KEY, KINDS
+
+# An hour, for the mean phrase, in running speech.
+FALSE_ALARMS, CHECKS = 0.25, 120
+MARGIN_PER_LOGIT = 2.0
+RHYME_WEIGHTS = (0.2, 1.0, 2.0)  # by the phonemes in which a rhyme differs: one is often not audible
+# Rhymes and other phrases said alone are far rarer in use than here. Only the first stage is too weak to
+# tell them from calls without that many.
+RIVAL_WEIGHTS = {"light": 1.0, "spelling": 0.15, "full": 0.15}
+UNITS, STEPS, FOLDS = 16, 500, 2
+
+_NAMES = [*PhonemeFit._fields, *FirstEvidence._fields[1:], *SpellingFit._fields, *PhonemeFit._fields]
+WIDTHS = dict(zip(KINDS, len(PhonemeFit._fields) + np.cumsum([4, 3, len(PhonemeFit._fields)]), strict=True))
+# More of these never speaks against a phrase (1), or never for it (-1). That keeps odd inputs sane.
+_SIGNS = dict.fromkeys(["score", "mean_peak", "lowest_peak", "first_peak", "last_peak"], 1)
+_SIGNS |= {"rise_decibels": 1, "gap_decibels": 1, "chance": -1, "phonemes_before": -1, "tokens_before": -1}
+
+
+class Verifier(nn.Module):
+    """A monotonic network with one hidden layer, on features held to the range that it has seen."""
+
+    def __init__(self, features: Tensor, is_call: Tensor) -> None:
+        super().__init__()
+        self.lowest = nn.Buffer(
+            torch.minimum(features.quantile(0.02, 0), features[is_call].quantile(0.02, 0))
+        )
+        self.highest = nn.Buffer(
+            torch.maximum(features.quantile(0.98, 0), features[is_call].quantile(0.98, 0))
+        )
+        self.highest[[name.endswith("decibels") for name in _NAMES[: features.shape[1]]]] = 25.0
+        held = features.clamp(self.lowest, self.highest)
+        self.mean, self.spread = nn.Buffer(held.mean(0)), nn.Buffer(held.std(0))
+        self.signs = nn.Buffer(torch.tensor([float(_SIGNS.get(n, 0)) for n in _NAMES[: features.shape[1]]]))
+        self.hidden, self.output = nn.Linear(features.shape[1], UNITS), nn.Linear(UNITS, 1)
+        self.bends = nn.Buffer(torch.tensor([1.0, -1.0]).repeat(UNITS // 2))  # convex and concave units
+        self.threshold = nn.Buffer(torch.zeros(()))
+
+    def forward(self, features: Tensor) -> Tensor:
+        scaled = (torch.maximum(torch.minimum(features, self.highest), self.lowest) - self.mean) / self.spread
+        units = self.bends * nn.functional.softplus(self.bends * self.hidden(scaled))
+        margins: Tensor = MARGIN_PER_LOGIT * self.output(units)[..., 0] - self.threshold
+        return margins
+
+    @torch.no_grad()
+    def constrain(self) -> None:
+        self.hidden.weight.masked_fill_(self.hidden.weight * self.signs < 0, 0)
+        self.output.weight.clamp_(min=0.01)
+
+
+class Table:
+    def __init__(self, cases: list[Case], phrase_hours: float) -> None:
+        self.kinds, self.conditions, phrases, self.weights, _, self.features = map(
+            np.array, zip(*cases, strict=True)
+        )
+        self.phrase_hours = phrase_hours
+        self.folds = np.array([zlib.crc32(phrase.encode()) % FOLDS for phrase in phrases])
+
+    def fit(self, kind: str, rows: Flags) -> Verifier:
+        torch.manual_seed(0)
+        features, is_call = (
+            torch.tensor(self.features[rows, : WIDTHS[kind]]),
+            torch.tensor(self.kinds[rows] == "call"),
+        )
+        rhyme_weights = np.interp(self.weights, (1, 2, 3), RHYME_WEIGHTS)
+        rivals = np.where(np.isin(self.kinds, ("rhyme", "isolated")), RIVAL_WEIGHTS[kind], 1)
+        counts = rivals * np.where(self.kinds == "rhyme", rhyme_weights, self.weights)
+        weights = torch.tensor(counts[rows]).float()
+        network = Verifier(features, is_call)
+        optimizer = torch.optim.Adam(network.parameters(), 0.05, betas=(0.9, 0.95))
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
+        for _ in range(STEPS):
+            optimizer.zero_grad()
+            loss = nn.functional.binary_cross_entropy_with_logits(
+                network(features) / MARGIN_PER_LOGIT, is_call.float(), weights, reduction="sum"
+            )
+            loss += network.hidden.weight.square().sum() + network.output.weight.square().sum()
+            loss.backward()  # type: ignore[no-untyped-call]
+            optimizer.step()
+            schedule.step()
+            network.constrain()
+        return network
+
+    def margins(self, network: Verifier) -> Floats:
+        with torch.no_grad():
+            return np.asarray(network(torch.tensor(self.features[:, : len(network.mean)])))
+
+    def threshold(self, margins: Floats, rate: float) -> float:
+        """That lets so many chance matches an hour through."""
+        running = np.flatnonzero(self.kinds == "running")
+        order = running[np.argsort(-margins[running])]
+        return float(np.interp(rate * self.phrase_hours, np.cumsum(self.weights[order]), margins[order]))
+
+    def describe(self, passes: Flags) -> str:
+        calls, rhymes = self.kinds == "call", self.kinds == "rhyme"
+        missed = [f"{name} {1 - passes[calls & (self.conditions == name)].mean():.1%}" for name in CONDITIONS]
+        fired = [f"{passes[rhymes & (self.weights.clip(max=3) == n)].mean():.1%}" for n in (1, 2, 3)]
+        return f"missed {1 - passes[calls].mean():.1%}: {', '.join(missed)}; rhymes: {' '.join(fired)}"
+
+
+def train(table: Table) -> None:
+    """Each case is reported on by a network that was trained without its phrase."""
+    checked = everything = np.ones(len(table.kinds), bool)
+    for kind, width in WIDTHS.items():
+        unseen = np.choose(
+            table.folds, [table.margins(table.fit(kind, checked & (table.folds != n))) for n in range(FOLDS)]
+        )
+        unseen[~checked] = -1e3
+        print(kind, table.describe(unseen >= table.threshold(unseen, FALSE_ALARMS)), flush=True)
+        network, metadata = table.fit(kind, checked), {}
+        network.threshold += table.threshold(np.where(checked, table.margins(network), -1e3), FALSE_ALARMS)
+        if checked is everything:
+            margins = table.margins(network)
+            metadata[GATE_KEY] = f"{(gate := table.threshold(margins, CHECKS)):.2f}"
+            print("gate", metadata[GATE_KEY], table.describe(checked := margins >= gate))
+        inputs = {"features": torch.zeros(1, 1, width)}
+        (DATA / f"verifier-{kind}.onnx").write_bytes(small_graph(network, inputs, ["margins"], metadata))
+
+
+def main(folder: str) -> None:
+    model = model_of(speechseq.load(device="cpu", plain=True)).ctc("check wake phrases")
+    cases = Cases(list(read_scenes(Path(folder))), model)
+    train(Table([*cases.calls_and_rhymes(), *cases.chance_matches()], len(cases.phrases) * cases.hours))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

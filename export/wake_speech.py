@@ -1,0 +1,74 @@
+"""The speech that the wake word learns from: mel power, as recorded and as heard across a room.
+
+    python -m export.wake_speech FOLDER
+
+Rooms are applied to the samples, which is slow, so the result is kept in FOLDER.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.corpus import DATA, Clip, clips, decode
+from benchmarks.rooms import decaying_noise, reverberated
+from export.phoneme_network import split_by_speaker
+from speechseq.arrays import Floats
+from speechseq.audio.spectrogram import mel_power
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.training.wake.augmentation import BANDS
+
+
+def split_speech() -> tuple[list[Clip], list[Clip]]:
+    """For training, and held out for the verifier. Some of the first have no text."""
+    training, held_out = split_by_speaker()
+    more = clips("speech/train-more")
+    speakers = sorted({clip.speaker for clip in more if clip.text})[::4]
+    return (
+        training + [clip for clip in more if clip.speaker not in speakers],
+        held_out + [clip for clip in more if clip.speaker in speakers],
+    )
+
+
+def spoken_words(text: str) -> list[str]:
+    """None, if the text has figures or letters whose sound is not known."""
+    text = text.lower().replace("\u2019", "'")
+    return [] if re.search(r"[^\Wa-z]|[&%$]", text) else re.findall(r"[a-z]+(?:'[a-z]+)*", text)
+
+
+def read_powers(folder: Path, clip: Clip) -> Floats:
+    """[2, hops, bands]: dry, and in its room."""
+    return np.exp(np.load(_path_of(folder, clip)), dtype=np.float32)
+
+
+def _path_of(folder: Path, clip: Clip) -> Path:
+    return folder / "powers" / f"{'-'.join(clip.path.relative_to(DATA).parts)}.npy"
+
+
+def _some_room(measured: list[Floats], chance: np.random.Generator) -> Floats:
+    if chance.random() < 0.2:
+        response = measured[chance.integers(len(measured))].copy()
+        response[0] += np.linalg.norm(response) * chance.uniform(0, 1)  # nearer to the microphone
+        return response
+    response = decaying_noise(chance.uniform(0.2, 0.8), chance.uniform(-6, 9), chance)
+    # Walls take the high frequencies first.
+    dull = np.convolve(response[1:], np.hanning(7) / 3, "same") * np.linspace(0, 3, len(response) - 1)
+    response[1:] += np.float32(chance.random()) * dull.astype(np.float32)
+    return response
+
+
+def main(folder: str) -> None:
+    (Path(folder) / "powers").mkdir(parents=True, exist_ok=True)
+    measured = [decode(path) for path in sorted((DATA / "noise/rooms").glob("*.flac"))]
+    measured = [response[np.abs(response).argmax() :][:SAMPLE_RATE] for response in measured]
+    for seed, clip in enumerate(clip for part in split_speech() for clip in part):
+        if not (path := _path_of(Path(folder), clip)).exists():
+            samples = np.pad(clip.samples(), (0, SAMPLE_RATE // 5))
+            far = reverberated(samples, _some_room(measured, np.random.default_rng(seed)))
+            powers = np.stack([mel_power(samples, BANDS), mel_power(far, BANDS)])
+            np.save(path, np.log(powers + 1e-14).astype(np.float16))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
