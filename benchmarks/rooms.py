@@ -18,4 +18,5 @@ def decaying_noise(seconds: float, decibels: float, chance: np.random.Generator)
 def reverberated(samples: Floats, response: Floats) -> Floats:
     """As long as `samples`."""
     size = 1 << (len(samples) + len(response)).bit_length()
-    return np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(response, size))[: len(samples)]
+    spectrum = np.fft.rfft(samples, size) * np.fft.rfft(response, size)
+    return np.asarray(np.fft.irfft(spectrum)[: len(samples)], np.float32)

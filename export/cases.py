@@ -97,8 +97,8 @@ class Cases:
         weights = np.maximum(np.minimum(*ranks) / CLOSEST_MATCHES, 1).reshape(matches[3].shape)
         kept = (np.random.default_rng(0).random(weights.shape) * weights < 1) & np.isfinite(matches[3])
         for index, column in np.argwhere(kept).tolist():
-            *places, margin = matches[:, index, column]
-            candidate = search.candidate(self.phrases[column], *map(int, places), margin)
+            variant, start, end, margin = matches[:, index, column]
+            candidate = search.candidate(self.phrases[column], int(variant), int(start), int(end), margin)
             kind = "isolated" if self._scenes[index].phrase else "running"
             yield self._case(kind, index, candidate, weights[index, column], stage)
 

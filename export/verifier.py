@@ -131,7 +131,8 @@ def train(table: Table) -> None:
         unseen[~checked] = -1e3
         print(kind, table.describe(unseen >= table.threshold(unseen, FALSE_ALARMS)), flush=True)
         network, metadata = table.fit(kind, checked), {}
-        network.threshold += table.threshold(np.where(checked, table.margins(network), -1e3), FALSE_ALARMS)
+        margins = np.where(checked, table.margins(network), -1e3)
+        network.threshold.fill_(table.threshold(margins, FALSE_ALARMS))
         if checked is everything:
             margins = table.margins(network)
             metadata[GATE_KEY] = f"{(gate := table.threshold(margins, CHECKS)):.2f}"

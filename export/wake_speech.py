@@ -39,7 +39,8 @@ def spoken_words(text: str) -> list[str]:
 
 def read_powers(folder: Path, clip: Clip) -> Floats:
     """[2, hops, bands]: dry, and in its room."""
-    return np.exp(np.load(_path_of(folder, clip)), dtype=np.float32)
+    powers: Floats = np.exp(np.load(_path_of(folder, clip)), dtype=np.float32)
+    return powers
 
 
 def _path_of(folder: Path, clip: Clip) -> Path:

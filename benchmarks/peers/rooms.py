@@ -5,7 +5,7 @@ from benchmarks.wake_conditions import CONDITIONS
 from benchmarks.wake_rooms import played, sample_of
 
 CLIPS = 40
-ENGINES = (
+ENGINES: tuple[tuple[str, str, dict[str, bool]], ...] = (
     ("speechseq", "speechseq", {"light": False}),
     ("speechseq `--light`", "speechseq", {"light": True}),
     ("openWakeWord", "openWakeWord", {}),

@@ -117,11 +117,7 @@ def test_real_voices_in_noise(recognizer, corpus):
     phrases = sorted({clip.text for clip in spoken})
     heard = play(lambda: WakeDetector(phrases, recognizer=recognizer), spoken)
     assert sum(trial.fired == [trial.clip.text] for trial in heard) >= 0.8 * len(spoken)
-    # A known fault: one of these 41 clips fires another phrase before its own.
-    wrong = {
-        trial.clip.path.stem: trial.fired for trial in heard if trial.fired not in ([], [trial.clip.text])
-    }
-    assert wrong == {"athena-en-f0756113-5603-44db-8591-073df13fa7a3": ["computer", "athena"]}
+    assert [trial.clip.path.stem for trial in heard if trial.fired not in ([], [trial.clip.text])] == []
 
 
 def test_both_networks_rest_in_a_quiet_room(recognizer, network_calls, monkeypatch):
