@@ -25,6 +25,7 @@ class Evidence(NamedTuple):
 # Any one is enough. Barks and cries are read as a few short, unsure words, such as "oh" or "no no".
 BY_WORDS = (Evidence(words=4), Evidence(word_probability=0.85), Evidence(word_letters=5))
 _BY_WORDS_OR_PHONEMES = (*BY_WORDS, Evidence(words=1, clear_phonemes=2))
+_FOR_REPEATS = tuple(least for least in _BY_WORDS_OR_PHONEMES if not least.word_probability)
 # A sound as short as a word has had few chances to resemble a phoneme, so one fair likeness will do.
 _LONE_WORD_PHONEME_PROBABILITY = 0.15
 
@@ -52,9 +53,13 @@ def is_speech(
 
 def is_spoken(words: Sequence[FrameWord], samples: Floats) -> bool:
     """For a CTC model's words. It is often unsure of a word said alone, so the small network is a witness."""
-    if len({word.text for word in words}) < len(words):  # barks and cries repeat, and can pass for phonemes
-        return is_speech(words)
-    if is_speech(words, _BY_WORDS_OR_PHONEMES, count_phonemes=partial(count_clear_phonemes, samples)):
+    # Barks and sneezes repeat, and the model can be sure of one of them.
+    is_repeat = len(words) > 1 and len({word.text for word in words}) == 1
+    if is_speech(
+        words,
+        _FOR_REPEATS if is_repeat else _BY_WORDS_OR_PHONEMES,
+        count_phonemes=partial(count_clear_phonemes, samples),
+    ):
         return True
     is_lone_word = len(words) == 1 and len(samples) <= WORD_FRAMES * FRAME
     return is_lone_word and measure_surest_phoneme(samples) >= _LONE_WORD_PHONEME_PROBABILITY

@@ -22,8 +22,10 @@ def test_an_unsure_word_needs_a_voice(pause):
         assert not is_spoken(UNSURE, sound(hiss(pause), other, hiss(pause)))
 
 
-def test_an_unsure_word_that_repeats_is_taken_for_a_bark():
-    assert not is_spoken(UNSURE * 2, sound(hiss(0.3), SOUP, SOUP, hiss(0.3)))
+def test_a_short_word_that_repeats_needs_a_voice_however_sure():
+    twice = [FrameWord("soup", 3, 5, 0.9)] * 2
+    assert is_spoken(twice, sound(hiss(0.3), SOUP, SOUP, hiss(0.3)))
+    assert not is_spoken(twice, sound(hiss(0.3), tone(0.3), hiss(0.3), tone(0.3)))
 
 
 def test_a_voice_without_words_is_not_speech():
