@@ -94,6 +94,7 @@ def wake_train(
     require("train", "wake-train", only="torch")
     from speechseq.training.wake.trigger import train_trigger
 
+    console.say(f"Training a detector for {phrase!r}.")
     with console.bar(log_without_terminal=True) as bar:
         trained = train_trigger(phrase, pronunciations, takes, backgrounds, effort, bar.update)
     target.write(trained.graph)

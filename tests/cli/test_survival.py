@@ -44,7 +44,7 @@ def test_a_killed_batch_goes_on_where_it_was(model, tmp_path):
 def test_a_killed_wake_train_leaves_the_detector_that_was_there(tmp_path):
     (old := tmp_path / "hey-computer.onnx").write_bytes(b"the old one")
     with started("wake-train", "hey computer", "--force", "--effort", 0.05, cwd=tmp_path) as victim:
-        assert "%" in victim.stderr.readline()
+        assert victim.stderr.readline() == "Training a detector for 'hey computer'.\n"
     assert (list(tmp_path.iterdir()), old.read_bytes()) == ([old], b"the old one")
 
 
