@@ -15,7 +15,7 @@ _PACKAGES = {
     "pyctcdecode": ["pyctcdecode", "kenlm"],
     "openWakeWord": ["pyopen-wakeword"],
     "microWakeWord": ["pymicro-wakeword"],
-    "PocketSphinx": ["pocketsphinx"],
+    "PocketSphinx": ["pocketsphinx", "numpy"],
     "onnx-asr": ["onnx-asr[cpu]"],
     "sherpa-onnx": ["sherpa-onnx", "numpy"],
 }

@@ -56,20 +56,25 @@ def onnx_asr(model: str, threads: int, precision: str) -> Reader:
     return lambda files: list(map(recognizer.recognize, files))
 
 
-def sherpa_onnx(model: str, threads: int, precision: str) -> Reader:
+def open_sherpa_onnx(model: str, threads: int, precision: str) -> Callable[[Any], str]:
     from sherpa_onnx import OfflineRecognizer
 
     os.chdir(model)  # it may look for external weights in the working directory
     graph = "model.int8.onnx" if precision == "int8" else "model.onnx"
     recognizer = OfflineRecognizer.from_nemo_ctc(graph, "vocab.txt", num_threads=threads)
 
-    def read(path: str) -> str:
+    def read(samples: Any) -> str:
         stream = recognizer.create_stream()
-        stream.accept_waveform(16_000, read_samples(path))
+        stream.accept_waveform(16_000, samples)
         recognizer.decode_stream(stream)
         return str(stream.result.text)
 
-    return lambda files: list(map(read, files))
+    return read
+
+
+def sherpa_onnx(model: str, threads: int, precision: str) -> Reader:
+    read = open_sherpa_onnx(model, threads, precision)
+    return lambda files: [read(read_samples(file)) for file in files]
 
 
 def transformers(model: str, threads: int) -> Reader:
