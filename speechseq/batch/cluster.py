@@ -72,6 +72,14 @@ def transcribe_on_ray(
             actor.work.remote(None): (actor, None) for actor in actors
         }
         idle: list[Any] = []
+
+        def leave_card(actor: Any, reason: object) -> None:
+            _log.warning("A Ray worker leaves its GPU unused: %s", reason)
+            ray.kill(actor)
+            on_cards.remove(actor)
+            for other in [] if on_cards else _start_on_cpus(ray, job, left):
+                running[other.work.remote(None)] = other, None
+
         while left:
             if not running:
                 raise SpeechseqError("every Ray worker died while loading the model; is there enough memory?")
@@ -83,6 +91,8 @@ def transcribe_on_ray(
                 deaths[path or actor] += 1
                 if deaths[actor] < _MOST_DEATHS:
                     running[_revived(actor)] = actor, None
+                elif job.device == "auto" and actor in on_cards:
+                    leave_card(actor, f"it died {_MOST_DEATHS} times while loading the model")
                 result, warnings = None, []
                 if path and deaths[path] < _MOST_DEATHS:
                     _log.warning("A Ray worker died; %s will be read again", path)
@@ -93,12 +103,8 @@ def transcribe_on_ray(
                 raise SpeechseqError(f"Ray failed: {cause_of(getattr(error, 'cause', error))}") from error
             else:
                 if isinstance(result, DeviceError) and job.device == "auto" and actor in on_cards:
-                    _log.warning("A Ray worker leaves its GPU unused: %s", result)
-                    ray.kill(actor)
-                    on_cards.remove(actor)
+                    leave_card(actor, result)
                     waiting.extendleft([path] if path else [])
-                    for actor in [] if on_cards else _start_on_cpus(ray, job, left):
-                        running[actor.work.remote(None)] = actor, None
                     result = None
                 else:
                     idle.append(actor)

@@ -13,17 +13,20 @@ from speechseq.batch import cluster
 FILES = [Path(f"{number}.wav") for number in range(20)]
 
 
-def transcribe(monkeypatch, device, cards):
+def transcribe(monkeypatch, device, cards, dies=False):
     """On 32 cores. `cards` says whether each GPU works. Gives the device and threads of the live actors."""
     actors, works = [], iter(cards)
 
     def load(threads, device):
+        if device == "cuda" and dies:
+            raise ChildProcessError
         if device == "cuda" and not next(works):
             raise DeviceError("CUDA cannot be used: no driver")
         return SimpleNamespace(transcribe=lambda path, **_: path.name)
 
     def start(kind, job, threads, device):
         work = SimpleNamespace(remote=partial(partial, kind(job, threads, device).work))
+        work.options = lambda **_: work
         actors.append(actor := type("Actor", (), {"work": work, "place": (device, threads)})())
         return actor
 
@@ -33,6 +36,7 @@ def transcribe(monkeypatch, device, cards):
         wait=lambda calls: (calls[:1], calls[1:]),
         get=lambda call: call(),
         kill=actors.remove,
+        exceptions=SimpleNamespace(RayActorError=ChildProcessError, OutOfMemoryError=MemoryError),
     )
     monkeypatch.setattr(cluster, "_connected", lambda _: nullcontext(ray))
     monkeypatch.setattr("logging.Logger.addHandler", lambda *_: None)
@@ -52,6 +56,11 @@ def transcribe(monkeypatch, device, cards):
 def test_the_cpus_take_over_from_cards_that_cannot_be_used(monkeypatch, caplog, device, cards, actors):
     assert transcribe(monkeypatch, device, cards) == actors
     assert caplog.text.count("no driver") == cards.count(False)
+
+
+def test_the_cpus_take_over_from_a_card_whose_worker_keeps_dying(monkeypatch, caplog):
+    assert transcribe(monkeypatch, "auto", [True], dies=True) == [("cpu", 4)] * 8
+    assert "died 3 times" in caplog.text
 
 
 def test_asking_for_cuda_fails_instead(monkeypatch):
