@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 from typer import Exit
 
-from speechseq.cli.common import console, options
-from speechseq.cli.export import SAMPLE
+from speechseq.cli.common import SAMPLE, console, options
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.errors import AudioError, DeviceError, SpeechseqError
 

@@ -7,14 +7,12 @@ from typing import Annotated
 
 from typer import Option
 
-from speechseq.cli.common import console, options
+from speechseq.cli.common import SAMPLE, console, options
 from speechseq.defaults import DEFAULT_MODEL, Precision
 from speechseq.errors import SpeechseqError
 from speechseq.extras import require
 from speechseq.files import check_writable
 
-# Speech for the comparison, where the user gives none. It is synthetic.
-SAMPLE = Path(__file__).with_name("sample.wav")
 _COMPARED_SECONDS = 60
 
 
@@ -34,6 +32,7 @@ def export(
     from speechseq.audio.decoding import AudioFile
     from speechseq.runtime import devices
     from speechseq.store import cache as store
+    from speechseq.store.disk import format_size
 
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise SpeechseqError(f"{output} exists already; give a new or empty folder")
@@ -52,7 +51,7 @@ def export(
             checkpoint = download.enter_context(STORE.original(model, bar.update, keep_download))
             source = Path(model).resolve().name if Path(model).is_dir() else model
             folder = STORE.write_converted(checkpoint, source, output.resolve(), precision, bar.update)
-        print(f"Wrote {console.printable(output)} ({precision}, {folder.size_in_bytes / 1e6:.0f} MB)")
+        print(f"Wrote {console.printable(output)} ({precision}, {format_size(folder.size_in_bytes)})")
         family = STORE.kind_for(checkpoint.config)
         engines = (
             TorchEngine(family, checkpoint),

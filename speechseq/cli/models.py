@@ -31,7 +31,7 @@ def list_models() -> None:
     for path in entries:
         try:
             folder = ModelFolder.open(path)
-            line = f"{folder.source}  {folder.precision}  {folder.size_in_bytes / 1e6:.0f} MB  {path}"
+            line = f"{folder.source}  {folder.precision}  {format_size(folder.size_in_bytes)}  {path}"
         except ModelError as error:
             line = f"{path.name}  unusable: {error}"
         print(console.printable(line))

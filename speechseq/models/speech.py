@@ -9,7 +9,7 @@ from speechseq.arrays import Floats
 from speechseq.audio.cmvn import WORD_FRAMES
 from speechseq.audio.units import FRAME
 from speechseq.decoding.words import FrameWord
-from speechseq.models.phonemes.model import count_clear_phonemes, measure_surest_phoneme
+from speechseq.models.phonemes.model import count_clear, score_best_phonemes
 
 
 class Evidence(NamedTuple):
@@ -55,11 +55,9 @@ def is_spoken(words: Sequence[FrameWord], samples: Floats) -> bool:
     """For a CTC model's words. It is often unsure of a word said alone, so the small network is a witness."""
     # Barks and sneezes repeat, and the model can be sure of one of them.
     is_repeat = len(words) > 1 and len({word.text for word in words}) == 1
-    if is_speech(
-        words,
-        _FOR_REPEATS if is_repeat else _BY_WORDS_OR_PHONEMES,
-        count_phonemes=partial(count_clear_phonemes, samples),
-    ):
+    rule = _FOR_REPEATS if is_repeat else _BY_WORDS_OR_PHONEMES
+    phonemes = cache(partial(score_best_phonemes, samples))
+    if is_speech(words, rule, count_phonemes=lambda: count_clear(phonemes())):
         return True
     is_lone_word = len(words) == 1 and len(samples) <= WORD_FRAMES * FRAME
-    return is_lone_word and measure_surest_phoneme(samples) >= _LONE_WORD_PHONEME_PROBABILITY
+    return is_lone_word and float(phonemes().max()) >= _LONE_WORD_PHONEME_PROBABILITY

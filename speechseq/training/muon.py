@@ -3,6 +3,8 @@
 torch's own computes in bfloat16, which takes as long as the backward pass on a CPU without it.
 """
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
@@ -14,7 +16,10 @@ _COEFFICIENTS = 3.4445, -4.7750, 2.0315
 
 
 class Muon(Optimizer):
-    precision = torch.float32  # bfloat16 is enough, where it is faster
+    def __init__(self, matrices: Iterable[Tensor], rate: float, half: torch.dtype | None = None) -> None:
+        """`half` is the precision of the forward pass. bfloat16 is enough here too, and float16 is not."""
+        super().__init__(matrices, {"lr": rate})
+        self._precision = torch.bfloat16 if half == torch.bfloat16 else torch.float32
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -23,7 +28,7 @@ class Muon(Optimizer):
                 assert weight.grad is not None
                 velocity = self.state[weight].setdefault("velocity", torch.zeros_like(weight))
                 velocity.lerp_(weight.grad, 1 - _MOMENTUM)
-                direction = orthogonal(weight.grad.lerp(velocity, _MOMENTUM).to(self.precision))
+                direction = orthogonal(weight.grad.lerp(velocity, _MOMENTUM).to(self._precision))
                 as_adam = 0.2 * max(weight.shape) ** 0.5  # so that one rate suits both
                 weight.mul_(1 - group["lr"] * _WEIGHT_DECAY).sub_(direction, alpha=group["lr"] * as_adam)
 
@@ -46,7 +51,4 @@ def muon_and_adam(network: nn.Module, rate: float, half: torch.dtype | None = No
     matrices, others = list[nn.Parameter](), list[nn.Parameter]()
     for name, weight in network.named_parameters():
         (matrices if name.startswith("blocks.") and weight.ndim == 2 else others).append(weight)
-    muon = Muon(matrices, {"lr": rate})
-    if half == torch.bfloat16:
-        muon.precision = half
-    return [muon, torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01)]
+    return [Muon(matrices, rate, half), torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01)]

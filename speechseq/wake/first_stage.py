@@ -67,6 +67,10 @@ class FirstStage:
             *measure_onset(power, candidate.start - frame * TICKS_PER_FRAME),
         )
 
+    def find_onset(self, candidate: Candidate) -> int:
+        """The tick. The wake network peaks later in a sound than the one that trained heads use."""
+        return candidate.start if self._network is phoneme_network() else candidate.start - 1
+
     def log_probs_of(self, candidate: Candidate) -> Floats:
         start, end = candidate.start - self._first_tick, candidate.end - self._first_tick
         return self._log_probs[max(start - 1, 0) : end + 1]

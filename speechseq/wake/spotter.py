@@ -66,8 +66,7 @@ class Spotter:
             for stage in stages:
                 stage.candidates.close_after(candidate)
             end = min(max(round((candidate.end + 1) * TICK_SECONDS, 3), 0.0), timeline.seconds)
-            # The wake network peaks later in a sound than the one that trained heads use.
-            first_tick = candidate.start if candidate.phrase.head else candidate.start - 1
+            first_tick = self._stage_of(candidate).find_onset(candidate)
             start = min(max(round(first_tick * TICK_SECONDS, 3), 0.0), end)
             if self._commands:
                 events += self._commands.open(timeline, candidate)

@@ -1,6 +1,5 @@
 """Our small streaming network for English phonemes: the wake word's first stage, and a witness of speech."""
 
-import math
 from functools import cache
 from pathlib import Path
 
@@ -22,18 +21,17 @@ def phoneme_network() -> SmallRunner:
 
 def count_clear_phonemes(samples: Floats) -> int:
     """Speech in any language has several a second. Having learnt from noise too, it hears none in that."""
-    return int(np.count_nonzero(_score_best_phonemes(samples) > np.log(0.5)))
+    return count_clear(score_best_phonemes(samples))
 
 
-def measure_surest_phoneme(samples: Floats) -> float:
-    """Its probability."""
-    return math.exp(_score_best_phonemes(samples).max())
+def count_clear(probabilities: Floats) -> int:
+    return int(np.count_nonzero(probabilities > 0.5))
 
 
-def _score_best_phonemes(samples: Floats) -> Floats:
-    """The log-probability of each tick's likeliest phoneme."""
+def score_best_phonemes(samples: Floats) -> Floats:
+    """The probability of each tick's likeliest phoneme."""
     network = phoneme_network()
     power = mel_power(np.pad(samples, (SAMPLE_RATE // 5, SAMPLE_RATE // 2)), bands=80)
     (log_probs, _), _ = network.run(Leveller().feed(pooled(power)), network.initial_state())
-    best: Floats = log_probs[:, 1:].max(axis=1)  # the first is the blank
+    best: Floats = np.exp(log_probs[:, 1:].max(axis=1))  # the first is the blank
     return best

@@ -172,7 +172,4 @@ def _optimizers(network: nn.Module, rate: float, half: torch.dtype | None) -> li
     for name, weight in network.named_parameters():
         is_hidden = weight.ndim == 2 and min(weight.shape) > 3 and "embedding" not in name
         (matrices if is_hidden else others).append(weight)
-    muon = Muon(matrices, {"lr": rate})
-    if half == torch.bfloat16:
-        muon.precision = half
-    return [muon, AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)]
+    return [Muon(matrices, rate, half), AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)]
