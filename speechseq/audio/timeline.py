@@ -27,7 +27,7 @@ class Timeline:
         self._active = np.zeros(0, bool)
         # Joined only when asked for, which a wake word never does.
         self._blocks = deque[Floats]()
-        self._first_sample = 0
+        self._first_sample = self._end_sample = 0
 
     @property
     def end(self) -> int:
@@ -54,8 +54,14 @@ class Timeline:
             self._first_sample += len(self._blocks.popleft())
 
     def samples(self, start: int, end: int) -> Floats:
-        first, last = (max(frame, self.start) * FRAME - self._first_sample for frame in (start, end))
-        return np.concatenate([np.zeros(0, np.float32), *self._blocks])[first:last].copy()
+        first, last = (max(frame, self.start) * FRAME for frame in (start, end))
+        parts, position = [np.zeros(0, np.float32)], self._end_sample
+        for block in reversed(self._blocks):  # the newest are asked for most
+            if position <= first:
+                break
+            position -= len(block)
+            parts.append(block[max(first - position, 0) : max(last - position, 0)])
+        return np.concatenate(parts[::-1])
 
     def power(self, start: int, end: int) -> Floats:
         return self._power[self._offset(start) * HOPS_PER_FRAME : self._offset(end) * HOPS_PER_FRAME]
@@ -79,6 +85,7 @@ class Timeline:
 
     def _append(self, samples: Floats) -> None:
         self._blocks.append(samples.copy())
+        self._end_sample += len(samples)
         power = np.concatenate([self._unframed, self._mel.feed(samples)])
         whole = len(power) // HOPS_PER_FRAME * HOPS_PER_FRAME
         self._unframed = power[whole:]

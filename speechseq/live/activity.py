@@ -28,7 +28,7 @@ _VOICED_CORRELATION = 0.3
 
 
 class SpeechTracker:
-    """Follows a timeline frame by frame, so what it finds does not depend on the size of the steps."""
+    """Follows a timeline at its own pace, so what it finds does not depend on the size of the steps."""
 
     def __init__(self, start: int = 0) -> None:
         self.position = start
@@ -41,15 +41,17 @@ class SpeechTracker:
         self._earliest, self._last_phoneme = frame, frame
         self._clear = deque[int](maxlen=_WHISPER_TICKS)
 
-    def advance(self, timeline: Timeline) -> None:
-        self.position += 1
+    def advance(self, timeline: Timeline, frames: int = 1) -> None:
+        """Several frames at once cost the network little more than one."""
+        undecided = self.position + 1 - _PHONEME_FRAMES - _ONSET_FRAMES
+        self.position += frames
         self._heard = self._phonemes.hear(timeline, self.position)
         self._clear.extend(self._frames_over(_CLEAR_PROBABILITY, self._heard, timeline))
         least = _LIKELY_PROBABILITY if self.speech_end is None else _FAINT_PROBABILITY
-        if frames := self._frames_over(least, self._heard, timeline):
-            self._last_phoneme = frames[-1]
-            self.speech_end = max(self.speech_end or 0, frames[-1] + 1)
-        while self.speech_end is not None and self._goes_on(timeline, self.speech_end):
+        if phonemes := self._frames_over(least, self._heard, timeline):
+            self._last_phoneme = phonemes[-1]
+            self.speech_end = max(self.speech_end or 0, phonemes[-1] + 1)
+        while self.speech_end and self.speech_end >= undecided and self._goes_on(timeline, self.speech_end):
             self.speech_end += 1
 
     def may_have_resumed(self, timeline: Timeline) -> bool:
@@ -88,8 +90,9 @@ class SpeechTracker:
 
     def _goes_on(self, timeline: Timeline, frame: int) -> bool:
         since = frame - self._last_phoneme
-        is_recent = self.position - _PHONEME_FRAMES - _ONSET_FRAMES <= frame < self.position
-        if not is_recent or since > _LONGEST_VOWEL_FRAMES or not timeline.active(frame, frame + 1).any():
+        if frame >= self.position or since > _LONGEST_VOWEL_FRAMES:
+            return False
+        if not timeline.active(frame, frame + 1).any():
             return False
         return since < _PHONEME_FRAMES or is_voiced(timeline.samples(frame, frame + 1))
 

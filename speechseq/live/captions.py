@@ -1,5 +1,6 @@
 """Captions: the partials, commits and finals of one utterance after another."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from speechseq.live.events import Commit, Event, Final, Partial
 from speechseq.live.utterance import LONGEST_EARLY_STEP_FRAMES, REDECODING_FRAMES, LiveUtterance
 from speechseq.models.protocol import AnyModel
 from speechseq.models.speech import is_speech
-from speechseq.pipeline.seams import FRAMES_AFTER
+from speechseq.pipeline.seams import FRAMES_AFTER, FRAMES_BEFORE, needs_overlap
 from speechseq.pipeline.stages import Pipeline, PostProcessor, unformat_words
 from speechseq.pipeline.timing import segment_of, timed
 from speechseq.results import Word
@@ -24,7 +25,6 @@ from speechseq.text.completeness import judge_completeness
 # Speech that never pauses gets a final at least this often, and at most this.
 _LONGEST_FRAMES = frames_in(DEFAULT_CHUNKING.max_speech_duration_s)
 _SHORTEST_FRAMES = frames_in(DEFAULT_CHUNKING.min_speech_duration_s)
-_CONTEXT_FRAMES = 38  # before a cut, decoded again with what follows it
 
 
 class Captioner:
@@ -136,30 +136,29 @@ class Caption:
         events = self._commit(self._committer.uncommitted(words), timeline)
         goes_on = may_go_on and judge_completeness([word.text.lower() for word in words]) == "unfinished"
         if written := [*self._written, *self._post_processor.flush(goes_on)]:
-            final = _final_of(written, timeline)
-            if command := self._command:
-                final = replace(final, intent=command.intent, slots=command.slots)
-            return [*events, final]
+            return [*events, final_of(written, timeline, self._command)]
         return [Final(timeline.seconds, chunk.start, chunk.end, "", ())] if was_shown else []
 
     def finalise_beginning(self, timeline: Timeline) -> list[Event]:
         """For speech that never pauses: cut among the committed words, and go on with the rest.
 
-        Both sides of the cut are decoded with a little of the other, and the final ends where the text can.
+        The two sides overlap as a file's chunks would, and the final ends where the text can.
         """
         earliest = self.since + _SHORTEST_FRAMES
         latest = self._committer.last.start if self._committer.last else timeline.end
+        latest = min(latest, timeline.end - FRAMES_AFTER)
         cut = timeline.quietest(earliest, max(latest, earliest + MARGIN_FRAMES))
-        overlaps = self._model.times_words_exactly
-        chunk, _ = self._decode(timeline, min(cut + FRAMES_AFTER * overlaps, timeline.end), cut)
+        sides = timeline.power(self.utterance.start, cut), timeline.power(cut, timeline.end)
+        overlaps = self._model.times_words_exactly and needs_overlap(self._model, *sides)
+        chunk, _ = self._decode(timeline, cut + FRAMES_AFTER * overlaps, cut)
         written, self._written = [*self._written, *self._post_processor.cut()], []
         was_shown, until = bool(self._shown or self._committed), written[-1].end if written else seconds(cut)
         self._committed = [word for word in self._committed if seconds((word.start + word.end) / 2) > until]
         self._shown = ""
         self.since = cut
-        self.utterance.forget_before(cut - _CONTEXT_FRAMES * overlaps)
+        self.utterance.forget_before(cut - FRAMES_BEFORE * overlaps)
         if written:
-            return [_final_of(written, timeline)]
+            return [final_of(written, timeline)]
         return [Final(timeline.seconds, chunk.start, until, "", ())] if was_shown else []
 
     def _decode(self, timeline: Timeline, end: int, cut: int | None = None) -> tuple[Chunk, list[FrameWord]]:
@@ -184,6 +183,7 @@ class Caption:
         return [commit]
 
 
-def _final_of(words: list[Word], timeline: Timeline) -> Final:
+def final_of(words: Sequence[Word], timeline: Timeline, command: CommandMatch | None = None) -> Final:
     segment = segment_of(tuple(words))
-    return Final(timeline.seconds, segment.start, segment.end, segment.text, segment.words)
+    final = Final(timeline.seconds, segment.start, segment.end, segment.text, segment.words)
+    return replace(final, intent=command.intent, slots=command.slots) if command else final

@@ -17,6 +17,7 @@ AUTO_PAUSES_S: dict[Completeness, float] = {"finished": 0.4, "open": 0.8, "unfin
 _SHORTEST_AUTO_FRAMES = frames_in(min(AUTO_PAUSES_S.values()))
 # Noise can look like the start of a word again and again.
 _MOST_DELAY_FRAMES = 4
+_LONGEST_STRIDE_FRAMES = 8
 
 
 def check_pause(pause: object) -> PauseChoice:
@@ -51,6 +52,14 @@ class Endpointer:
         longest = max(AUTO_PAUSES_S.values()) if self._pause == "auto" else self._pause
         self.longest_frames = math.ceil(round(longest / FRAME_SECONDS, 6))
 
+    def choose_stride(self) -> int:
+        """Frames until the tracker's next look. In mid-speech, no pause can be long enough before then."""
+        if (speech_end := self.tracker.speech_end) is None:
+            return 1
+        shortest = _SHORTEST_AUTO_FRAMES if self._pause == "auto" else self.longest_frames
+        due = speech_end + min(_early_frames(shortest), shortest)
+        return min(max(due - self.tracker.position, 1), _LONGEST_STRIDE_FRAMES)
+
     def has_ended(self, timeline: Timeline, speech_end: int, read: Callable[[], Sequence[str]]) -> bool:
         """At the tracker's position. `read` gives the words so far, and is called only if they matter."""
         silence = self.tracker.position - speech_end
@@ -61,7 +70,7 @@ class Endpointer:
     def find_early_end(self, speech_end: int, read: Callable[[], Sequence[str]]) -> int | None:
         """Where the turn's audio will end if the pause runs out, once that much has been heard."""
         wanted = self._choose_pause(self.tracker.position - speech_end, read)
-        end = speech_end + max(wanted - MARGIN_FRAMES, MARGIN_FRAMES)
+        end = speech_end + _early_frames(wanted)
         return end if end <= self.tracker.position else None
 
     def _choose_pause(self, silence: int, read: Callable[[], Sequence[str]]) -> int:
@@ -70,3 +79,8 @@ class Endpointer:
         if silence < _SHORTEST_AUTO_FRAMES:
             return _SHORTEST_AUTO_FRAMES
         return frames_in(AUTO_PAUSES_S[judge_completeness(read())])
+
+
+def _early_frames(pause: int) -> int:
+    """Of a pause, which belong to the turn before it."""
+    return max(pause - MARGIN_FRAMES, MARGIN_FRAMES)

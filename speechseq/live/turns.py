@@ -49,8 +49,8 @@ class TurnCaptioner(Captioner):
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
         events: list[Event] = []
-        while self._tracker.position < timeline.end:
-            self._tracker.advance(timeline)
+        while self._tracker.position + (stride := self._choose_stride()) <= timeline.end:
+            self._tracker.advance(timeline, stride)
             if caption := self._open_caption(timeline, self._tracker.position):
                 events += self._track(timeline, caption)
         if (caption := self._caption) and timeline.end - first_new <= LONGEST_EARLY_STEP_FRAMES:
@@ -72,11 +72,16 @@ class TurnCaptioner(Captioner):
         caption = self._open_caption(timeline, timeline.end)
         if caption is None:
             return []
+        if 0 < (behind := timeline.end - 1 - self._tracker.position) < self._choose_stride():
+            self._tracker.advance(timeline, behind)
         # Sure only if the small network has heard all but the last, unfinished frame.
         if self._tracker.position < timeline.end - 1 or self._tracker.may_have_resumed(timeline):
             return self._close(timeline, caption, timeline.end, None)
         speech_end = self._find_speech_end(caption)
         return self._close(timeline, caption, timeline.end, speech_end) if speech_end else []
+
+    def _choose_stride(self) -> int:
+        return 1 if self._options.activity and not self._has_started else self._endpointer.choose_stride()
 
     def _find_speech_end(self, caption: Caption) -> int:
         """Zero if there has been no speech."""

@@ -21,7 +21,7 @@ _AROUND_CUT_HOPS = 2 * HOPS_PER_FRAME
 _DRIFT_FRAMES = 6
 
 
-def _needs_overlap(model: AnyModel, before: Floats, after: Floats) -> bool:
+def needs_overlap(model: AnyModel, before: Floats, after: Floats) -> bool:
     """Given the mel power on each side of a cut. It costs a fifth more, and in a pause no word needs it."""
     # Marks of the model's own, and hotwords of several words, depend on what lies beyond a pause too.
     if model.punctuates or model.settings.hotwords:
@@ -35,7 +35,7 @@ def overlapping(chunks: Iterable[Chunk], model: AnyModel) -> Iterator[Chunk]:
     try:
         for chunk in chunks:
             if held:
-                if held.frames.stop == chunk.frames.start and _needs_overlap(model, held.power, chunk.power):
+                if held.frames.stop == chunk.frames.start and needs_overlap(model, held.power, chunk.power):
                     head, tail = _slice(chunk, slice(FRAMES_AFTER)), _slice(held, slice(-FRAMES_BEFORE, None))
                     held, chunk = _join(held, head, held.cut), _join(tail, chunk, chunk.cut)
                 yield held

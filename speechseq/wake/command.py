@@ -1,7 +1,6 @@
 """The words after a phrase: exactly one `final` for each `wake`."""
 
 import math
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from speechseq.audio.units import FRAME, seconds
 from speechseq.decoding.grammar.matching import CommandMatch, CommandMatcher
 from speechseq.decoding.words import FrameWord
 from speechseq.defaults import PauseChoice
+from speechseq.live.captions import final_of
 from speechseq.live.commits import Committer
 from speechseq.live.endpointing import Endpointer
 from speechseq.live.events import Event, Final
@@ -20,7 +20,7 @@ from speechseq.live.utterance import PAUSE_IN_NOISE_FRAMES, LiveUtterance
 from speechseq.models.phonemes.features import TICKS_PER_FRAME
 from speechseq.models.speech import is_spoken
 from speechseq.pipeline.stages import unformat_words
-from speechseq.pipeline.timing import segment_of, timed
+from speechseq.pipeline.timing import timed
 from speechseq.wake.candidates import Candidate
 from speechseq.wake.second_stage import SecondStage, Window
 
@@ -216,14 +216,12 @@ class _Command:
         earliest = min(seconds(self._phrase_end), timeline.seconds)
         if not words:
             return Final(timeline.seconds, earliest, earliest, "", ())
-        segment = segment_of(timed(words, earliest, timeline.seconds))
-        final = Final(timeline.seconds, segment.start, segment.end, segment.text, segment.words)
-        return replace(final, intent=command.intent, slots=command.slots) if command else final
+        return final_of(timed(words, earliest, timeline.seconds), timeline, command)
 
     def _read(self, timeline: Timeline, end: int) -> tuple[list[FrameWord], CommandMatch | None]:
         if not timeline.active(self._phrase_end, end).any():
             return [], None
-        window = self._second_stage.read(timeline, self._utterance.start, end)
+        window = self._second_stage.read(timeline, self._utterance.start, end, self._matcher is not None)
         boundary = self._find_boundary(window)
         if command := self._match(timeline, window, boundary):
             return command.words, command

@@ -64,9 +64,10 @@ class SecondStage:
         except ValueError as error:
             raise SpeechseqError(f"the model cannot spell {error.args[0]!r}, which a phrase has") from error
 
-    def read(self, timeline: Timeline, start: int, end: int) -> Window:
+    def read(self, timeline: Timeline, start: int, end: int, is_command: bool) -> Window:
         chunk = chunk_of(timeline, max(start, timeline.start), end)
-        return Window(self.model.first_frame_of(chunk), self.model.encode(chunk))
+        encode = self.model.encode_command if is_command else self.model.encode
+        return Window(self.model.first_frame_of(chunk), encode(chunk))
 
     def read_around(self, timeline: Timeline, candidates: Sequence[Candidate], earliest: int) -> Window:
         start = min(candidate.start for candidate in candidates) // TICKS_PER_FRAME - _CONTEXT_FRAMES
