@@ -57,7 +57,7 @@ if __name__ == "__main__":
     clock = time.process_time if arguments.cpu_time else time.perf_counter
     loaded = speechseq.load(plain=True, threads=arguments.threads)
     compare_real_steps(loaded)
-    for length in (20, 32):  # about what steps of 0.32 s and 1.28 s encode
+    for length in (20, 32):  # about what a usual and a long step encode
         steps = {streams: step_of(encoder_of(loaded), streams, length) for streams in (1, STREAMS)}
         times: dict[int, list[float]] = {streams: [] for streams in steps}
         for _ in range(5):

@@ -40,8 +40,7 @@ def measure(recognizer: speechseq.Recognizer, folder: str, seconds: float) -> No
     for name, output in (("file", outcome.file_text), ("finals", live.finals), ("commits", live.commits)):
         print(f"  WER of the {name}: {wer([text], [output]):.2f}")
     print(f"  mean commit lag: {1000 * statistics.mean(live.lags):.0f} ms, without computing")
-    share, step = live.computing / outcome.seconds, recognizer.stream().step
-    print(f"  computing: {share:.2f} of real time, {1000 * step * share:.0f} ms a step")
+    print(f"  computing: {live.computing / outcome.seconds:.2f} of real time")
 
 
 def hiss(seconds: float) -> Floats:

@@ -108,7 +108,7 @@ class Recognizer:
         pause: the seconds of silence that end an utterance, or "auto" to follow the words.
         partials: False gives only finals, at a fraction of the cost.
         activity: add `speech_start` and `speech_end` events.
-        step: 0.32 s by default. With any of the above it is 0.08 s, and partials still come every 0.32 s.
+        step: run the model this often. By default that is every 0.48 s, and pauses are found in between.
         commands: a YAML file of sentence templates. Finals then have `intent` and `slots`.
         """
         pipeline = (

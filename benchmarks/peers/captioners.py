@@ -7,7 +7,7 @@ from typing import Any
 from benchmarks.peers.recognisers import open_sherpa_onnx, read_samples
 from benchmarks.peers.reporting import read_job, report, seconds_since_start
 
-BLOCK = 5120  # 0.32 s
+BLOCK = 7680  # 0.48 s, as often as ours guesses
 
 Captioner = Callable[[list[Any]], str]
 

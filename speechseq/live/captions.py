@@ -25,15 +25,18 @@ from speechseq.text.completeness import judge_completeness
 # Speech that never pauses gets a final at least this often, and at most this.
 _LONGEST_FRAMES = frames_in(DEFAULT_CHUNKING.max_speech_duration_s)
 _SHORTEST_FRAMES = frames_in(DEFAULT_CHUNKING.min_speech_duration_s)
+# Between runs of the recogniser. Most of a run's cost is reading the weights, whatever its length.
+_PACE_FRAMES, _FIRST_WORD_PACE_FRAMES = 6, 4
+_EARLY_FRAMES = 4  # before its endpoint, a final is read
 
 
 class Captioner:
-    """Lets the network rest between utterances, and steps no more often than `every` so many frames."""
+    """Lets the recogniser rest between utterances. If it `is_paced`, it does not run in every step."""
 
-    def __init__(self, pipeline: Pipeline, every: int = 1) -> None:
+    def __init__(self, pipeline: Pipeline, is_paced: bool) -> None:
         self._model = self._next_model = pipeline.model
         self._post_processor, self._commands = PostProcessor(pipeline), pipeline.commands
-        self._every = every if self._model.streams else REDECODING_FRAMES
+        self._is_paced, self._last_due = is_paced, 0
         self._caption: Caption | None = None
         self._closed_at = 0
 
@@ -43,19 +46,20 @@ class Captioner:
         self._next_model = model.using(model.settings.changed({"hotwords": hotwords}))
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
-        if not self._is_due(timeline, first_new):
-            return []
+        is_due = self._keep_pace(timeline)
         if (caption := self._open_caption(timeline, timeline.end)) is None:
             return []
-        events = caption.follow(timeline)
         utterance = caption.utterance
+        if not (is_due or utterance.is_up_to_date(timeline)):
+            return []
+        events = caption.follow(timeline)
         if (end := utterance.endpoint(timeline)) is not None:
             self._caption, self._closed_at = None, end
             return events + caption.close(timeline, end, utterance.last_word_end)
         if caption.is_too_long(timeline):
             events += caption.finalise_beginning(timeline)
-        elif speech_end := utterance.last_word_end:
-            step = max(timeline.end - first_new, self._every)
+        elif self._model.streams and (speech_end := utterance.last_word_end):
+            step = max(timeline.end - first_new, _EARLY_FRAMES)
             if step <= LONGEST_EARLY_STEP_FRAMES and (end := utterance.find_early_end(timeline, step)):
                 caption.read_early(timeline, speech_end, end)
         return events + caption.partial(timeline)
@@ -70,8 +74,17 @@ class Captioner:
         caption = self._open_caption(timeline, timeline.end)
         return caption.close(timeline, timeline.end) if caption else []
 
-    def _is_due(self, timeline: Timeline, first_new: int) -> bool:
-        return first_new // self._every != timeline.end // self._every
+    def _keep_pace(self, timeline: Timeline) -> bool:
+        """Whether the recogniser is due in this step."""
+        if not self._model.streams:
+            pace = REDECODING_FRAMES
+        elif self._caption and self._caption.utterance.last_word_end:
+            pace = _PACE_FRAMES * self._is_paced
+        else:
+            pace = _FIRST_WORD_PACE_FRAMES * self._is_paced
+        if is_due := timeline.end - self._last_due >= pace:
+            self._last_due = timeline.end
+        return is_due
 
     def _open_caption(self, timeline: Timeline, end: int) -> "Caption | None":
         if (model := self._next_model) is not self._model:

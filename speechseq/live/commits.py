@@ -1,4 +1,4 @@
-"""Local agreement: decides which words of a changing hypothesis are settled.
+"""Decides which words of a changing hypothesis are settled: by confidence, or else by local agreement.
 
 It goes by text, not by frame: near the end of its input the network emits tokens up to 4 frames
 early, so the same word lies at different frames in two hypotheses.
@@ -6,15 +6,22 @@ early, so the same word lies at different frames in two hypotheses.
 
 from collections.abc import Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
 from speechseq.decoding.words import FrameWord
 
 _DRIFT_FRAMES = 5
-_FROM_EDGE_IF_SURE_FRAMES = 5  # and followed by another word
-_FROM_EDGE_FRAMES = 6
-_FROM_EDGE_IF_DOUBTFUL_FRAMES = 11
-_FROM_EDGE_REGARDLESS_FRAMES = 18
-_DOUBTFUL_PROBABILITY, _SURE_PROBABILITY = 0.8, 0.98
+
+
+class _Wait(NamedTuple):
+    """The frames that must follow a word of at least this probability."""
+
+    probability: float
+    if_agreed: int  # by the hypothesis before
+    otherwise: int
+
+
+_WAITS = _Wait(0.985, 4, 4), _Wait(0.9, 5, 5), _Wait(0.8, 6, 9), _Wait(0.0, 11, 18)
 
 
 class Committer:
@@ -28,7 +35,7 @@ class Committer:
         count = 0
         for index, word in enumerate(fresh):
             agreed = any(_same(word, earlier) for earlier in self.pending[max(index - 1, 0) : index + 2])
-            if edge - word.end < (_needed_after(word, fresh) if agreed else _FROM_EDGE_REGARDLESS_FRAMES):
+            if edge - word.end < _needed_after(word, agreed):
                 break
             count += 1
         settled, self.pending = fresh[:count], fresh[count:]
@@ -38,7 +45,7 @@ class Committer:
 
     def expected_last(self, edge: int) -> FrameWord | None:
         """What `last` will be, if a hypothesis that ends at `edge` agrees with the one before."""
-        due = takewhile(lambda word: edge - word.end >= _needed_after(word, self.pending), self.pending)
+        due = takewhile(lambda word: edge - word.end >= _needed_after(word, agreed=True), self.pending)
         return [self.last, *due][-1]
 
     def uncommitted(self, hypothesis: Sequence[FrameWord]) -> list[FrameWord]:
@@ -59,10 +66,9 @@ class Committer:
         ]
 
 
-def _needed_after(word: FrameWord, words: Sequence[FrameWord]) -> int:
-    if word.probability >= _SURE_PROBABILITY and word is not words[-1]:
-        return _FROM_EDGE_IF_SURE_FRAMES
-    return _FROM_EDGE_FRAMES if word.probability >= _DOUBTFUL_PROBABILITY else _FROM_EDGE_IF_DOUBTFUL_FRAMES
+def _needed_after(word: FrameWord, agreed: bool) -> int:
+    wait = next(wait for wait in _WAITS if word.probability >= wait.probability)
+    return wait.if_agreed if agreed else wait.otherwise
 
 
 def _same(first: FrameWord, second: FrameWord) -> bool:

@@ -5,7 +5,7 @@ from functools import partial
 
 from speechseq.audio.chunking import MARGIN_FRAMES
 from speechseq.audio.timeline import Timeline
-from speechseq.audio.units import FRAME_SECONDS, frames_in, seconds
+from speechseq.audio.units import FRAME_SECONDS, seconds
 from speechseq.defaults import DEFAULT_STEP, PauseChoice
 from speechseq.live.captions import Caption, Captioner
 from speechseq.live.endpointing import Endpointer, check_pause
@@ -32,17 +32,16 @@ class TurnOptions:
 def new_captioner(pipeline: Pipeline, options: TurnOptions, step: float | None) -> tuple[Captioner, float]:
     """With the step of its stream."""
     if options == TurnOptions():
-        return Captioner(pipeline), DEFAULT_STEP if step is None else step
-    if step is None:  # pauses are looked for in every frame, and the recogniser keeps its usual pace
-        return TurnCaptioner(pipeline, options, every=frames_in(DEFAULT_STEP)), FRAME_SECONDS
-    return TurnCaptioner(pipeline, options), step
+        return Captioner(pipeline, step is None), DEFAULT_STEP if step is None else step
+    # Pauses are looked for in every frame, and the recogniser keeps its usual pace.
+    return TurnCaptioner(pipeline, options, step is None), FRAME_SECONDS if step is None else step
 
 
 class TurnCaptioner(Captioner):
     """The small network finds the pauses, so the recogniser runs only for partials and finals."""
 
-    def __init__(self, pipeline: Pipeline, options: TurnOptions, every: int = 1) -> None:
-        super().__init__(pipeline, every)
+    def __init__(self, pipeline: Pipeline, options: TurnOptions, is_paced: bool) -> None:
+        super().__init__(pipeline, is_paced)
         self._options, self._endpointer = options, Endpointer(options.pause)
         self._tracker = self._endpointer.tracker
         self._has_started = False  # whether `speech_start` has been sent
@@ -55,7 +54,7 @@ class TurnCaptioner(Captioner):
                 events += self._track(timeline, caption)
         if (caption := self._caption) and timeline.end - first_new <= LONGEST_EARLY_STEP_FRAMES:
             self._read_early(timeline, caption)
-        if caption is None or not self._is_due(timeline, first_new):
+        if not self._keep_pace(timeline) or caption is None:
             return events
         shown = caption.follow(timeline) if self._options.partials else []
         if caption.is_too_long(timeline):

@@ -16,7 +16,7 @@ _PAUSE_FRAMES = 12  # without a word, of which the last...
 _QUIET_FRAMES = 6  # ...are quiet as well
 PAUSE_IN_NOISE_FRAMES = 25  # clapping or music must not keep an utterance open
 # A step is left out in a pause that the last one heard begin. Not for long, as it may be a quiet voice.
-_HEARD_PAUSE_FRAMES, _MOST_UNHEARD_FRAMES = 2, 8
+_HEARD_PAUSE_FRAMES, _MOST_UNHEARD_FRAMES = 2, 10
 # A final that is read early needs this much after the speech, and takes the second where it may choose.
 _LEAST_TAIL_FRAMES, _TAIL_FRAMES = 4, 8
 # A longer utterance is likelier to go on, and more is lost if it does.
@@ -46,7 +46,7 @@ class LiveUtterance:
 
     def step(self, timeline: Timeline, committer: Committer | None = None) -> list[FrameWord]:
         """The words so far, without marks or capitals."""
-        if self._is_up_to_date(timeline):
+        if self.is_up_to_date(timeline):
             return self._stepped_words
         if self._decoder:
             anchors = (committer.last, committer.expected_last(timeline.end)) if committer else (None, None)
@@ -60,7 +60,8 @@ class LiveUtterance:
         self._stepped_to, self._stepped_words = timeline.end, words
         return words
 
-    def _is_up_to_date(self, timeline: Timeline) -> bool:
+    def is_up_to_date(self, timeline: Timeline) -> bool:
+        """Whether a step would find nothing new, and so costs nothing."""
         since, end = self._stepped_to - _HEARD_PAUSE_FRAMES, timeline.end
         if since <= max(self.start, timeline.start):
             return False

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from speechseq.audio.units import SAMPLE_RATE, frames_in
+from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.grammar.matching import CommandMatcher, CommandsPath, Grammar, load_grammar
-from speechseq.defaults import DEFAULT_SENSITIVITY, DEFAULT_STEP, DEFAULT_WAKE_STEP, PauseChoice
+from speechseq.defaults import DEFAULT_SENSITIVITY, DEFAULT_STEP, PauseChoice
 from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
 from speechseq.live.endpointing import check_pause
@@ -74,7 +74,7 @@ class WakeDetector:
         self._pause = Pause()
 
     def stream(
-        self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_WAKE_STEP, captions: bool = False
+        self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_STEP, captions: bool = False
     ) -> Stream:
         """For audio that you feed yourself. With `captions`, their events come too, on the same clock."""
         verifier = self._verifier if self._then_transcribe else None
@@ -92,7 +92,7 @@ class WakeDetector:
                 raise SpeechseqError("captions need a recognizer; give one to the WakeDetector")
             if commands:
                 raise SpeechseqError("captions and then_transcribe both give finals; choose one")
-            listeners.append(captioner := Captioner(self._pipeline, every=frames_in(DEFAULT_STEP)))
+            listeners.append(captioner := Captioner(self._pipeline, is_paced=True))
             controls.set_hotwords = captioner.set_hotwords
         bands = self._pipeline.model.chunking.mel_bands if self._pipeline else first_stage.BANDS
         return Stream(listeners, bands, sample_rate, step, controls)

@@ -53,6 +53,13 @@ def test_a_word_that_moves_into_the_place_of_a_lost_one_is_still_committed():
     assert committer.settle([moved := gods._replace(start=16, end=20)], 28) == [moved]
 
 
+@pytest.mark.parametrize(("probability", "at_once", "if_agreed"), [(0.99, 1, 1), (0.85, 0, 1), (0.5, 0, 0)])
+def test_only_a_sure_word_is_committed_without_a_second_opinion(probability, at_once, if_agreed):
+    word, first, second = FrameWord("cold", 10, 14, probability), Committer(), Committer()
+    assert second.settle([word], 15) == []
+    assert (len(first.settle([word], 21)), len(second.settle([word], 21))) == (at_once, if_agreed)
+
+
 @pytest.fixture
 def calls(recognizer, monkeypatch):
     """The frames of each step, and of each whole reading."""
@@ -86,7 +93,15 @@ def test_captions_encode_little_but_the_words_that_are_still_open(recognizer, ca
     events = recognizer.stream(pause=3).feed(speech := sound(WEATHER, silence(2)))
     assert committed_text(events) == WEATHER_TEXT
     assert np.mean(calls["step"]) < 15
-    assert len(calls["step"]) <= (len(speech) / RATE - 1.5) / 0.32
+    assert len(calls["step"]) <= (len(speech) / RATE - 1.5) / 0.48 + 1  # the first word comes sooner
+
+
+def test_a_chosen_step_sets_the_pace_of_partials(recognizer):
+    def pace(**options):
+        events = recognizer.stream(**options).feed(sound(WEATHER))
+        return np.diff([event.at for event in events if event.type == "partial"]).min()
+
+    assert (pace(), pace(step=0.24)) == pytest.approx((0.48, 0.24))
 
 
 def test_an_early_reading_is_thrown_away_if_speech_resumes(recognizer, calls):

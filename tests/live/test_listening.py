@@ -77,7 +77,7 @@ def test_a_backlog_is_taken_in_larger_steps_and_then_small_ones_again(recognizer
     assert final_texts(events) == [HELLO_TEXT, WEATHER_TEXT]
     times = sorted({event.at for event in events})
     assert sum(at <= len(late) / RATE for at in times) <= 2
-    assert np.median(np.diff(times[2:])) == pytest.approx(0.32)
+    assert np.median(np.diff(times[2:])) == pytest.approx(0.48)
 
 
 def test_words_before_a_failure_of_the_source_are_kept(recognizer):
