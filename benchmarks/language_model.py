@@ -35,10 +35,10 @@ json.dump([texts, statistics.median(times)], sys.stdout)
 def peer_decode(
     vocabulary: Vocabulary, encoded: Encoded, lm: Path, weight: float, bonus: float
 ) -> tuple[list[str], float]:
-    labels = [chunk.replace(" ", "▁") or "<unk>" for chunk in vocabulary.pieces]
+    labels = [piece.replace(" ", "▁") or "<unk>" for piece in vocabulary.pieces]
     labels[vocabulary.blank] = ""
-    np.savez(saved := lm.with_name("pieces.npz"), *(log_probs for clip in encoded for _, log_probs in clip))
-    job = {"labels": labels, "pieces": str(saved), "lm": str(lm), "beam": DEFAULT_BEAM}
+    np.savez(saved := lm.with_name("chunks.npz"), *(log_probs for clip in encoded for _, log_probs in clip))
+    job = {"labels": labels, "chunks": str(saved), "lm": str(lm), "beam": DEFAULT_BEAM}
     given = json.dumps(job | {"weight": weight, "bonus": bonus})
     done = subprocess.run(
         [*python_of("pyctcdecode"), "-c", PEER], input=given, stdout=subprocess.PIPE, text=True, check=True

@@ -33,6 +33,9 @@ _GUESSES = 12
 # Each recording is also heard in hiss this far below it, since the room will not always be quiet.
 _HISS_DECIBELS = (60, 24, 14)
 _WORST_NATS = -30.0
+# The network writes a blank for a sound that it is unsure of, as it is of many in a foreign name.
+_BLANK_PENALTIES_NATS = (0.0, 1.5, 3.0)
+_ENOUGH_MARGIN_NATS = 8.0  # for a recording to need no further pronunciation
 _log = logging.getLogger(__name__)
 
 Variant = TypeVar("Variant", bound=Hashable)
@@ -72,17 +75,20 @@ def enrolled(
 
 def is_silent(take: Take) -> bool:
     """Whether enrolment would find no phrase in it."""
-    return len(_best_sounds(_phonemes_in(next(iter(_in_hiss(take, BANDS)))))[0]) < _FEWEST_SOUNDS
+    clean = _phonemes_in(next(iter(_in_hiss(take, BANDS))))
+    return len(_best_sounds(clean, blank_penalty=0)[0]) < _FEWEST_SOUNDS
 
 
 def learnt_sounds(takes: Sequence[Take], typed: Sequence[Sounds]) -> list[Sounds]:
     """`typed`, and then what fits the recordings better."""
+    if silent := next(filter(is_silent, takes), None):
+        raise AudioError(f"no phrase can be heard in {silent.name}; record it again")
     heard = [[_phonemes_in(timeline) for timeline in _in_hiss(take, BANDS)] for take in takes]
-    guesses = [[_best_sounds(log_probs) for log_probs in versions] for versions in heard]
-    for take, (clean, *_) in zip(takes, guesses, strict=True):
-        if len(clean[0]) < _FEWEST_SOUNDS:
-            raise AudioError(f"no phrase can be heard in {take.name}; record it again")
-    usual = float(np.median([len(clean[0]) for clean, *_ in guesses]))
+    guesses = [
+        [_best_sounds(log_probs, penalty) for log_probs in versions for penalty in _BLANK_PENALTIES_NATS]
+        for versions in heard
+    ]
+    usual = float(np.median([len(clean[0]) for _, clean, *_ in guesses]))  # at the middle penalty
     # A part of the phrase fits every recording, and much else besides.
     shortest = max(round(0.85 * usual), 2)
     options = _distinct(
@@ -98,7 +104,7 @@ def learnt_sounds(takes: Sequence[Take], typed: Sequence[Sounds]) -> list[Sounds
     for log_probs in (version for versions in heard for version in versions):
         search.drop_paths_before(2**31)
         margins.append(search.feed(log_probs, 0)[0].max(axis=0) - thresholds)
-    chosen = _covering(np.array(margins), len(typed), enough=3.0)
+    chosen = _covering(np.array(margins), len(typed), enough=_ENOUGH_MARGIN_NATS)
     for take, (clean, *_) in zip(takes, np.array(margins).reshape(len(takes), -1, len(options)), strict=True):
         if clean[chosen].max() < -6:
             _log.warning("%s sounds unlike the other recordings", take.name)
@@ -165,9 +171,10 @@ def _phonemes_in(timeline: Timeline) -> Floats:
     return heard_in(Leveller().feed(pooled(timeline.power(0, timeline.end))), wake_network()).log_probs
 
 
-def _best_sounds(log_probs: Floats) -> list[Sounds]:
-    search = BeamSearch(BLANK, _GUESSES)
-    search.feed(log_probs)
+def _best_sounds(log_probs: Floats, blank_penalty: float) -> list[Sounds]:
+    search, penalised = BeamSearch(BLANK, _GUESSES), log_probs.copy()
+    penalised[:, BLANK] -= blank_penalty
+    search.feed(penalised)
     return [guess.tokens for guess in search.hypotheses()]
 
 
