@@ -10,15 +10,16 @@ import pytest
 from benchmarks.corpus import write_wav
 from speechseq import AudioError, WakeDetector
 from speechseq.cli import teach
+from speechseq.wake.enrolment import learnt_sounds, read_take
 from tests.support import RATE, WAKE, WEATHER, events_of, hiss, json_lines, run, silence, sound, started
 
 pytestmark = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="espeak-ng is not installed")
 
 
-def synthetic(folder, text, paces):
+def synthetic(folder, text, paces, voice="en-us"):
     paths = [folder / f"{pace}.wav" for pace in paces]
     for pace, path in zip(paces, paths, strict=True):
-        subprocess.run(["espeak-ng", "-v", "en-us", "-s", str(pace), "-w", path, text], check=True)
+        subprocess.run(["espeak-ng", "-v", voice, "-s", str(pace), "-w", path, text], check=True)
     return paths
 
 
@@ -36,6 +37,11 @@ def test_enrolment_learns_a_name_that_is_not_said_as_it_is_spelt(recognizer, tmp
         for files in ([], tmp_path / "hallo-caoimhe.json")
     ]
     assert fired == [[], [name]]
+
+
+def test_enrolment_learns_no_stub_of_a_name_whose_sounds_are_foreign(tmp_path):
+    takes = map(read_take, synthetic(tmp_path, "Guglielmo", [130, 150, 170], "it+f4"))
+    assert min(map(len, learnt_sounds(list(takes), []))) >= 4
 
 
 def test_enrolment_records_its_own_takes_of_a_name_in_any_script(microphone, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 import speechseq
 from benchmarks import french
+from speechseq.recognizer import model_of
 from tests.support import (
     HELLO,
     HELLO_TEXT,
@@ -50,6 +51,25 @@ def test_the_transducer_keeps_a_quiet_speaker_between_loud_ones(transducer, corp
     at = next(index for index, clip in enumerate(clips) if "familiar to everyone" in clip.text)
     samples, _ = corpus.joined(clips[at // 5 * 5 :][:5])
     assert "familiar to everyone" in transducer.transcribe(samples, sample_rate=RATE).text
+
+
+def test_the_transducer_reads_a_long_file_about_once_and_invents_nothing(transducer, corpus, monkeypatch):
+    samples, _ = corpus.joined(corpus.passages("speech/clean", 600))
+    encoder, frames = model_of(transducer).encoder, []
+
+    def run(session, call, run=encoder.run):
+        frames.append(len(call.frames))
+        return run(session, call)
+
+    monkeypatch.setattr(encoder, "run", run)
+    assert "yeah" not in transducer.transcribe(samples, sample_rate=RATE).text.lower()
+    assert sum(frames) * 0.08 < 1.2 * len(samples) / RATE
+
+
+@pytest.mark.xfail(reason="it reads nothing in this stretch, whole or in halves")
+def test_the_transducer_drops_no_sentence_of_a_long_file(transducer, corpus):
+    samples, _ = corpus.joined(corpus.passages("speech/clean", 600))
+    assert "the new grave" in transducer.transcribe(samples, sample_rate=RATE).text
 
 
 def test_the_transducer_live_and_plain(transducer):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from statistics import fmean
 
 import numpy as np
 
@@ -30,6 +31,8 @@ from speechseq.store.checkpoint import TOKENIZER
 
 # It is as unsure of a real word alone as of the "Oh." that it reads into a bark.
 _SPEECH = (Evidence(words=4), Evidence(words=1, clear_phonemes=1))
+# Into a scrap of speech it reads a "Yeah." or a stock phrase, of which it is unsure.
+_LEAST_GAP_PROBABILITY = 0.5
 
 
 class ParakeetTransducer(FrameModel):
@@ -92,7 +95,8 @@ class ParakeetTransducer(FrameModel):
 
     def _speech_in(self, part: Chunk) -> list[FrameWord]:
         words = self.words_of(self.search(self.first_frame_of(part), self.encode(part)).hypotheses()[0])
-        return words if self._is_speech(part, words) else []
+        is_sure = bool(words) and fmean(word.probability for word in words) >= _LEAST_GAP_PROBABILITY
+        return words if is_sure and self._is_speech(part, words) else []
 
     def _is_speech(self, chunk: Chunk, words: list[FrameWord]) -> bool:
         return is_speech(words, _SPEECH, count_phonemes=partial(count_clear_phonemes, chunk.samples))
