@@ -54,8 +54,11 @@ def fetching(order: Order, progress: Progress) -> Iterator[Checkpoint]:
         if order.keep:
             (folder / _KEEP).touch()
         yield checkpoint
-        if not (folder / _KEEP).exists():
-            shutil.rmtree(home, ignore_errors=True)
+        for revision in home.iterdir():
+            if not (revision / _KEEP).exists():
+                shutil.rmtree(revision, ignore_errors=True)
+        with suppress(OSError):  # it holds one that is kept
+            home.rmdir()
 
 
 def fetch_file(file: PinnedFile, progress: Progress) -> Path:

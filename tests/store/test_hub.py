@@ -82,6 +82,14 @@ def test_a_download_is_kept_when_asked_until_it_is_cleaned(hub, tmp_path):
     assert (weights_in(tmp_path), len(models("list").stdout.splitlines())) == ([], 2)
 
 
+def test_a_kept_download_outlasts_one_of_another_revision(hub, tmp_path):
+    models("fetch", NAME, "--keep-download")
+    [weights] = weights_in(tmp_path)
+    older = weights.parent.rename(weights.parent.with_name("older"))
+    convert("float32")
+    assert (hub.starts, weights_in(tmp_path)) == ([0, 0], [older / weights.name])
+
+
 def test_what_was_in_the_shared_cache_is_used_and_left_alone(hub, tiny, tmp_path):
     repository = tmp_path / "hf/hub/models--test--tiny"
     shutil.copytree(tiny, repository / "snapshots" / COMMIT)
