@@ -15,7 +15,7 @@ from speechseq.live.events import Commit, Event, Final, Partial
 from speechseq.live.utterance import LONGEST_EARLY_STEP_FRAMES, REDECODING_FRAMES, LiveUtterance
 from speechseq.models.protocol import AnyModel
 from speechseq.models.speech import is_speech
-from speechseq.pipeline.seams import FRAMES_AFTER, FRAMES_BEFORE, needs_overlap
+from speechseq.pipeline.seams import FRAMES_AFTER, needs_overlap
 from speechseq.pipeline.stages import Pipeline, PostProcessor, unformat_words
 from speechseq.pipeline.timing import segment_of, timed
 from speechseq.results import Word
@@ -25,6 +25,8 @@ from speechseq.text.completeness import judge_completeness
 # Speech that never pauses gets a final at least this often, and at most this.
 _LONGEST_FRAMES = frames_in(DEFAULT_CHUNKING.max_speech_duration_s)
 _SHORTEST_FRAMES = frames_in(DEFAULT_CHUNKING.min_speech_duration_s)
+# Before a cut, read again with what follows it. More than in a file, since little may follow.
+_CONTEXT_FRAMES = 38
 # Between runs of the recogniser. Most of a run's cost is reading the weights, whatever its length.
 _PACE_FRAMES, _FIRST_WORD_PACE_FRAMES = 6, 4
 _EARLY_FRAMES = 4  # before its endpoint, a final is read
@@ -155,7 +157,7 @@ class Caption:
     def finalise_beginning(self, timeline: Timeline) -> list[Event]:
         """For speech that never pauses: cut among the committed words, and go on with the rest.
 
-        The two sides overlap as a file's chunks would, and the final ends where the text can.
+        The two sides overlap where a file's chunks would, and the final ends where the text can.
         """
         earliest = self.since + _SHORTEST_FRAMES
         latest = self._committer.last.start if self._committer.last else timeline.end
@@ -169,7 +171,7 @@ class Caption:
         self._committed = [word for word in self._committed if seconds((word.start + word.end) / 2) > until]
         self._shown = ""
         self.since = cut
-        self.utterance.forget_before(cut - FRAMES_BEFORE * overlaps)
+        self.utterance.forget_before(cut - _CONTEXT_FRAMES * overlaps)
         if written:
             return [final_of(written, timeline)]
         return [Final(timeline.seconds, chunk.start, until, "", ())] if was_shown else []
