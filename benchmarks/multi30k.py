@@ -54,7 +54,7 @@ def main(folder: Path) -> None:
 
     from speechseq.batch.outputs import OutputFile
     from speechseq.evaluation.report.attention_map import drawing
-    from speechseq.evaluation.text_files import read_lines
+    from speechseq.text.markup import read_lines
 
     prepare(folder)
     for name in RUNS:

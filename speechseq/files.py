@@ -1,6 +1,7 @@
-"""Safe writes: whenever the process dies, a path holds the old content or the new."""
+"""Users' files: reading their text, and writing so that a path holds the old content or the new."""
 
 import itertools
+import json
 import logging
 import os
 import re
@@ -10,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from speechseq.errors import SpeechseqError, cause_of
@@ -24,7 +25,35 @@ STDIN = Path("-")
 _SCRATCH = re.compile(r"\.(?:speechseq-[0-9a-f]{16}|(?P<process>[1-9]\d{0,8}))\.partial")
 _STALE_AFTER_SECONDS = 3600  # on Windows, which has no such locks
 _LONGEST_NAME_BYTES = 255
+_NOT_TEXT = "it is not UTF-8 text; save it as plain text in UTF-8"
 _log = logging.getLogger(__name__)
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if path == STDIN else str(path)
+
+
+def problem(path: Path, line: int, cause: str) -> SpeechseqError:
+    return SpeechseqError(f"{name_of(path)}, line {line}: {cause}")
+
+
+def read_text(path: Path, largest_megabytes: int | None = None) -> str:
+    """A file in UTF-8 or UTF-16, or standard input, with every line ending as LF. Errors name the file."""
+    limit = largest_megabytes and largest_megabytes * 1_000_000
+    try:
+        with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
+            content = file.read(limit + 1 if limit else -1)
+        if limit and len(content) > limit:
+            raise SpeechseqError(f"{name_of(path)}: it is larger than {largest_megabytes} MB")
+        text = content.decode(json.detect_encoding(content))
+    except OSError as error:
+        raise SpeechseqError(f"{name_of(path)} cannot be read: {cause_of(error)}") from error
+    except UnicodeDecodeError as error:
+        raise problem(path, error.object.count(b"\n", 0, error.start) + 1, _NOT_TEXT) from error
+    if "\0" in text:
+        raise problem(path, text.count("\n", 0, text.index("\0")) + 1, _NOT_TEXT)
+    # Files that were joined keep each one's byte order mark.
+    return re.sub("\r\r?\n|\r", "\n", text.replace("\ufeff", ""))
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import difflib
 import os
 import re
-import sys
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -13,12 +12,15 @@ from typing import Annotated, Any, get_args
 import msgspec
 from msgspec import Meta
 
-from speechseq.errors import SpeechseqError, cause_of
-from speechseq.files import STDIN
+from speechseq.errors import SpeechseqError
+from speechseq.files import problem, read_text
 from speechseq.versions import check_version
 
 Switch = Annotated[bool, Meta(description="true or false, without quotes")]
 _Version = Annotated[float, Meta(ge=1, description="a number such as 1, without quotes")]
+_MOST_KEY_PARTS = 16  # tomllib's time and memory grow with the square of their number
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\."""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}){{{_MOST_KEY_PARTS}}}", re.MULTILINE)
 
 
 def one_of(choices: Any) -> Any:
@@ -74,33 +76,20 @@ class Schema:
         return f"{self.unknown}; the keys are {', '.join(self.types)}"
 
 
-def read_toml(path: Path, newest_version: int, largest_megabytes: int | None = None) -> dict[str, Any]:
+def read_toml(path: Path, newest_version: int, largest_megabytes: int = 1) -> dict[str, Any]:
     """The file's keys, without `version`, which is checked and may be left out."""
-    text = _read_text(path, largest_megabytes)
+    text = read_text(path, largest_megabytes)
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise problem(path, line, f"a key can have at most {_MOST_KEY_PARTS} parts")
     try:
         keys = tomllib.loads(text + "\n")  # or a mistake in the last line would get no line number
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise SpeechseqError(f"{path} is not valid TOML: {error}{_quote_key(text, str(error))}") from error
     version = keys.pop("version", newest_version)
     Schema({"version": _Version}).validate({"version": version}, path.parent, lambda key: f"{path}: {key!r}")
     check_version(version, newest_version, path)
     return keys
-
-
-def _read_text(path: Path, largest_megabytes: int | None) -> str:
-    limit = largest_megabytes * 1_000_000 if largest_megabytes else None
-    try:
-        source = sys.stdin.fileno() if path == STDIN else path
-        with open(source, encoding="utf-8-sig", errors="surrogateescape", closefd=path != STDIN) as file:
-            text = file.read(limit and limit + 1)
-    except OSError as error:
-        raise SpeechseqError(f"{path}: {cause_of(error)}") from error
-    if limit and len(text) > limit:
-        raise SpeechseqError(f"{path}: it is larger than {largest_megabytes} MB")
-    if undecodable := re.search("[\0\udc80-\udcff]", text):
-        line = text.count("\n", 0, undecodable.start()) + 1
-        raise SpeechseqError(f"{path}, line {line}: it is not UTF-8 text; save the file as UTF-8")
-    return text.replace("\ufeff", "")  # files that were joined keep each one's byte order mark
 
 
 def _quote_key(text: str, message: str) -> str:

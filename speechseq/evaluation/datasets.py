@@ -19,8 +19,9 @@ from speechseq.batch.naming import MEDIA_SUFFIXES, media_in
 from speechseq.errors import AudioError, SpeechseqError
 from speechseq.evaluation.manifests import read_manifest, read_span, read_turns
 from speechseq.evaluation.scores.normalising import composed
-from speechseq.evaluation.text_files import problem, read_lines
+from speechseq.files import problem
 from speechseq.results import Turn
+from speechseq.text.markup import read_lines
 from speechseq.text.timestamps import strip_timestamps
 
 _CUT_WITHIN_SECONDS = 0.1

@@ -8,15 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from speechseq.batch.naming import MEDIA_SUFFIXES
-from speechseq.evaluation.text_files import (
-    fold_heading,
-    parse_json_objects,
-    parse_rows,
-    parse_table,
-    problem,
-    read_lines,
-)
+from speechseq.evaluation.text_files import fold_heading, parse_json_objects, parse_rows, parse_table
+from speechseq.files import problem
 from speechseq.results import Turn
+from speechseq.text.markup import read_lines
 
 Entry = Mapping[str, Any]
 

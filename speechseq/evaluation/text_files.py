@@ -1,16 +1,15 @@
-"""Lines, tables and JSON objects, as editors and spreadsheets save them."""
+"""Parallel lines, tables and JSON objects, as editors and spreadsheets save them."""
 
 import csv
 import json
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from speechseq.errors import SpeechseqError, cause_of
-from speechseq.files import STDIN
-from speechseq.text.markup import strip_markup
+from speechseq.errors import SpeechseqError
+from speechseq.files import name_of, problem
+from speechseq.text.markup import read_lines
 
 # Common Voice leaves quotation marks bare, even unpaired, and a spreadsheet quotes whole cells. One that
 # would hold both a tab and a line break is two stray marks in different rows.
@@ -22,34 +21,6 @@ _HEADER_WITHIN = 20  # lines, which leaves room for a title
 class Row(NamedTuple):
     line: int
     cells: dict[str, str]
-
-
-def name_of(path: Path) -> str:
-    return "standard input" if path == STDIN else str(path)
-
-
-def problem(path: Path, line: int, cause: str) -> SpeechseqError:
-    return SpeechseqError(f"{name_of(path)}, line {line}: {cause}")
-
-
-def read_lines(path: Path) -> list[str]:
-    """Only CR and LF end a line: `splitlines` would also cut at separators that sentences can hold."""
-    try:
-        text = (sys.stdin.buffer.read() if path == STDIN else path.read_bytes()).decode("utf-8-sig")
-    except OSError as error:
-        raise SpeechseqError(f"{name_of(path)}: {cause_of(error)}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise problem(path, line, "it is not UTF-8 text; save the file as UTF-8") from error
-    try:
-        text = strip_markup(text)
-    except SpeechseqError as error:
-        raise SpeechseqError(f"{name_of(path)}: {error}") from error
-    if "\0" in text:
-        raise problem(path, text.count("\n", 0, text.index("\0")) + 1, "it is not UTF-8 text: it holds a NUL")
-    # Files that were joined keep each one's byte order mark.
-    lines = re.split("\r*\n|\r", text.replace("\ufeff", ""))
-    return lines if lines[-1] else lines[:-1]
 
 
 def lines_beside(path: Path, others: Sequence[str], other_path: Path) -> list[str]:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from speechseq.decoding.attention import AttentionHypothesis
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.text_files import name_of, problem, read_lines
+from speechseq.files import name_of, problem
 from speechseq.results import Segment, Word
 from speechseq.seq2seq.subwords import UNKNOWN, tidied
 from speechseq.seq2seq.translator import Sentence
+from speechseq.text.markup import read_lines
 from speechseq.text.prose import ends_sentence, words_of
 
 _TIE = 1e-4

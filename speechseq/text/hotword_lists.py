@@ -8,12 +8,12 @@ from math import isclose
 from pathlib import Path
 
 from speechseq.decoding.spoken_forms import spoken_forms
-from speechseq.errors import SpeechseqError, cause_of
+from speechseq.errors import SpeechseqError
 from speechseq.settings import MOST_HOTWORDS, check_hotword
 from speechseq.text.hotword_tables import Header, find_header
-from speechseq.text.markup import strip_markup
+from speechseq.text.markup import read_lines
 
-_LARGEST_FILE = 2_000_000
+_LARGEST_FILE_MEGABYTES = 2
 _LONGEST_LINE = 1000
 _NUMBER = r"[-+\u2212]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?|nan|NaN|-?inf"
 _TYPED = re.compile(rf"(?P<text>.*?):\s*(?P<weight>{_NUMBER})")
@@ -95,12 +95,10 @@ def _naming(path: Path, number: int) -> Iterator[None]:
 
 def _filled_lines(path: Path) -> Iterator[_Line]:
     """Each with its number, and without its comment."""
-    for number, line in enumerate(_lines(path), 1):
+    for number, line in enumerate(read_lines(path.expanduser(), _LARGEST_FILE_MEGABYTES), 1):
         if not line:
             continue
         with _naming(path, number):
-            if "\ufffd" in line or "\0" in line:
-                raise SpeechseqError("it is not UTF-8 text; save the file as UTF-8")
             if len(line) > _LONGEST_LINE:
                 raise SpeechseqError(
                     f"it has more than {_LONGEST_LINE} characters; put one hotword on a line"
@@ -123,20 +121,6 @@ def _without_numbering(lines: list[_Line]) -> list[_Line]:
     is_counted = len(lines) > 1 and any(counts == [*range(n, n + len(lines))] for n in (0, 1))
     form = _COUNTED if is_counted else _NUMBERED
     return [(number, line[found.end() :] if (found := form.match(line)) else line) for number, line in lines]
-
-
-def _lines(path: Path) -> list[str]:
-    try:
-        with path.expanduser().open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(_LARGEST_FILE + 1)
-    except OSError as error:
-        raise SpeechseqError(f"the hotword file {path} cannot be read: {cause_of(error)}") from error
-    if len(text) > _LARGEST_FILE:
-        raise SpeechseqError(f"the hotword file {path} is larger than 2 MB")
-    try:
-        return strip_markup(text).replace("\ufeff", "").split("\n")
-    except SpeechseqError as error:
-        raise SpeechseqError(f"{path}: {error}") from error
 
 
 def _weighted(entry: str, pattern: re.Pattern[str]) -> tuple[str, float]:

@@ -1,11 +1,23 @@
 """The words of a file that an editor saved with markup."""
 
 import re
+from pathlib import Path
 
 from speechseq.errors import SpeechseqError
+from speechseq.files import name_of, read_text
 
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in what was copied from a terminal
 _DOCUMENT = re.compile(r"\s*(?:<!doctype\s|<\?xml\s|<html[\s>]|%PDF-)", re.IGNORECASE)
+
+
+def read_lines(path: Path, largest_megabytes: int | None = None) -> list[str]:
+    """Only CR and LF end a line: `splitlines` would also cut at separators that sentences can hold."""
+    text = read_text(path, largest_megabytes)
+    try:
+        lines = strip_markup(text).split("\n")
+    except SpeechseqError as error:
+        raise SpeechseqError(f"{name_of(path)}: {error}") from error
+    return lines if lines[-1] else lines[:-1]
 
 
 def strip_markup(text: str) -> str:

@@ -5,12 +5,14 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from speechseq.errors import SpeechseqError, cause_of
+from speechseq.errors import SpeechseqError
+from speechseq.files import read_text
 from speechseq.text.markup import strip_markup
 from speechseq.text.prose import ends_sentence
 from speechseq.text.timestamps import strip_timestamps
 
 LONGEST_SCRIPT = 1_000_000  # characters: about 20 hours of speech
+_LARGEST_FILE_MEGABYTES = 4  # which holds that many in any encoding
 _SIGNS = frozenset("&+@%")
 # Byte-order marks of joined files, a terminal's colours, and other things that an editor does not show.
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\ufeff\u200b\x00-\x08\x0e-\x1b\x7f]")
@@ -29,15 +31,7 @@ class ScriptWord(NamedTuple):
 
 
 def read_script(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(LONGEST_SCRIPT + 1)
-    except OSError as error:
-        raise SpeechseqError(f"the text file {path} cannot be read: {cause_of(error)}") from error
-    if flaw := re.search("[\ufffd\0]", text):
-        line = text.count("\n", 0, flaw.start()) + 1
-        raise SpeechseqError(f"{path}, line {line}: it is not UTF-8 text; save it as plain text in UTF-8")
-    return text
+    return read_text(path, _LARGEST_FILE_MEGABYTES)
 
 
 def script_words(text: str) -> list[ScriptWord]:

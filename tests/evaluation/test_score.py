@@ -10,7 +10,6 @@ from speechseq.evaluation.scores.metrics import Bleu, Conventions, WordErrorRate
 from speechseq.evaluation.scores.normalising import normalised
 from speechseq.evaluation.scores.significance import Resampling
 from speechseq.evaluation.scores.wordnet import installed_wordnet
-from speechseq.evaluation.text_files import read_lines
 
 CATS = ("the cat is on the mat", "there is a cat on the mat")
 
@@ -163,9 +162,3 @@ def test_files_as_editors_save_them(command, write, end):
 def test_bad_files_are_named(score, outputs, references, message):
     with pytest.raises(SpeechseqError, match=message):
         score(outputs, references, options=["--metric=wer"])
-
-
-@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16", 1), ("utf-16-le", 2)])
-def test_other_encodings_are_refused(write, encoding, line):
-    with pytest.raises(SpeechseqError, match=f"line {line}: it is not UTF-8"):
-        read_lines(write("ref", "tea", "café", encoding=encoding))

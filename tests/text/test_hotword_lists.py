@@ -58,7 +58,7 @@ def test_typed_ones_come_last(tmp_path):
         ("First name,Last name\nAnn,Lee", "line 2: it is not clear which column"),
         (":2", "line 1: .* no letters"),
         ("Ann\nZoë".encode("cp1252"), "line 2: .* UTF-8"),
-        ("Ann".encode("utf-16"), "line 1: .* UTF-8"),
+        ("Ann\0", "line 1: .* UTF-8"),
         ("a\n" * 10_001, "line 10001: .* at most"),
         ("a" * 2_000_001, "larger than 2 MB"),
     ],

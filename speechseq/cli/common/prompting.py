@@ -22,8 +22,8 @@ from speechseq.cli.common.live_input import choose_source, closing_on_interrupt
 from speechseq.errors import SpeechseqError
 from speechseq.evaluation.manifests import read_manifest
 from speechseq.evaluation.scores.normalising import composed
-from speechseq.evaluation.text_files import name_of, read_lines
-from speechseq.files import prepare_folder, write_atomically
+from speechseq.files import name_of, prepare_folder, write_atomically
+from speechseq.text.markup import read_lines
 from speechseq.training.utterances import LONGEST_SECONDS
 
 _KEYS = "Read each line aloud, then press Enter. Type r first to read it again, or s to skip it"

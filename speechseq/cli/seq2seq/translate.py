@@ -59,7 +59,8 @@ def translate(
     from speechseq.batch.outputs import OutputFile
     from speechseq.decoding.attention import Strategy
     from speechseq.evaluation.report.attention_map import check_picture
-    from speechseq.evaluation.text_files import lines_beside, name_of
+    from speechseq.evaluation.text_files import lines_beside
+    from speechseq.files import name_of
     from speechseq.seq2seq.sentences import attribution, pharaoh, read_sources
     from speechseq.seq2seq.translator import Translator
     from speechseq.transcript import Transcript

@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from speechseq.errors import SpeechseqError
 from speechseq.evaluation.scores.normalising import composed
-from speechseq.evaluation.text_files import Row, fold_heading, parse_table, problem, read_lines
+from speechseq.evaluation.text_files import Row, fold_heading, parse_table
+from speechseq.files import problem
+from speechseq.text.markup import read_lines
 
 _KEYS = {
     "line": (

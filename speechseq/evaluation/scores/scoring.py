@@ -8,7 +8,8 @@ from speechseq.errors import SpeechseqError
 from speechseq.evaluation.scores.metrics import METRICS, Conventions, Counts, References, WordErrorRate
 from speechseq.evaluation.scores.normalising import composed
 from speechseq.evaluation.scores.significance import Resampling
-from speechseq.evaluation.text_files import name_of, problem, read_lines
+from speechseq.files import name_of, problem
+from speechseq.text.markup import read_lines
 
 # Of what `score --json` and `evaluate --json` print.
 FORMAT_VERSION = 1

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.text_files import parse_json_objects, problem, read_lines
+from speechseq.evaluation.text_files import parse_json_objects
+from speechseq.files import problem
+from speechseq.text.markup import read_lines
 
 
 def read_captioned(path: Path) -> list[tuple[Path, str]]:

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from speechseq.errors import SpeechseqError
-from speechseq.evaluation.text_files import lines_beside, problem, read_lines
+from speechseq.evaluation.text_files import lines_beside
+from speechseq.files import problem
 from speechseq.seq2seq.subwords import LONGEST_SENTENCE, Subwords
+from speechseq.text.markup import read_lines
 
 Links = Sequence[tuple[int, int]]  # source position, target position
 _log = logging.getLogger(__name__)
