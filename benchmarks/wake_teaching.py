@@ -18,7 +18,7 @@ import speechseq
 from benchmarks.corpus import Clip, clips
 from benchmarks.footprint import COMMAND
 from benchmarks.wake_trials import BACKGROUND, Trial, hours_of, play, trials
-from speechseq.wake.dictionary import looked_up
+from speechseq.decoding.g2p import looked_up
 
 RECORDINGS = 20
 ALARMS_AN_HOUR = 0.5

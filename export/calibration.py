@@ -21,11 +21,12 @@ from speechseq.arrays import Floats
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.dictionary import dictionary_text
+from speechseq.decoding.g2p import BLANK
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.models.phonemes.features import Leveller, pooled
 from speechseq.models.phonemes.model import phoneme_network
+from speechseq.wake import DATA
 from speechseq.wake.calibration import traits_of
-from speechseq.wake.dictionary import BLANK, DATA
 from speechseq.wake.first_stage import BANDS, heard_in
 from speechseq.wake.phrases import Phrase, letters_of
 

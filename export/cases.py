@@ -13,11 +13,11 @@ from export.phoneme_network import sounds_of
 from speechseq.arrays import Floats
 from speechseq.audio.units import HOPS_PER_FRAME
 from speechseq.decoding.dictionary import dictionary_text
+from speechseq.decoding.g2p import sounds_from
 from speechseq.models.phonemes.features import TICK_SECONDS, TICKS_PER_FRAME, Leveller, pooled
 from speechseq.models.phonemes.streaming import Heard
 from speechseq.models.protocol import FrameModel
 from speechseq.wake.candidates import Candidate, PhraseSearch
-from speechseq.wake.dictionary import sounds_from
 from speechseq.wake.evidence import FirstEvidence, features_of, fit_phonemes, measure_onset
 from speechseq.wake.first_stage import heard_in, wake_network
 from speechseq.wake.phrases import typed_phrase

@@ -17,11 +17,11 @@ import torch
 from torch import Tensor
 
 from speechseq.decoding.dictionary import CMUDICT
+from speechseq.decoding.g2p import LETTER_TO_SOUND, LETTERS, PHONEMES, Sounds, guessed, sounds_from
 from speechseq.models.phonemes.network import ToPhonemes
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, train
 from speechseq.training.muon import muon_and_adam
-from speechseq.wake.dictionary import DATA, LETTERS, PHONEMES, Sounds, guessed, sounds_from
 
 SECONDS = 180
 Entry = tuple[str, Sounds]
@@ -62,7 +62,7 @@ def main() -> None:
     training = batches([entry for entry in entries if entry[0] not in held_out])
     train(network, muon_and_adam(network, 5e-3), training, loss_of, Budget(SECONDS), report=print)
     graph = small_graph(network, {"letters": torch.zeros(1, 5, dtype=torch.int64)}, ["log_probs"], {})
-    (DATA / "letter-to-sound.onnx").write_bytes(graph)
+    LETTER_TO_SOUND.write_bytes(graph)
     right = {word for word, sounds in entries if word in held_out and sounds in guessed(word)}
     print(f"a guess is exactly right for {len(right) / len(held_out):.0%} of held-out words")
 

@@ -27,13 +27,13 @@ from export.transcripts import read_transcripts
 from export.wake_speech import read_powers, split_speech, spoken_words
 from speechseq.arrays import Floats
 from speechseq.audio.spectrogram import mel_power
+from speechseq.decoding.g2p import PHONEMES, Sounds
 from speechseq.models.phonemes.features import HOPS_PER_TICK
 from speechseq.models.phonemes.model import PHONEMES_FILE
 from speechseq.models.phonemes.network import PhonemeNet
 from speechseq.training.loop import Budget, Report, half_precision_on, train
 from speechseq.training.muon import muon_and_adam
 from speechseq.training.wake.augmentation import BANDS, Augmenter, power_of
-from speechseq.wake.dictionary import PHONEMES, Sounds
 from speechseq.wake.first_stage import FIRST_STAGE_FILE
 
 BATCH_HOPS, LENGTH_STEP, LONGEST_HOPS = 12_000, 32, 900

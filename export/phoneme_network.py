@@ -18,6 +18,7 @@ from torch import Tensor
 from benchmarks.corpus import DATA as CORPUS
 from benchmarks.corpus import Clip, clips
 from speechseq.arrays import Floats
+from speechseq.decoding.g2p import PHONEMES, Sounds, guessed, looked_up
 from speechseq.models.phonemes.features import HOPS_PER_TICK, WAKE_BANDS
 from speechseq.models.phonemes.model import PHONEMES_FILE
 from speechseq.models.phonemes.network import PhonemeNet
@@ -25,7 +26,6 @@ from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, Report, half_precision_on, train
 from speechseq.training.muon import muon_and_adam
 from speechseq.training.wake.augmentation import Augmenter, power_of
-from speechseq.wake.dictionary import PHONEMES, Sounds, guessed, looked_up
 
 BATCH_HOPS = 12_000
 # Lengths are rounded up to this, so that the kernels meet few shapes.

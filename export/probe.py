@@ -22,6 +22,7 @@ from export.snippets import in_some_room, snippets_of
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
+from speechseq.decoding.g2p import PHONEMES, Sounds
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.models.families import STORE
 from speechseq.models.parakeet.encoder import FastConformerEncoder
@@ -30,7 +31,7 @@ from speechseq.models.phonemes.network import ToPhonemes
 from speechseq.recognizer import model_of
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, Report, half_precision_on, train
-from speechseq.wake.dictionary import DATA, PHONEMES, Sounds
+from speechseq.wake import DATA
 from speechseq.wake.probe import LAYERS, WEIGHTS_KEY
 
 CORES = 2

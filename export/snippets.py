@@ -14,9 +14,9 @@ from export.phoneme_network import sounds_of
 from speechseq.arrays import Floats
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import HOP, SAMPLE_RATE
+from speechseq.decoding.g2p import BLANK, Sounds
 from speechseq.models.phonemes.features import HOPS_PER_TICK, Leveller, pooled
 from speechseq.models.phonemes.model import phoneme_network
-from speechseq.wake.dictionary import BLANK, Sounds
 from speechseq.wake.first_stage import BANDS, heard_in
 
 _WORDS = (1, 2, 3, 4, 6, 8, 10)

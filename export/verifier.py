@@ -20,7 +20,7 @@ from export.cases import Case, Cases
 from speechseq.arrays import Flags, Floats
 from speechseq.recognizer import model_of
 from speechseq.runtime.small_export import small_graph
-from speechseq.wake.dictionary import DATA
+from speechseq.wake import DATA
 from speechseq.wake.evidence import FirstEvidence, PhonemeFit, SpellingFit
 from speechseq.wake.verifier import GATE_KEY, KINDS
 

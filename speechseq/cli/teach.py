@@ -46,8 +46,8 @@ def wake_enroll(
 ) -> None:
     """Learn how you say a name or a foreign word, from a few recordings."""
     from speechseq.audio.microphone import find_input
+    from speechseq.decoding.g2p import names_of
     from speechseq.recognizer import model_of
-    from speechseq.wake.dictionary import names_of
     from speechseq.wake.enrolment import FEWEST_RECORDINGS, enrolled
     from speechseq.wake.phrases import typed_phrase
     from speechseq.wake.second_stage import verifier_of

@@ -12,7 +12,8 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from speechseq.wake.dictionary import DATA, PHONEMES, Sounds
+from speechseq.decoding.g2p import PHONEMES, Sounds
+from speechseq.wake import DATA
 from speechseq.wake.phrases import Phrase, letters_of
 
 # Sensitivities of 0 and 1 move a threshold this far up and down.

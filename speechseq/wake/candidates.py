@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speechseq.arrays import Floats
+from speechseq.decoding.g2p import BLANK, Sounds
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.models.phonemes.streaming import Heard
 from speechseq.wake.calibration import Thresholds, thresholds_for
-from speechseq.wake.dictionary import BLANK, Sounds
 from speechseq.wake.head import Head
 from speechseq.wake.phrases import Phrase
 

@@ -13,6 +13,7 @@ from speechseq.audio.decoding import AudioFile
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.beam_search import BeamSearch
+from speechseq.decoding.g2p import BLANK, LETTERS, Sounds, spelt
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.decoding.phrase import PhraseScorer
 from speechseq.decoding.words import to_words
@@ -20,7 +21,6 @@ from speechseq.errors import AudioError
 from speechseq.models.phonemes.features import Leveller, pooled
 from speechseq.models.protocol import FrameModel
 from speechseq.wake.calibration import thresholds_for
-from speechseq.wake.dictionary import BLANK, LETTERS, Sounds, spelt
 from speechseq.wake.first_stage import BANDS, heard_in, wake_network
 from speechseq.wake.phrases import MOST_LETTERS, Phrase, typed_phrase, words_of
 from speechseq.wake.second_stage import excerpt_of

@@ -7,8 +7,8 @@ import numpy as np
 
 from speechseq.arrays import Floats
 from speechseq.audio.vad import SILENT_POWER
+from speechseq.decoding.g2p import BLANK, Sounds
 from speechseq.models.phonemes.features import HOPS_PER_TICK
-from speechseq.wake.dictionary import BLANK, Sounds
 
 # How far before a phrase the context reaches, and the last ticks of that, which its first sound may fill.
 CONTEXT_TICKS, _ONSET_TICKS = 14, 3

@@ -7,12 +7,13 @@ import numpy as np
 
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
+from speechseq.decoding.g2p import PHONEMES
 from speechseq.models.phonemes.features import TICKS_PER_FRAME
 from speechseq.models.phonemes.model import phoneme_network
 from speechseq.models.phonemes.streaming import LOOKAHEAD_TICKS, Heard, PhonemeStream
 from speechseq.runtime.small_runner import SmallRunner
+from speechseq.wake import DATA
 from speechseq.wake.candidates import Candidate, Candidates
-from speechseq.wake.dictionary import DATA, PHONEMES
 from speechseq.wake.evidence import CONTEXT_TICKS, FirstEvidence, fit_phonemes, measure_onset
 from speechseq.wake.phrases import Phrase
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+from speechseq.decoding.g2p import LETTERS, PHONEMES, Sounds, guessed, looked_up, sounds_from, spelt
 from speechseq.decoding.spoken_forms import LIGATURES
 from speechseq.errors import SpeechseqError
 from speechseq.runtime.small_runner import SmallRunner
-from speechseq.wake.dictionary import LETTERS, PHONEMES, Sounds, guessed, looked_up, sounds_from, spelt
 
 MOST_LETTERS = 60
 MOST_VARIANTS = 8

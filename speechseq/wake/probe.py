@@ -9,7 +9,7 @@ from functools import cache
 from speechseq.arrays import Floats
 from speechseq.models.protocol import AnyModel
 from speechseq.runtime.small_runner import SmallRunner
-from speechseq.wake.dictionary import DATA
+from speechseq.wake import DATA
 
 LAYERS = (18, 22)
 WEIGHTS_KEY = "speechseq.weights_sha256"

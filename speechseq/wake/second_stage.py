@@ -8,6 +8,7 @@ import numpy as np
 from speechseq.arrays import Floats
 from speechseq.audio.chunking import chunk_of
 from speechseq.audio.timeline import Timeline
+from speechseq.decoding.g2p import BLANK
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.decoding.phrase import Match, PhraseScorer
 from speechseq.decoding.words import FrameWord
@@ -16,7 +17,6 @@ from speechseq.models.phonemes.features import TICKS_PER_FRAME
 from speechseq.models.protocol import AnyModel, FrameModel
 from speechseq.wake import probe
 from speechseq.wake.candidates import Candidate
-from speechseq.wake.dictionary import BLANK
 from speechseq.wake.evidence import PhonemeFit, SecondEvidence, SpellingFit, fit_phonemes
 from speechseq.wake.phrases import Phrase
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from speechseq.audio.timeline import Timeline
 from speechseq.decoding.ctc import GreedySearch
+from speechseq.decoding.g2p import BLANK, names_of
 from speechseq.live.events import Event, Wake
 from speechseq.live.pause import Pause
 from speechseq.models.phonemes.features import TICK_SECONDS
 from speechseq.wake.calibration import margin_needed, score_of
 from speechseq.wake.candidates import Candidate
 from speechseq.wake.command import Commands
-from speechseq.wake.dictionary import BLANK, names_of
 from speechseq.wake.evidence import SecondEvidence
 from speechseq.wake.first_stage import FirstStage, network_for
 from speechseq.wake.phrases import Phrase

@@ -4,10 +4,10 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+from speechseq.decoding.g2p import LETTERS, names_of, sounds_from
 from speechseq.errors import ModelError, SpeechseqError, cause_of
 from speechseq.runtime.small_runner import SmallRunner
 from speechseq.versions import check_version
-from speechseq.wake.dictionary import LETTERS, names_of, sounds_from
 from speechseq.wake.phrases import MOST_LETTERS, Phrase, letters_of
 
 # A trained head reads the embeddings of `phonemes.onnx`, so that network is part of format 1.

@@ -6,7 +6,7 @@ A margin is twice the log-odds over those of the default threshold. `export/veri
 from functools import cache
 
 from speechseq.runtime.small_runner import SmallRunner
-from speechseq.wake.dictionary import DATA
+from speechseq.wake import DATA
 from speechseq.wake.evidence import FirstEvidence, SecondEvidence, features_of
 
 # By the evidence that each takes: the first stage's, the recogniser's spelling too, and the probe's too.

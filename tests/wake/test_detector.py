@@ -9,11 +9,11 @@ import pytest
 from speechseq import SpeechseqError, WakeDetector, load
 from speechseq.audio.timeline import Timeline
 from speechseq.decoding.ctc import GreedySearch
+from speechseq.decoding.g2p import BLANK, PHONEMES, names_of
 from speechseq.models.phonemes.streaming import Heard
 from speechseq.recognizer import model_of
 from speechseq.wake import first_stage, probe
 from speechseq.wake.candidates import Candidates
-from speechseq.wake.dictionary import BLANK, PHONEMES, names_of
 from speechseq.wake.phrases import Phrase
 from speechseq.wake.second_stage import excerpt_of
 from tests.support import (

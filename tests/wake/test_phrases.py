@@ -1,8 +1,8 @@
 import pytest
 
 from speechseq import SpeechseqError, WakeDetector
+from speechseq.decoding.g2p import looked_up, names_of
 from speechseq.wake.calibration import thresholds_for
-from speechseq.wake.dictionary import looked_up, names_of
 from speechseq.wake.phrases import file_name_of, typed_phrase
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from speechseq.decoding.g2p import BLANK, PHONEMES
 from speechseq.models.phonemes.features import HOPS_PER_TICK
-from speechseq.wake.dictionary import BLANK, PHONEMES
 from speechseq.wake.evidence import (
     FirstEvidence,
     PhonemeFit,

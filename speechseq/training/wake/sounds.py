@@ -16,6 +16,12 @@ from speechseq.audio.decoding import AudioFile
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.dictionary import dictionary_text
+from speechseq.decoding.g2p import (
+    BLANK,
+    LETTERS,
+    names_of,
+    spelt,
+)
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.errors import AudioError
 from speechseq.models.phonemes.features import HOPS_PER_TICK, Leveller, pooled
@@ -24,12 +30,6 @@ from speechseq.progress import Progress
 from speechseq.training.wake import voices
 from speechseq.training.wake.augmentation import BANDS, power_of
 from speechseq.wake.calibration import common_words
-from speechseq.wake.dictionary import (
-    BLANK,
-    LETTERS,
-    names_of,
-    spelt,
-)
 from speechseq.wake.enrolment import Take
 from speechseq.wake.first_stage import heard_in
 from speechseq.wake.phrases import Phrase, spelt_out_words, typed_phrase, words_of

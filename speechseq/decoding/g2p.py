@@ -10,7 +10,7 @@ from speechseq.decoding.beam_search import BeamSearch
 from speechseq.decoding.dictionary import find_pronunciations
 from speechseq.runtime.small_runner import SmallRunner
 
-DATA = Path(__file__).with_name("data")
+LETTER_TO_SOUND = Path(__file__).with_name("data") / "letter-to-sound.onnx"
 # The outputs of the phoneme networks, in order. The first is CTC's blank.
 PHONEMES = """
     _ AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH
@@ -58,4 +58,4 @@ def guessed(word: str) -> list[Sounds]:
 
 @cache
 def _letter_to_sound() -> SmallRunner:
-    return SmallRunner(DATA / "letter-to-sound.onnx")
+    return SmallRunner(LETTER_TO_SOUND)
