@@ -77,7 +77,7 @@ def test_the_files_headers_do_not_follow_a_webhook_flag(tmp_path):
         ("on = 'always'", "'on' must be one of wake, final, both"),
         ("save_audio = ' '", "'save_audio' must be text"),
         ("mic = true", "'mic' must be a number, or a name"),
-        (GOOD.encode("utf-16"), "not UTF-8"),
+        ("# café".encode("cp1252"), "not UTF-8"),
         ("#" * 2_000_000, "larger than 1 MB"),
     ],
     ids=lambda value: str(value)[:30],

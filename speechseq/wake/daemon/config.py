@@ -85,7 +85,7 @@ def _overlaid(general: dict[str, Any], particular: dict[str, Any]) -> dict[str, 
 
 
 def _read(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    keys = read_toml(path, FORMAT_VERSION, largest_megabytes=1)
+    keys = read_toml(path, FORMAT_VERSION)
     top = _TOP.validate(keys, path.parent, lambda key: f"{path}: {key!r}")
     for number, table in enumerate(top.pop("intent", []), 1):
         intent = _read_intent(table, number, path)
