@@ -19,7 +19,7 @@ class Embedder:
     """sherpa-onnx's exports have a `framework` in their metadata. WeSpeaker's own have an input `feats`."""
 
     def __init__(self, path: Path) -> None:
-        self._runner = runner = SmallRunner(path)
+        self._runner = runner = SmallRunner(path, _read_mended(path))
         framework = runner.metadata.get("framework")
         match list(runner.input_shapes.values()):
             case [[1 | None, None, bands]] if framework in (None, "wespeaker", "3d-speaker"):
@@ -44,8 +44,6 @@ class Embedder:
             raise ModelError(
                 f"{path} is not a speaker embedder: it gives {list(output.shape)}, not one vector"
             )
-        if output.min() >= 0:
-            self._runner = SmallRunner(path, _remove_final_relu(path))
 
     def embed(self, samples: Floats) -> Floats:
         """A vector of length 1, or of zeros where there is too little to go on."""
@@ -57,12 +55,23 @@ class Embedder:
         return unit
 
 
-def _remove_final_relu(path: Path) -> bytes:
-    """Some copies of CAM++ end in one, which makes voices look alike. As with x-vectors, read its input."""
+def _read_mended(path: Path) -> bytes:
+    """The graph, without two faults of CAM++'s exports. The file stays as it is."""
     import onnx
 
-    model = onnx.load_from_string(path.read_bytes())
+    try:
+        model = onnx.load_from_string(path.read_bytes())
+    except Exception as error:  # the disk's, or protobuf's
+        raise ModelError(f"{path} cannot be loaded: {cause_of(error)}") from error
+    outputs = {output.name for output in model.graph.output}
     for node in model.graph.node:
-        if node.op_type == "Relu" and node.output[0] == model.graph.output[0].name:
+        given = {attribute.name: attribute for attribute in node.attribute}
+        # A final ReLU makes voices look alike. As with x-vectors, read its input.
+        if node.op_type == "Relu" and outputs.intersection(node.output):
             node.op_type = "Identity"
+        # Before 1.29, ONNX Runtime takes the part of a last window that lies past the end for padding.
+        if node.op_type == "AveragePool" and "count_include_pad" in given:
+            pads_itself = "auto_pad" in given and given["auto_pad"].s.startswith(b"SAME")
+            if not (pads_itself or ("pads" in given and any(given["pads"].ints))):
+                given["count_include_pad"].i = 0
     return bytes(model.SerializeToString())
