@@ -6,6 +6,7 @@ The names in `__all__` are the public interface. The modules they live in are no
 import importlib
 import logging
 import os
+import sys
 from typing import TYPE_CHECKING
 
 from speechseq.errors import AudioError, DeviceError, ModelError, SpeechseqError
@@ -50,6 +51,9 @@ _MODULES = {
 
 # ONNX Runtime starts reporting to its makers as it is imported, before any call of ours could stop it.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+# If the program imported it first, only the later reports can be stopped.
+if hasattr(sys.modules.get("onnxruntime"), "disable_telemetry_events"):
+    sys.modules["onnxruntime"].disable_telemetry_events()
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 
 if not TYPE_CHECKING:

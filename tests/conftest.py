@@ -6,6 +6,8 @@ import threading
 
 import pytest
 
+import speechseq  # before any test imports ONNX Runtime, whose telemetry it turns off
+
 TINY = {
     "hidden_size": 32,
     "intermediate_size": 48,
@@ -68,8 +70,6 @@ def tiny_exports(tiny, tiny_graph, tmp_path_factory):
 @pytest.fixture(scope="session")
 def recognizer():
     """The real default model."""
-    import speechseq
-
     return speechseq.load(device="cpu", plain=True)
 
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import onnxruntime
 import pytest
 import torch
@@ -43,3 +46,15 @@ def test_doctor_notices_both_builds_of_onnx_runtime(tmp_path):
     result = run("doctor", "--mic", "no such microphone", env={"PYTHONPATH": str(tmp_path)})
     assert "PROBLEM  providers: onnxruntime and onnxruntime-gpu overwrite each other" in result.stdout
     assert result.returncode == 1
+
+
+def test_telemetry_is_turned_off_whichever_is_imported_first():
+    # A stand-in, since the real one would report.
+    program = """
+import os, sys, types
+sys.modules["onnxruntime"] = types.SimpleNamespace(disable_telemetry_events=lambda: print("off"))
+del os.environ["ORT_DISABLE_TELEMETRY"]
+import speechseq
+print(os.environ["ORT_DISABLE_TELEMETRY"])
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["off", "1"]
