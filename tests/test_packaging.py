@@ -1,18 +1,28 @@
 """Installs as users do, outside the checkout."""
 
+import json
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from tests.support import HELLO, HELLO_TEXT, ROOT, WAKE
+from benchmarks.corpus import write_wav
+from speechseq.models.speakers.embedder import Embedder
+from tests.support import HELLO, HELLO_TEXT, RATE, ROOT, WAKE, sound
+from tests.two_voices import conversation
 
 CHECK_BUILDS = (
     "from speechseq.runtime import devices as d; print(d.onnxruntime_builds(), d.why_no_onnx_cuda())"
 )
+EMBED = """
+import pathlib, sys, numpy, speechseq.servers.server
+from speechseq.models.speakers.embedder import Embedder
+print(Embedder(pathlib.Path(sys.argv[1])).embed(numpy.load("samples.npy")).tolist())
+"""
 
 
 def uv(*arguments, cwd):
@@ -48,12 +58,29 @@ def test_an_installed_copy_transcribes(recognizer, tmp_path, origin):
         assert uv(*command, "translate", "date.txt", "--model", translator, cwd=tmp_path) == "1991-03-03\n"
 
 
-@pytest.mark.parametrize(
-    "platform",
-    ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "aarch64-apple-darwin", "x86_64-pc-windows-msvc"],
-)
-def test_each_platform_has_wheels(tmp_path, platform):
-    options = ["--python-platform", platform, "--only-binary", ":all:"]
+@pytest.mark.slow
+def test_the_lowest_versions_that_are_allowed_tell_speakers_apart(recognizer, speaker_model, tmp_path):
+    uv("venv", "--python", sys.executable, tmp_path / ".venv", cwd=tmp_path)
+    lowest = ["--resolution", "lowest-direct", "--only-binary", ":all:", "--extra", "serve"]
+    uv("pip", "install", *lowest, "-r", ROOT / "pyproject.toml", cwd=tmp_path)
+    uv("pip", "install", "--no-deps", ROOT, cwd=tmp_path)
+    talk = write_wav(tmp_path / "talk.wav", [conversation()[0]])
+    options = ["--speakers", "auto", "--speaker-model", speaker_model, "-f", "json", "--threads", 1]
+    result = json.loads(uv("run", "--no-project", "speechseq", "transcribe", talk, *options, cwd=tmp_path))
+    assert [turn["speaker"] for turn in result["turns"]] == ["Speaker 1", "Speaker 2", "Speaker 1"]
+    assert result["segments"][0]["text"] == HELLO_TEXT.capitalize() + "."
+    # CAM++ pools over windows of 2 s, and a short last one is what old versions of ONNX Runtime got wrong.
+    np.save(tmp_path / "samples.npy", samples := sound(HELLO)[: round(2.2 * RATE)])
+    vector = json.loads(uv("run", "--no-project", "python", "-c", EMBED, speaker_model, cwd=tmp_path))
+    assert Embedder(speaker_model).embed(samples) @ vector > 0.9999
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+@pytest.mark.parametrize("system", ["manylinux_2_28", "apple-darwin", "pc-windows-msvc"])
+def test_each_platform_has_wheels(tmp_path, machine, system):
+    platform = f"{machine}-{system}"
+    python = "3.12" if platform == "aarch64-pc-windows-msvc" else "3.11"  # PyYAML's wheels begin there
+    options = ["--python-platform", platform, "--python-version", python, "--only-binary", ":all:"]
     assert "onnxruntime==" in uv("pip", "compile", ROOT / "pyproject.toml", *options, cwd=tmp_path)
 
 

@@ -1,9 +1,9 @@
 """Samples of any type, channel count and rate, as 16 kHz mono floats."""
 
+from importlib.util import find_spec
 from typing import Any, TypeGuard
 
 import numpy as np
-import soxr
 from numpy.typing import ArrayLike, NDArray
 
 from speechseq.arrays import Floats
@@ -136,7 +136,7 @@ class Converter:
         self._leading_nans: int | None = 0  # None once there has been a number
         self._spare_byte = b""
         self._downmixer = Downmixer(1, rate)
-        self._resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1) if rate != SAMPLE_RATE else None
+        self._resampler = _open_resampler(rate) if rate != SAMPLE_RATE else None
 
     def feed(self, samples: Samples) -> Floats:
         if is_bytes(samples):
@@ -194,3 +194,14 @@ class Converter:
         if self._resampler is None:
             return mono
         return np.asarray(self._resampler.resample_chunk(np.ascontiguousarray(mono), last), np.float32)
+
+
+def _open_resampler(rate: int) -> Any:
+    """soxr is the quicker, and is installed wherever it has a wheel."""
+    if find_spec("soxr"):
+        import soxr
+
+        return soxr.ResampleStream(rate, SAMPLE_RATE, 1)
+    from speechseq.audio.ffmpeg_resampler import FfmpegResampler
+
+    return FfmpegResampler(rate, SAMPLE_RATE)

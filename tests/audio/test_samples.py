@@ -1,5 +1,8 @@
+import sys
+
 import numpy as np
 import pytest
+import soxr
 
 from speechseq import AudioError
 from speechseq.audio.samples import Converter, as_floats, as_pcm
@@ -67,6 +70,19 @@ def test_resampling_keeps_pitch_and_length_however_it_is_cut():
     assert len(whole) == 16_000
     assert np.abs(np.fft.rfft(whole)).argmax() == 440
     np.testing.assert_array_equal(convert(cut_at_random(stereo, 100, seed=0), 44_100), whole)
+
+
+@pytest.mark.parametrize("rate", [8_000, 22_050, 44_101, 48_000])
+def test_without_soxr_the_samples_are_nearly_the_same(monkeypatch, rate):
+    speech = soxr.resample(soxr.resample(SPEECH, 16_000, 7_000), 7_000, rate)
+    # A tone that a gentle filter would fold back into the speech.
+    speech += (rate > 16_000) * np.sin(2 * np.pi * 8_300 * np.arange(len(speech)) / rate) / 10
+    expected = convert([speech], rate)
+    monkeypatch.setitem(sys.modules, "soxr", None)
+    whole = convert([speech], rate)
+    assert 0 < np.abs(whole - expected)[200:-200].max() < 1e-3
+    np.testing.assert_array_equal(convert(cut_at_random(speech, 100, seed=0), rate), whole)
+    assert [len(convert([speech[:count]], rate)) for count in (0, 12)] == [0, round(12 * 16_000 / rate)]
 
 
 def test_bytes_may_be_cut_anywhere():
