@@ -7,11 +7,12 @@ import os
 import re
 import secrets
 import shutil
+import stat
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 from speechseq.errors import SpeechseqError, cause_of
@@ -21,8 +22,7 @@ if sys.platform != "win32":
 
 STDIN = Path("-")
 
-# Release 0.1 named a scratch file after its process, and did not lock it.
-_SCRATCH = re.compile(r"\.(?:speechseq-[0-9a-f]{16}|(?P<process>[1-9]\d{0,8}))\.partial")
+_SCRATCH = re.compile(r"\.speechseq-[0-9a-f]{16}\.partial")
 _STALE_AFTER_SECONDS = 3600  # on Windows, which has no such locks
 _LONGEST_NAME_BYTES = 255
 _NOT_TEXT = "it is not UTF-8 text; save it as plain text in UTF-8"
@@ -60,19 +60,34 @@ def read_text(path: Path, largest_megabytes: int | None = None) -> str:
 def replacing(target: Path, sole_writer: bool = False, backup: bool = False) -> Iterator[Path]:
     """A scratch file that becomes `target` once the block has ended well.
 
-    A sole writer gets a bare path, for a file or a folder. It is always the same one, which clears what a
-    killed run left behind.
+    It takes over the target's permissions. A sole writer gets a bare path, for a file or a folder. It is
+    always the same one, which clears what a killed run left behind.
     """
-    with _named_scratch(target) if sole_writer else _locked_scratch(target.parent) as scratch:
+    mode = 0o600 if target.exists() else 0o666
+    with _named_scratch(target) if sole_writer else _locked_scratch(target.parent, mode) as scratch:
         yield scratch
         for path in scratch.iterdir() if scratch.is_dir() else [scratch]:
             with path.open("rb+") as file:
                 os.fsync(file.fileno())  # or a power cut could leave an empty file under the final name
+        copy_permissions(target, scratch)
         if scratch.is_dir() and target.exists():
             target.rmdir()  # Windows renames no folder onto another, even an empty one
         if backup:
             move_to_backup(target)
         scratch.replace(target)
+
+
+def copy_permissions(old: Path, new: Path) -> None:
+    """The mode, and the owner and group as far as we may give them."""
+    with suppress(OSError):  # there is no old one, or the file system has no modes
+        before = old.stat()
+        if sys.platform != "win32":
+            for owner in (before.st_uid, -1):
+                with suppress(OSError):
+                    os.chown(new, owner, before.st_gid)
+        # What one group might do is not passed on to another.
+        withheld = 0 if new.stat().st_gid == before.st_gid else stat.S_IRWXG
+        new.chmod(stat.S_IMODE(before.st_mode) & ~withheld)
 
 
 def write_atomically(path: Path, content: str | bytes, backup: bool = False) -> None:
@@ -84,10 +99,10 @@ def as_bytes(content: str | bytes) -> bytes:
     return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
-def move_to_backup(path: Path) -> None:
+def move_to_backup(path: Path) -> Path | None:
     """Renames what is at `path`, if anything, to the first free name of NAME.1.bak, NAME.2.bak and so on."""
     if not os.path.lexists(path):
-        return
+        return None
     for number in itertools.count(1):
         name, ending = path.name, f".{number}.bak"
         while len(os.fsencode(name + ending)) > _LONGEST_NAME_BYTES:
@@ -96,21 +111,32 @@ def move_to_backup(path: Path) -> None:
             (backup := path.with_name(name + ending)).touch(exist_ok=False)  # so no other run takes it
             break
     try:
+        if path.is_dir():
+            backup.unlink()  # no folder can be renamed onto a file
         path.replace(backup)
     except OSError:
-        backup.unlink()
+        backup.unlink(missing_ok=True)
         raise
     _log.warning("%s exists already, and is kept as %s", path, backup.name)
+    return backup
+
+
+def try_writing(folder: Path) -> None:
+    """Permissions say nothing of root or a full disk.
+
+    Not with `tempfile`, which on Windows takes a refusal for a name that is in use, and tries two billion.
+    """
+    with _locked_scratch(folder, 0o600) as scratch:
+        scratch.write_bytes(b"\0")
 
 
 def check_writable(folder: Path) -> None:
-    """By trying, since permissions say nothing of root or a full disk. The folder need not exist yet."""
+    """The folder need not exist yet."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if nearest.is_file():
         raise SpeechseqError(f"{nearest} is a file, and the output needs a folder")
     try:
-        with tempfile.TemporaryFile(dir=nearest, buffering=0) as file:
-            file.write(b"\0")
+        try_writing(nearest)
     except OSError as error:
         raise SpeechseqError(f"the folder {folder} cannot be written to: {cause_of(error)}") from error
 
@@ -121,18 +147,13 @@ def prepare_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for path in folder.glob(".*.partial"):
         with suppress(OSError):  # its writer holds the lock, or it is not ours to remove
-            if (found := _SCRATCH.fullmatch(path.name)) and path.is_file():
-                _remove_if_stale(path, int(found["process"] or 0))
+            if _SCRATCH.fullmatch(path.name) and path.is_file():
+                _remove_if_stale(path)
 
 
-def _remove_if_stale(scratch: Path, process: int) -> None:
+def _remove_if_stale(scratch: Path) -> None:
     if sys.platform == "win32":
         if time.time() - scratch.stat().st_mtime > _STALE_AFTER_SECONDS:
-            scratch.unlink()
-    elif process:
-        try:
-            os.kill(process, 0)  # sends nothing, and only asks whether it exists
-        except ProcessLookupError:
             scratch.unlink()
     else:
         with scratch.open("rb+") as file:
@@ -150,12 +171,13 @@ def _named_scratch(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _locked_scratch(folder: Path) -> Iterator[Path]:
+def _locked_scratch(folder: Path, mode: int) -> Iterator[Path]:
     """The lock ends with its process, and unlike a process id it is also seen from another container."""
     while True:
         scratch = folder / f".speechseq-{secrets.token_hex(8)}.partial"
+        file = open(scratch, "xb", opener=partial(os.open, mode=mode))  # noqa: SIM115
         try:
-            with scratch.open("xb") as file:
+            with file:
                 if sys.platform == "win32":
                     file.close()  # Windows renames no open file
                 else:

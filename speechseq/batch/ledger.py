@@ -6,6 +6,7 @@ It has a line of JSON for each change and is only appended to, so a run can be k
 import hashlib
 import json
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields
@@ -40,10 +41,14 @@ def recipe_of(models: Sequence[str], settings: Settings, options: Mapping[str, o
 
 
 class Origin:
-    """The files that a result is made from. Make it before they are read, so that a change is noticed."""
+    """The files that a result is made from, and the user's texts that go into it.
 
-    def __init__(self, sources: Sequence[Path]) -> None:
+    Make it before the files are read, so that a change is noticed.
+    """
+
+    def __init__(self, sources: Sequence[Path], texts: Sequence[str] = ()) -> None:
         self._sources = list(dict.fromkeys(sources))
+        self.texts_digest = hashlib.sha256(json.dumps(texts).encode()).hexdigest() if texts else ""
         self.stamp = self._take_stamp()
 
     def digest(self) -> str | None:
@@ -75,10 +80,11 @@ class Ledger:
     def __init__(self, folder: Path, recipe: str | None) -> None:
         self._folder, self._path, self._recipe = folder, folder / LEDGER, recipe
         self._entries: dict[str, dict[str, Any]] = {}
-        self._written: dict[str, tuple[str, str]] = {}  # the digests of each file and of its origin
+        self._written: dict[str, tuple[str, str, str | None]] = {}  # digests: the file, its sources, texts
+        self._recordings: dict[str, tuple[str, str]] = {}  # each stem's path and digest, the newest last
         with suppress(FileNotFoundError, PermissionError), self._path.open("rb") as file:
             for line in file:
-                with suppress(ValueError, KeyError, TypeError):  # a torn line; its files are done again
+                with suppress(ValueError, LookupError, TypeError):  # a torn line; its files are done again
                     self._take(json.loads(line))
 
     def is_finished(self, origin: Origin, outputs: Sequence[str]) -> bool:
@@ -100,28 +106,54 @@ class Ledger:
 
     def is_own(self, output: str, digest: str, origin: Origin) -> bool:
         """Whether we wrote a file of this digest, from the same input."""
-        return output in self._written and self._written[output] == (digest, origin.digest())
+        return output in self._written and self._written[output] == (
+            digest,
+            origin.digest(),
+            origin.texts_digest,
+        )
+
+    def recall_stems(self, origins: Mapping[Path, Origin]) -> dict[Path, str]:
+        """Those that these recordings' results have already. One that was moved is known by its content."""
+        by_path = {path: stem for stem, (path, _) in self._recordings.items()}
+        stems = {source: stem for source in origins if (stem := by_path.get(str(source.absolute())))}
+        claimed, moved = set(stems.values()), defaultdict[str, dict[str | None, str]](dict)
+        for stem, (path, digest) in self._recordings.items():
+            if stem not in claimed:
+                moved[Path(path).stem if path else stem][digest] = stem
+        for source, origin in origins.items():
+            alike = source not in stems and moved.get(source.stem)
+            if alike and (stem := alike.pop(origin.digest(), None)):
+                stems[source] = stem
+        return stems
 
     def forget(self, outputs: Sequence[str]) -> None:
         """Before they are replaced."""
         if any(self._entries.get(name, {}).get("recipe") for name in outputs):
             self._append(outputs)
 
-    def finish(self, origin: Origin, written: Mapping[str, str]) -> None:
+    def finish(self, origin: Origin, written: Mapping[str, str], is_named: bool) -> None:
         """`written` has each output's digest."""
         if not (digest := origin.digest()):
             return
+        facts: dict[str, object] = {"sha256": digest, "texts": origin.texts_digest, "written": written}
+        facts |= {"stamp": origin.stamp} if is_named else {}
         if self._recipe:
-            self._append([*written], recipe=self._recipe, stamp=origin.stamp, sha256=digest, written=written)
+            self._append([*written], recipe=self._recipe, **facts)
         else:
             with suppress(OSError):  # as when it is another user's; the cost is a backup too many
-                self._append([*written], sha256=digest, written=written)
+                self._append([*written], **facts)
 
     def _take(self, entry: dict[str, Any]) -> None:
         check_version(entry["format"], FORMAT_VERSION, self._path)
         self._entries |= dict.fromkeys(entry["outputs"], entry)
+        # An older line with no recipe may be an alignment's, of a text that it does not name.
+        texts = entry.get("texts", "" if "recipe" in entry else None)
         for name, digest in dict(entry.get("written", {})).items():
-            self._written[name] = digest, entry["sha256"]
+            self._written[name] = digest, entry["sha256"], texts
+        if "stamp" in entry or (texts is None and "sha256" in entry):
+            stem = Path(entry["outputs"][0]).stem
+            self._recordings.pop(stem, None)
+            self._recordings[stem] = str(entry.get("stamp", [""])[0]), str(entry["sha256"])
 
     def _append(self, outputs: Sequence[str], **facts: object) -> None:
         entry = {"format": FORMAT_VERSION, "outputs": list(outputs), **facts}

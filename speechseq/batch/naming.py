@@ -4,8 +4,11 @@ import logging
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain, count
 from pathlib import Path
+
+from speechseq.files import STDIN
 
 # Only for looking through folders: a file that is named is tried whatever its ending.
 MEDIA_SUFFIXES = """
@@ -42,8 +45,11 @@ def _skip_special(path: Path) -> bool:
     return is_special
 
 
-def output_names(inputs: Sequence[Path]) -> list[str]:
-    """Each input's stem, or where two share one, as much more of its path as tells them apart."""
+def output_names(inputs: Sequence[Path], kept: Mapping[Path, str]) -> dict[Path, str]:
+    """Each input's stem, or where two share one, as much more of its path as tells them apart.
+
+    Those in `kept` have their names already.
+    """
     choices = [_ever_longer_names(path) for path in inputs]
     while True:
         counts = Counter(_as_filed(names[0]) for names in choices)
@@ -52,22 +58,23 @@ def output_names(inputs: Sequence[Path]) -> list[str]:
             break
         for names in clashing:
             del names[0]
-    taken: set[str] = set()
-    result = []
-    for path, (name, *_) in zip(inputs, choices, strict=True):
-        number = 1
-        # What is left differs in case alone.
-        while _as_filed(name) in taken or (number > 1 and _as_filed(name) in counts):
-            number += 1
-            name = f"{path.name}-{number}"
-        taken.add(_as_filed(name))
-        result.append(name)
+    taken, result = set(map(_as_filed, kept.values())), {}
+    for path, (first, *longer) in zip(inputs, choices, strict=True):
+        # A number is for names that differ in case alone.
+        others = chain(longer, (f"{path.name}-{number}" for number in count(2)))
+        free = chain([first], (name for name in others if _as_filed(name) not in counts))
+        result[path] = kept.get(path) or next(name for name in free if _as_filed(name) not in taken)
+        taken.add(_as_filed(result[path]))
     return result
 
 
 def _ever_longer_names(path: Path) -> list[str]:
     parts = [part for part in path.absolute().parts[1:] if part != ".."]
-    return [path.stem, *("-".join(parts[-count:]) for count in range(1, len(parts) + 1))]
+    return (
+        ["stdin"]
+        if path == STDIN
+        else [path.stem, *("-".join(parts[-depth:]) for depth in range(1, len(parts) + 1))]
+    )
 
 
 def _as_filed(name: str) -> str:

@@ -38,7 +38,7 @@ def align(
 
     formats = output.formats_of(format, folder, has_speakers=False)
     layout = Layout(max_line_width, max_line_count, max_cue_seconds, max_cps)
-    script = script_words(read_script(text))
+    script = script_words(typed := read_script(text))
     if audio != STDIN:
         audio.stat()  # before a model is loaded
     recording = AudioFile(console.standard_input() if audio == STDIN else audio, track=track)
@@ -51,7 +51,7 @@ def align(
         ]
         if not kept:
             raise SpeechseqError(f"the result would replace {text}; give -o another folder")
-        archive = Archive(folder, [audio], kept, layout, force=force)
+        archive = Archive(folder, [audio], kept, layout, force=force, texts=[typed])
     ctc = model_of(options.load_recognizer(model, device, backend, threads, beam=1)).ctc("align")
     with console.bar() as bar:
         transcript = align_recording(ctc, recording, script, bar.update)

@@ -1,5 +1,6 @@
 """`speechseq models`."""
 
+from pathlib import PurePosixPath
 from typing import Annotated, cast, get_args
 
 from typer import Argument, BadParameter, Context, Option, Typer
@@ -21,6 +22,7 @@ def models(context: Context) -> None:
 @app.command("list")
 def list_models() -> None:
     """List the converted models, with the folders that hold them."""
+    from speechseq.models.families import STORE
     from speechseq.store import cache as store
     from speechseq.store.disk import format_size
     from speechseq.store.downloads import measure_original_bytes
@@ -35,7 +37,7 @@ def list_models() -> None:
         except ModelError as error:
             line = f"{path.name}  unusable: {error}"
         print(console.printable(line))
-    if size := measure_original_bytes():
+    if size := measure_original_bytes(STORE.pins):
         console.say(f"Original weights take {format_size(size)} more; 'speechseq models clean' deletes them.")
 
 
@@ -76,12 +78,13 @@ def fetch(
 @app.command()
 def clean() -> None:
     """Delete the original weights that speechseq has kept, and unfinished downloads."""
+    from speechseq.models.families import STORE
     from speechseq.store import cache as store
     from speechseq.store.disk import format_size
     from speechseq.store.downloads import remove_originals
 
     with store.naming("originals"):
-        console.say(f"Freed {format_size(remove_originals())}")
+        console.say(f"Freed {format_size(remove_originals(STORE.pins, STORE.text_files))}")
 
 
 @app.command()
@@ -93,13 +96,16 @@ def remove(
     ] = False,
 ) -> None:
     """Delete a converted model."""
+    from speechseq.models.families import STORE
+    from speechseq.models.speakers.loading import EMBEDDER, SEGMENTATION
     from speechseq.store import cache as store
     from speechseq.store.disk import format_size
     from speechseq.store.downloads import remove_download
 
+    names = STORE.text_files | {PurePosixPath(file.name).name for file in (SEGMENTATION, EMBEDDER)}
     with store.naming(model):
-        removed = store.remove(model)
-        freed = remove_download(model) if download else 0
+        removed = STORE.remove(model)
+        freed = remove_download(model, names) if download else 0
         if not removed and not freed:
             raise ModelError("it is not in the cache; 'speechseq models list' shows what is")
     for path in removed:

@@ -4,7 +4,6 @@ import hashlib
 import logging
 import os
 import re
-import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,15 +14,17 @@ from typing import Any, Generic, TypeVar, get_args
 
 from speechseq.defaults import DEFAULT_MODEL, Precision
 from speechseq.errors import ModelError, cause_of
-from speechseq.files import replacing
+from speechseq.files import move_to_backup, replacing
 from speechseq.progress import Progress
 from speechseq.store.checkpoint import CONFIG, TOKENIZER, WEIGHTS, Checkpoint
-from speechseq.store.disk import cache_folder, locked
-from speechseq.store.folder import CONVERTER_VERSION, MANIFEST, DamagedFolderError, ModelFolder
+from speechseq.store.disk import cache_folder, delete_files, locked, report_left
+from speechseq.store.folder import CONVERTER_VERSION, MANIFEST, DamagedFolderError, ModelFolder, list_files
 from speechseq.store.kinds import NetworkConfig, NetworkKind
 
 # As strict as the hub's client, whose own refusal is no error of ours.
 _HUB_NAME = re.compile(r"(?!.*(--|\.\.|\.git$))\b[\w.-]{1,96}\b/\b[\w.-]{1,96}\b", re.ASCII)
+_ENTRY_NAME = re.compile(rf"[\w.-]+--[\w.-]+\.(?:{'|'.join(get_args(Precision))})", re.ASCII)
+_FOLDER_ENTRY = re.compile(r"folder--[0-9a-f]{16}")
 # Without a network, each start would otherwise wait for the hub.
 _RETRY_AFTER_SECONDS = 24 * 3600
 _log = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ class Store(Generic[Kind]):
     def __init__(self, kinds: Sequence[Kind]) -> None:
         self._kinds = kinds
         self.pins = {name: pin for kind in kinds for name, pin in kind.pins.items()}
+        self.text_files = {name for kind in kinds for name in kind.text_files}
 
     def kind_for(self, config: dict[str, Any]) -> Kind:
         """From a checkpoint's `config.json`."""
@@ -131,9 +133,33 @@ class Store(Generic[Kind]):
         kind, report = self.kind_for(checkpoint.config), partial(progress, f"Converting to {precision}")
         _log.info("Converting %s to %s.", source, precision)
         with replacing(target, sole_writer=True) as scratch:
-            scratch.mkdir(parents=True)
+            scratch.mkdir(0o700 if target.exists() else 0o777, parents=True)
             convert(kind, checkpoint, scratch, precision, source, report)
         return ModelFolder.open(target)
+
+    def remove(self, model: str) -> list[Path]:
+        """Deletes the model's entries at every precision, damaged ones too. Returns them."""
+        doomed = [path for path in entries() if _is_entry_of(path, model)]
+        for path in doomed:
+            with locked(path):
+                self._delete(path)
+            report_left(path)
+        return doomed
+
+    def _delete(self, entry: Path) -> None:
+        """Only the files that a conversion writes. A link goes, and what it leads to stays."""
+        if entry.is_symlink():
+            entry.unlink()
+        elif entry.is_dir():
+            graphs = {graph for kind in self._kinds for graph in kind.graphs}
+            files = (entry / name for name in list_files(graphs, self.text_files))
+            delete_files(entry, (path for path in files if not path.is_dir()))
+
+    def _clear(self, entry: Path) -> None:
+        """Frees its name."""
+        if not entry.is_symlink():
+            self._delete(entry)
+        move_to_backup(entry)
 
     def _open(self, path: Path) -> ModelFolder:
         self.contents_of(folder := ModelFolder.open(path))
@@ -163,7 +189,7 @@ class Store(Generic[Kind]):
                 except DamagedFolderError as error:
                     if path.exists():
                         _log.warning("Converting the model again, because %s", error)
-                        shutil.rmtree(path)
+                    self._clear(path)
                     targets[precision] = path
             if targets:
                 self._convert(model, targets, progress)
@@ -198,11 +224,11 @@ class Store(Generic[Kind]):
                 if not has_failed and self._is_stale(self._open(path)):
                     _log.info("Renewing %s, which an older speechseq converted.", model)
                     for leftover in (new, old):
-                        shutil.rmtree(leftover, ignore_errors=True)
+                        self._clear(leftover)
                     self._convert(model, {stale.precision: new}, progress)
                     path.rename(old)
                     new.rename(path)
-                    shutil.rmtree(old, ignore_errors=True)
+                    self._clear(old)
                     failure.unlink(missing_ok=True)
         except (ModelError, OSError) as error:
             _log.warning("The older conversion of %s stays in use: %s", model, cause_of(error))
@@ -212,18 +238,8 @@ class Store(Generic[Kind]):
 
 
 def entries() -> list[Path]:
-    folders = [path for path in cache_folder().glob("*--*") if path.is_dir()]
-    return sorted(path for path in folders if not path.name.startswith("."))
-
-
-def remove(model: str) -> list[Path]:
-    """Delete the model's entries at every precision, damaged ones too. Returns them."""
-    doomed = [path for path in entries() if _is_entry_of(path, model)]
-    for path in doomed:
-        with locked(path):
-            (path / MANIFEST).unlink(missing_ok=True)  # first, so that half an entry is never used
-            shutil.rmtree(path)
-    return doomed
+    folders = (path for path in cache_folder().glob("[!.]*") if _ENTRY_NAME.fullmatch(path.name))
+    return sorted(filter(Path.is_dir, folders))
 
 
 @contextmanager
@@ -256,6 +272,9 @@ def _entry_name(model: str) -> str:
 
 
 def _is_entry_of(path: Path, model: str) -> bool:
-    with suppress(ModelError):
-        return ModelFolder.open(path).source in (model, _source(model))
+    """By its name, since a user's copy states the same source. A folder has one for each of its states."""
+    if _FOLDER_ENTRY.fullmatch(path.stem):
+        with suppress(ModelError):
+            if ModelFolder.open(path).source in (model, _source(model)):
+                return True
     return _entry_name(model) in (path.stem, path.name)

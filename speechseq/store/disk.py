@@ -3,11 +3,12 @@
 import logging
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from speechseq.errors import ModelError
+from speechseq.files import try_writing
 
 _log = logging.getLogger(__name__)
 
@@ -19,16 +20,21 @@ def cache_folder() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("speechseq", appauthor=False)
 
 
+def lock_of(entry: Path) -> Path:
+    return entry.with_name(f".{entry.name}.lock")
+
+
 @contextmanager
 def locked(entry: Path) -> Iterator[None]:
     """The system frees this lock when its holder dies."""
     from filelock import FileLock, Timeout
 
     entry.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(entry.with_name(f".{entry.name}.lock"))
+    lock = FileLock(lock_of(entry))
     try:
         lock.acquire(blocking=False)
     except Timeout:
+        try_writing(entry.parent)  # on Windows, filelock takes a refusal for a lock that is held
         _log.info("Waiting for another process that is preparing this model.")
         lock.acquire()
     try:
@@ -47,8 +53,22 @@ def require_space(folder: Path, needed_bytes: int) -> None:
         )
 
 
-def measure_bytes(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+def delete_files(folder: Path, files: Iterable[Path]) -> int:
+    """Deletes them, and the folder unless it holds anything else. Returns the bytes freed."""
+    freed = 0
+    for path in files:
+        with suppress(FileNotFoundError):
+            freed += path.lstat().st_size
+            path.unlink()
+    with suppress(OSError):
+        (folder / ".DS_Store").unlink(missing_ok=True)  # macOS leaves one in each folder that it shows
+        folder.rmdir()
+    return freed
+
+
+def report_left(path: Path) -> None:
+    if os.path.lexists(path):
+        _log.warning("%s is left, with what speechseq did not put there", path)
 
 
 def format_size(size_bytes: int) -> str:

@@ -6,8 +6,8 @@ The Hugging Face cache is only read, for what is there already.
 import hashlib
 import logging
 import os
-import shutil
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -16,12 +16,22 @@ from speechseq.errors import ModelError
 from speechseq.progress import Progress
 from speechseq.store import hub
 from speechseq.store.checkpoint import CONFIG, WEIGHTS, Checkpoint, read_config
-from speechseq.store.disk import cache_folder, format_size, locked, measure_bytes, require_space
+from speechseq.store.disk import (
+    cache_folder,
+    delete_files,
+    format_size,
+    lock_of,
+    locked,
+    report_left,
+    require_space,
+)
 from speechseq.store.kinds import Pin, PinnedFile
 
 # In the cache: checkpoints, which a conversion replaces, and networks that run as they come.
 ORIGINALS, NETWORKS = "originals", "networks"
 _KEEP = ".keep"
+_REVISION = re.compile(r"main|[0-9a-f]{40}")
+_UNFINISHED = re.compile(r"\.(?:[0-9a-f]{16}|unchecked)\.partial$")
 _log = logging.getLogger(__name__)
 
 
@@ -54,11 +64,9 @@ def fetching(order: Order, progress: Progress) -> Iterator[Checkpoint]:
         if order.keep:
             (folder / _KEEP).touch()
         yield checkpoint
-        for revision in home.iterdir():
-            if not (revision / _KEEP).exists():
-                shutil.rmtree(revision, ignore_errors=True)
-        with suppress(OSError):  # it holds one that is kept
-            home.rmdir()
+        unkept = [revision for revision in _list_revisions(home) if not (revision / _KEEP).exists()]
+        with suppress(OSError):  # it costs only room
+            _delete(home, unkept, order.list_files(checkpoint.config))
 
 
 def fetch_file(file: PinnedFile, progress: Progress) -> Path:
@@ -87,32 +95,75 @@ def is_downloaded(name: str, revision: str | None) -> bool:
     return ours.exists() or hub.find_shared(name, WEIGHTS, revision) is not None
 
 
-def measure_original_bytes() -> int:
-    return sum(path.stat().st_size for path in (cache_folder() / ORIGINALS).glob(f"*/*/{WEIGHTS}*"))
+def measure_original_bytes(pinned: Collection[str]) -> int:
+    revisions = (revision for home in _list_homes(pinned) for revision in _list_revisions(home))
+    return sum(path.stat().st_size for revision in revisions for path in _list_files(revision, ()))
 
 
-def remove_originals() -> int:
-    """Kept ones and unfinished ones. Returns the bytes freed."""
-    return sum(_remove(home) for home in (cache_folder() / ORIGINALS).glob("*--*") if home.is_dir())
+def remove_originals(pinned: Collection[str], names: Collection[str]) -> int:
+    """Kept ones and unfinished ones. Returns the bytes freed.
+
+    `names` are the files that a download can have, besides the config and the weights.
+    """
+    freed = sum(_remove(home, names) for home in _list_homes(pinned))
+    for path in (cache_folder() / ORIGINALS).glob("[!.]*"):
+        report_left(path)
+    return freed
 
 
-def remove_download(name: str) -> int:
+def remove_download(name: str, names: Collection[str]) -> int:
     """Ours, and the one in the Hugging Face cache. Returns the bytes freed."""
-    homes = (home for kind in (ORIGINALS, NETWORKS) for home in (cache_folder() / kind).glob("*--*"))
-    ours = [home for home in homes if home.name == name.replace("/", "--")]
-    return sum(map(_remove, ours)) + hub.remove_shared(name)
+    freed = 0
+    for kind in (ORIGINALS, NETWORKS):
+        for home in (cache_folder() / kind).glob("*--*"):
+            if home == _home_of(kind, name):
+                freed += _remove(home, names)
+                report_left(home)
+    return freed + hub.remove_shared(name)
 
 
 def _home_of(kind: str, name: str) -> Path:
     return cache_folder() / kind / name.replace("/", "--")
 
 
-def _remove(home: Path) -> int:
+def _receipt_of(home: Path) -> Path:
+    """It lies beside a download, so a user's copy has none."""
+    return home.with_name(f".{home.name}.downloaded")
+
+
+def _list_homes(pinned: Collection[str]) -> list[Path]:
+    """Of the originals that we can show to be ours. Older ones have no receipt, but may have their lock."""
+    named = [_home_of(ORIGINALS, name) for name in pinned]
+    return [
+        home
+        for home in (cache_folder() / ORIGINALS).glob("[!.]*--*")
+        if home in named or _receipt_of(home).exists() or lock_of(home).exists()
+    ]
+
+
+def _list_revisions(home: Path) -> list[Path]:
+    found = [] if home.is_symlink() else home.glob("*")
+    return [path for path in found if _REVISION.fullmatch(path.name) and not path.is_symlink()]
+
+
+def _list_files(revision: Path, names: Collection[str]) -> list[Path]:
+    ours = {CONFIG, WEIGHTS, _KEEP, *names}
+    files = (path for path in revision.glob("*") if path.is_file() and not path.is_symlink())
+    return [path for path in files if _UNFINISHED.sub("", path.name) in ours]
+
+
+def _remove(home: Path, names: Collection[str]) -> int:
     with locked(home):
-        size = measure_bytes(home)
-        with suppress(FileNotFoundError):  # the process that we waited for has removed it
-            shutil.rmtree(home)
-    return size
+        return _delete(home, _list_revisions(home), names)
+
+
+def _delete(home: Path, revisions: list[Path], names: Collection[str]) -> int:
+    freed = sum(delete_files(revision, _list_files(revision, names)) for revision in revisions)
+    if not home.is_symlink():
+        delete_files(home, ())
+    if not home.exists():
+        _receipt_of(home).unlink(missing_ok=True)
+    return freed
 
 
 def _open(folder: Path, order: Order) -> Checkpoint | None:
@@ -134,6 +185,7 @@ def _download(order: Order, folder: Path, progress: Progress) -> Checkpoint:
         return folder / name
 
     folder.mkdir(parents=True, exist_ok=True)
+    _receipt_of(folder.parent).touch()
     for name in order.list_files(config := read_config(fetch(CONFIG))):
         fetch(name)
     note = " again, since this needs the original weights" if order.is_repeat else ""

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -21,6 +22,11 @@ CONVERTER_VERSION = 1
 
 def graph_file(graph: str) -> str:
     return f"{graph}.onnx"
+
+
+def list_files(graphs: Iterable[str], text_files: Iterable[str]) -> list[str]:
+    """The manifest is first, so that a folder that is half deleted is never used."""
+    return [MANIFEST, WEIGHTS, *map(graph_file, graphs), *text_files]
 
 
 class DamagedFolderError(ModelError):

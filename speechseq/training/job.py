@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from speechseq.errors import SpeechseqError
-from speechseq.files import check_writable, prepare_folder, write_atomically
+from speechseq.files import check_writable, prepare_folder, read_text, write_atomically
 from speechseq.progress import Progress
 from speechseq.training import processes
 from speechseq.training.batching import Batch, batches_from
@@ -93,7 +93,7 @@ class Job:
     def _claim_folder(self, lengths: Sequence[float]) -> None:
         stamp = f"# examples: {hashlib.sha256(np.asarray(lengths, np.float64).tobytes()).hexdigest()[:16]}\n"
         if (self.folder / CHECKPOINT).exists():
-            if stamp not in (self.folder / SETTINGS).read_text(encoding="utf-8"):
+            if stamp not in read_text(self.folder / SETTINGS):
                 raise SpeechseqError(
                     f"{self.folder} holds an unfinished run on other data; give a new folder"
                 )
@@ -101,7 +101,9 @@ class Job:
         processes.wait_for_all()
         if self.leads:
             prepare_folder(self.folder)
-            write_atomically(self.folder / SETTINGS, self.config.as_toml() + stamp)
+            # The user may have edited it, to train again or for longer.
+            path, content = self.folder / SETTINGS, (self.config.as_toml() + stamp).encode()
+            write_atomically(path, content, backup=path.exists() and path.read_bytes() != content)
 
 
 def check_folder(folder: Path, config: Config) -> None:
@@ -121,7 +123,7 @@ def _is_of_worth(path: Path) -> bool:
     """A run that was stopped before its first checkpoint leaves only its settings."""
     if path.name == SETTINGS:
         return b"\n# examples: " not in path.read_bytes()
-    return not (path.name.startswith(".") and path.name.endswith(".partial"))
+    return not (path.match(".*.partial") or path.match(f"{SETTINGS}.*.bak"))
 
 
 def _plot(losses: list[float], path: Path) -> None:

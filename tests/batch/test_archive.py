@@ -58,6 +58,29 @@ def test_only_what_is_new_changed_or_gone_is_done_again(transcribe, tmp_path):
     assert transcribe() == []
 
 
+@pytest.mark.parametrize("start", ["folder", "file", "older file", "moved"])
+def test_a_result_keeps_its_name_when_a_namesake_comes_or_goes(transcribe, tmp_path, start):
+    transcribe(source="in/a.wav" if "file" in start else "in")
+    if start == "older file":
+        entry = json.loads((ledger := tmp_path / "out" / LEDGER).read_text())
+        ledger.write_text(json.dumps({key: entry[key] for key in ("format", "outputs", "sha256", "written")}))
+    (corrected := tmp_path / "out/a.txt").write_text("corrected")
+    folder = (tmp_path / "in").rename(tmp_path / "moved") if start == "moved" else tmp_path / "in"
+    encode(folder / "a.flac", sound(WAKE), "flac")
+    if "file" in start:  # which never counts as finished
+        assert transcribe(source=folder.name) == ["a.flac.txt", "a.txt", "a.txt.1.bak", "b.txt"]
+        corrected = tmp_path / "out/a.txt.1.bak"
+    else:
+        assert transcribe(source=folder.name) == ["a.flac.txt"]
+    (folder / "a.wav").unlink()
+    assert transcribe(source=folder.name) == []
+    assert transcribe(source=f"{folder.name}/a.flac") == ["a.flac.txt"]
+    assert corrected.read_text() == "corrected"
+    for path in tmp_path.glob("out/[!.]*"):
+        path.unlink()
+    assert transcribe(source=f"{folder.name}/a.flac") == ["a.txt"]
+
+
 def test_another_option_or_model_redoes_the_files(transcribe):
     for arguments in ([], ["--beam", "2"], ["--channels", "split"], []):
         assert transcribe(*arguments) == BOTH

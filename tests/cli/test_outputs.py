@@ -6,7 +6,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
@@ -16,7 +18,7 @@ from speechseq.batch.ledger import LEDGER
 from speechseq.batch.outputs import OutputFile
 from speechseq.cli.common import live_input
 from speechseq.cli.main import app
-from speechseq.files import prepare_folder, replacing
+from speechseq.files import check_writable, prepare_folder, replacing
 from tests.support import HELLO, HELLO_TEXT, RATE, ROOT, WEATHER, hiss, sound, started
 
 STORED = ROOT / "tests/seq2seq"
@@ -71,6 +73,11 @@ def backups():
     return {path.name: path.read_bytes() for path in Path("out").glob("*.bak")}
 
 
+def modes():
+    return {path.name: path.stat().st_mode & 0o777 for path in Path("out").glob("[!.]*")}
+
+
+ALIGN = "align mon/a.wav words.txt -f vtt -o out"
 EVALUATE = "evaluate data.txt --plain --model TINY --no-attribution --worst 0"
 WRITERS = [
     ("transcribe mon --plain --model TINY -f all -o out", "a.srt"),
@@ -88,6 +95,7 @@ WRITERS = [
 def test_only_our_own_unedited_result_is_replaced_without_a_backup(command, caplog, line, name):
     Path("out").mkdir()
     (target := Path("out", name)).write_text("mine")
+    target.chmod(0o640)
     command(line)
     assert f"{target} exists already, and is kept as {name}.1.bak" in caplog.messages
     assert target.read_bytes() != b"mine"
@@ -97,11 +105,56 @@ def test_only_our_own_unedited_result_is_replaced_without_a_backup(command, capl
     command(f"{line} --force")
     assert target.read_bytes() != b"not wanted"
     assert backups() == {f"{name}.1.bak": b"mine"}
+    assert modes()[name] == modes()[f"{name}.1.bak"] == 0o640
+
+
+@pytest.mark.parametrize("source", ["mon", "mon/a.wav"])
+def test_aligned_and_transcribed_subtitles_are_kept_from_each_other(command, source):
+    transcribe = f"transcribe {source} --plain --model TINY -f vtt -o out"
+    Path("other.txt").write_text(HELLO_TEXT.upper())
+    results = []
+    for line in (ALIGN, transcribe, ALIGN, ALIGN.replace("words", "other")):
+        command(line)
+        results.append(Path("out/a.vtt").read_bytes())
+    command(f"{line} --max-line-width 20")
+    assert Path("out/a.vtt").read_bytes() != results[-1]
+    assert backups() == {f"a.vtt.{number}.bak": result for number, result in enumerate(results[:-1], 1)}
+
+
+@pytest.mark.parametrize(("source", "count"), [("mon", 0), ("mon/a.wav", 1)])
+def test_an_older_record_vouches_only_for_what_cannot_be_an_alignment(command, source, count):
+    command(line := f"transcribe {source} --plain --non-word-cost 0 --model TINY -f json -o out")
+    entry = json.loads((ledger := Path("out", LEDGER)).read_text())
+    fields = ["format", "outputs", "sha256", "written", *(["recipe", "stamp"] * ("recipe" in entry))]
+    ledger.write_text(json.dumps({field: entry[field] for field in fields}) + "\n")
+    command(f"{line} --nbest 2 --beam 2")
+    assert len(backups()) == count
+
+
+def test_a_private_file_is_never_open_to_others_and_keeps_its_owner():
+    (target := Path("words.txt")).chmod(0o400)
+    if os.getuid() == 0:
+        os.chown(target, 1234, 1234)
+    before = target.stat()
+    with replacing(target) as scratch:
+        assert scratch.stat().st_mode & 0o077 == 0
+    after = target.stat()
+    assert (after.st_mode, after.st_uid, after.st_gid) == (before.st_mode, before.st_uid, before.st_gid)
+
+
+def test_a_link_among_the_results_is_the_users(command):
+    command(line := "transcribe mon/a.wav --plain --model TINY -o out")
+    Path("out/a.txt").symlink_to(Path("out/a.txt").rename("moved.txt").absolute())
+    command(line)
+    assert Path("out/a.txt.1.bak").is_symlink()
 
 
 def test_a_recording_never_replaces_another_unless_forced(command):
-    for seconds, flag in ((0.2, ""), (0.3, ""), (0.4, "--force")):
+    command("record out/a.wav --seconds 0.2")
+    Path("out/a.wav").chmod(0o600)
+    for seconds, flag in ((0.3, ""), (0.4, "--force")):
         command(f"record out/a.wav --seconds {seconds} {flag}")
+    assert modes() == {"a.wav": 0o600, "a.wav.1.bak": 0o600}
     [first] = backups().values()
     assert (len(sound(Path("out/a.wav"))), len(first)) == (0.4 * RATE, 44 + 2 * 0.2 * RATE)
 
@@ -189,12 +242,24 @@ with replacing(Path("out/a.txt")) as scratch:
     environment = {"PYTHONPATH": str(ROOT)}
     with started(command=[sys.executable, "-c", code], env=environment, stdin=subprocess.PIPE) as writer:
         scratch = Path(writer.stdout.readline().strip())
-        # As the first release named them, and as a user might.
-        others = [folder / f".{name}.partial" for name in (writer.pid, os.getpid(), "notes")]
-        for path in others:
-            path.touch()
+        (mine := folder / ".notes.partial").touch()
         prepare_folder(folder)
-        assert set(folder.iterdir()) == {scratch, *others}
+        assert set(folder.iterdir()) == {scratch, mine}
     with replacing(folder / "b.txt") as own:
         prepare_folder(folder)
-        assert set(folder.iterdir()) == {own, *others[1:]}
+        assert set(folder.iterdir()) == {own, mine}
+
+
+def test_a_refusal_is_tried_once_although_windows_calls_the_folder_writable(tmp_path, monkeypatch):
+    tries = []
+
+    def refuse(path, *_, **__):
+        tries.append(path)
+        raise PermissionError(13, "Access is denied") if len(tries) < 9 else AssertionError("it goes on")
+
+    with monkeypatch.context() as patch, pytest.raises(SpeechseqError, match="Access is denied"):
+        patch.setattr(os, "open", refuse)
+        patch.setattr(tempfile, "_os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+        patch.setattr(tempfile, "_O_TMPFILE_WORKS", False)
+        check_writable(tmp_path)
+    assert len(tries) == 1

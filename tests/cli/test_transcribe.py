@@ -52,7 +52,10 @@ def test_a_folder_with_a_bad_file_and_two_of_one_stem(tmp_path):
     [("a.wav", "a.mp3", "a.wav.flac"), ("x/a.wav", "y/a.wav", "x-a.wav"), ("A.wav", "a.wav", "a.wav-2.mp3")],
 )
 def test_output_names_differ_even_where_case_does_not_count(paths):
-    assert len({name.casefold() for name in output_names([Path(path) for path in paths])}) == len(paths)
+    for kept in ({}, {Path(paths[-1]): "a"}):
+        names = output_names([Path(path) for path in paths], kept)
+        assert len({name.casefold() for name in names.values()}) == len(paths)
+        assert kept.items() <= names.items()
 
 
 @pytest.mark.parametrize(

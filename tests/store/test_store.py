@@ -117,7 +117,31 @@ def test_changed_weights_are_converted_anew(checkpoint, cache):
     first = STORE.converted(str(checkpoint), "int8", no_progress)
     os.utime(checkpoint / "model.safetensors", (0, 0))
     assert STORE.converted(str(checkpoint), "int8", no_progress).path != first.path
-    assert len(store.remove(str(checkpoint))) == 2
+    assert len(STORE.remove(str(checkpoint))) == 2
+
+
+def test_only_what_a_conversion_wrote_is_removed(checkpoint, cache, tmp_path):
+    entry, linked = (STORE.converted(str(checkpoint), p, no_progress).path for p in ("int8", "float32"))
+    names = (f"{entry.name} (copy)", f"{entry.stem} (copy).int8", f"{entry.stem}-old.int8")
+    mine = [shutil.copytree(entry, cache / name) for name in names] + [linked.rename(tmp_path / "disk")]
+    linked.symlink_to(mine[-1])
+    (entry / "notes.txt").write_text("mine")
+    assert STORE.remove(str(checkpoint)) == [linked, entry]
+    assert all(ModelFolder.open(path) for path in mine)
+    assert (os.listdir(entry), linked.is_symlink()) == (["notes.txt"], False)  # noqa: PTH208
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+@pytest.mark.parametrize("is_stale", [False, True])
+def test_converting_again_deletes_nothing_of_the_users(checkpoint, cache, tmp_path, is_stale, is_linked):
+    entry = (folder := STORE.converted(str(checkpoint), "int8", no_progress)).path
+    (entry / "notes.txt").write_text("mine")
+    as_released(folder) if is_stale else (entry / "tokenizer.json").unlink()
+    if is_linked:
+        entry.symlink_to(entry.rename(tmp_path / "disk"))
+    assert (converts(checkpoint), converts(checkpoint)) == (True, False)
+    [backup] = cache.glob("*.bak")
+    assert ((backup / "notes.txt").read_text(), (backup / "model.onnx").exists()) == ("mine", is_linked)
 
 
 def as_released(folder):

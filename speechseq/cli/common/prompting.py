@@ -127,4 +127,4 @@ def _save(manifest: Path, path: Path, text: str, samples: Floats) -> None:
     write_atomically(path, sound.getvalue())
     entry = {"audio": path.name, "duration": round(len(samples) / SAMPLE_RATE, 2), "text": text}
     lines = read_lines(manifest) if manifest.exists() else []
-    write_atomically(manifest, "\n".join([*lines, json.dumps(entry, ensure_ascii=False), ""]))
+    write_atomically(manifest.resolve(), "\n".join([*lines, json.dumps(entry, ensure_ascii=False), ""]))

@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from speechseq.batch.archive import Archive, name_outputs
+from speechseq.batch.archive import Archive
+from speechseq.batch.naming import output_names
 from speechseq.cli.common import console
 from speechseq.defaults import OutputFormat
 from speechseq.errors import AudioError, SpeechseqError
@@ -31,7 +32,7 @@ class Results:
 
     @cached_property
     def _names(self) -> dict[Path, str]:
-        return name_outputs(self._paths)
+        return output_names(self._paths, {})
 
     def follow(self, updates: Iterable["Advance | End"]) -> None:
         """The paths as they are read here, in order. Text is printed a segment at a time."""

@@ -72,7 +72,8 @@ def translate(
     _check_files([source, score, ref], [alignment, attention])
     if attention:
         check_picture(attention)
-    links_file, picture = (OutputFile(p, force, [source]) if p else None for p in (alignment, attention))
+    sources = [source, score] if score else [source]
+    links_file, picture = (OutputFile(p, force, sources) if p else None for p in (alignment, attention))
     translator = Translator(model)
     if (alignment or attention) and not translator.attends:
         raise SpeechseqError(f"{model[0]} was trained without attention, so it has no alignment or map")
