@@ -4,8 +4,10 @@ Gaps between words are not in the graph, so "bed room" also matches "bedroom".
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 # In place of a letter: a wildcard takes any token that starts a word, and then any that continues it.
 ANY_START, ANY_REST = "*", "+"
@@ -37,13 +39,17 @@ class Meaning(NamedTuple):
 Mark = Written | SlotStart | SlotEnd | Meaning
 
 
+class Call(NamedTuple):
+    subgraph: "Node"
+    slot: SlotStart | None = None  # which the subgraph ends
+
+
 class Node:
-    __slots__ = ("call", "letters", "returns", "skips")
+    __slots__ = ("letters", "returns", "skips")
 
     def __init__(self, returns: bool = False) -> None:
         self.letters: dict[str, Node] = {}
-        self.skips: list[tuple[Mark | None, Node]] = []  # epsilon arcs, the preferred one first
-        self.call: tuple[Node, Node] | None = None  # a subgraph, and where to go on after it
+        self.skips: list[tuple[Mark | Call | None, Node]] = []  # all other arcs, the preferred one first
         self.returns = returns
 
     def spell(self, letters: str) -> "Node":
@@ -55,55 +61,155 @@ class Node:
             node = node.letters[letter]
         return node
 
-    def skip(self, mark: Mark | None = None, to: "Node | None" = None) -> "Node":
-        self.skips.append((mark, to := to or Node()))
+    def skip(self, label: Mark | Call | None = None, to: "Node | None" = None) -> "Node":
+        self.skips.append((label, to := to or Node()))
         return to
 
-    def enter(self, subgraph: "Node") -> "Node":
-        self.skip().call = subgraph, (after := Node())
-        return after
+
+class LazyNode(Node):
+    """Gets its arcs when a search first reaches it."""
+
+    __slots__ = ("_build",)
+
+    def __init__(self, build: Callable[[], Node]) -> None:
+        self._build, self.returns = build, False
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Node.__slots__:
+            raise AttributeError(name)
+        built = self._build()
+        self.letters, self.skips = built.letters, built.skips
+        return getattr(built, name)
 
 
-# A node, and the position to return to from its subgraph.
-Position = tuple[Node, "Position | None"]
-# The newest mark, how many symbols came before it, and the marks before it.
-_Trail = tuple[Mark, int, "_Trail"] | None
+RETURN = Node(returns=True)  # ends any subgraph, and the sentence
 
 
-def follow_skips(starts: Iterable[tuple[Position, _Trail]], offset: int = 0) -> dict[Position, _Trail]:
-    """The epsilon closure, in order of preference: positions that take a letter, or end the sentence."""
-    found: dict[Position, _Trail] = {}
-    seen, waiting = set[Position](), list(starts)[::-1]
+def merge_nodes(nodes: list[Node]) -> Node:
+    """A node with the arcs of all, in which texts share their beginnings as in a trie."""
+    merged, branches = Node(), dict[str, list[Node]]()
+    for node in nodes:
+        merged.skips += node.skips
+        for letter, following in node.letters.items():
+            branches.setdefault(letter, []).append(following)
+    for letter, branch in branches.items():
+        merged.letters[letter] = LazyNode(partial(merge_nodes, branch)) if branch[1:] else branch[0]
+    return merged
+
+
+class _Callers:
+    """All the positions to go on from when a subgraph ends: the top of a graph-structured stack."""
+
+    def __init__(self, positions: Collection["Position"]) -> None:
+        self.positions = positions
+
+
+Position = tuple[Node, _Callers | None]
+# Equal stacks are one object, so that positions are quick to compare.
+_STACKS: WeakValueDictionary[frozenset[Position], _Callers] = WeakValueDictionary()
+
+
+def find_closure(starts: Iterable[Position]) -> frozenset[Position]:
+    """The epsilon closure: positions that take a letter, or end the sentence.
+
+    As in Earley's parser, a subgraph is entered once for all its callers. Nested rules could otherwise
+    double the positions at every level.
+    """
+    entered: dict[Node, tuple[_Callers, list[Position]]] = {}
+    found, seen, ended, waiting = [], set[Position](), set[_Callers](), list(starts)
     while waiting:
-        position, trail = waiting.pop()
-        if position in seen:
+        if (position := waiting.pop()) in seen:
             continue
         seen.add(position)
-        node, caller = position
-        if node.letters or (node.returns and caller is None):
-            found[position] = trail
-        if node.returns and caller:
-            waiting.append((caller, trail))
-        if node.call:
-            waiting.append(((node.call[0], (node.call[1], caller)), trail))
-        for mark, following in reversed(node.skips):
-            waiting.append(((following, caller), trail if mark is None else (mark, offset, trail)))
-    return found
+        node, callers = position
+        if node.letters or (node.returns and callers is None):
+            found.append(position)
+        if node.returns and callers:
+            ended.add(callers)
+            waiting += callers.positions
+        for label, following in node.skips:
+            if isinstance(label, Call):
+                if label.subgraph not in entered:
+                    returns: list[Position] = []
+                    entered[label.subgraph] = _Callers(returns), returns
+                    waiting.append((label.subgraph, entered[label.subgraph][0]))
+                inner, returns = entered[label.subgraph]
+                returns.append((following, callers))
+                if inner not in ended:  # or it can be left unsaid
+                    continue
+            waiting.append((following, callers))
+    return _share_stacks(found, {callers: None for callers, _ in entered.values()})
+
+
+def _share_stacks(positions: Iterable[Position], new: dict[Any, _Callers | None]) -> frozenset[Position]:
+    """`new` has the stacks to replace, and gains the equal one that is shared in place of each."""
+    shared = []
+    for node, callers in positions:
+        if callers in new and callers and not new[callers]:
+            key = _share_stacks(callers.positions, new)
+            new[callers] = _STACKS.setdefault(key, _Callers(key))
+        shared.append((node, new.get(callers, callers)))
+    return frozenset(shared)
+
+
+def follow_skips(starts: Iterable[tuple[Position, None]]) -> frozenset[Position]:
+    return find_closure(position for position, _ in starts)
+
+
+class _Trail(NamedTuple):
+    """The newest arc of a path, and the symbols that it spans."""
+
+    label: Mark | Call
+    start: int
+    end: int
+    inside: "_Trail | None"  # the path through a call's subgraph
+    before: "_Trail | None"
+
+
+_Readings = dict[int, _Trail | None]  # the preferred path to each offset, in order of preference
 
 
 def trace_marks(start: Node, symbols: str) -> list[tuple[Mark, int]]:
     """Along the first sentence that `symbols` spell, each with the number of symbols before it."""
-    positions = follow_skips([((start, None), None)])
-    for offset, symbol in enumerate(symbols, 1):
-        moved = [
-            ((node.letters[symbol], caller), trail)
-            for (node, caller), trail in positions.items()
-            if symbol in node.letters
-        ]
-        positions = follow_skips(moved, offset)
-    marks = []
-    trail = next(trail for (node, _), trail in positions.items() if node.returns)
+    return list(_list_marks(_read(start, symbols, 0, {})[len(symbols)], set()))
+
+
+def _read(subgraph: Node, symbols: str, first: int, known: dict[tuple[Node, int], _Readings]) -> _Readings:
+    if (subgraph, first) in known:
+        return known[subgraph, first]
+    readings = known[subgraph, first] = {}
+    seen = set[tuple[Node, int]]()
+    waiting: list[tuple[Node, int, _Trail | None]] = [(subgraph, first, None)]
+    while waiting:
+        node, offset, trail = waiting.pop()
+        if (node, offset) in seen:
+            continue
+        seen.add((node, offset))
+        if node.returns:
+            readings[offset] = trail
+        for label, following in reversed(node.skips):
+            ends = (
+                _read(label.subgraph, symbols, offset, known) if isinstance(label, Call) else {offset: None}
+            )
+            for end, inside in reversed(ends.items()):
+                waiting.append(
+                    (following, end, _Trail(label, offset, end, inside, trail) if label else trail)
+                )
+        if (symbol := symbols[offset : offset + 1]) in node.letters:
+            waiting.append((node.letters[symbol], offset + 1, trail))
+    return readings
+
+
+def _list_marks(trail: _Trail | None, listed: set[tuple[Call, int, int]]) -> Iterator[tuple[Mark, int]]:
+    steps = []
     while trail:
-        marks.append(trail[:2])
-        trail = trail[2]
-    return marks[::-1]
+        steps.append(trail)
+        trail = trail.before
+    for label, start, end, inside, _ in reversed(steps):
+        if not isinstance(label, Call):
+            yield label, start
+        elif (label, start, end) not in listed:  # nested rules can be left unsaid in countless copies
+            listed.add((label, start, end))
+            if label.slot:
+                yield label.slot, start
+            yield from _list_marks(inside, listed)
