@@ -1,12 +1,15 @@
-"""A small voice assistant. Say "hey computer", and then "set a timer for five minutes" or "what time is it".
+"""A small voice assistant. Say "hey computer", and then "set a pasta timer for ten minutes".
 
+It keeps timers, and answers "how long is left" and "what time is it".
 Its sentences are in commands.yaml, and need the commands extra. It speaks through espeak-ng, if installed.
 All else, such as the lights, goes to Home Assistant: set HASS_TOKEN to a long-lived access token, and
 HASS_URL to its address, with the http://. An argument names a recording to use in place of the microphone.
 With the system's echo canceller on (docs/wake.md), set ECHO_CANCELLED=1, and the phrase interrupts a reply.
 """
 
+import difflib
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -15,7 +18,7 @@ import threading
 import time
 import urllib.request
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import speechseq
 
@@ -25,8 +28,18 @@ HASS_URL, HASS_TOKEN = os.environ.get("HASS_URL", ""), os.environ.get("HASS_TOKE
 if (HASS_URL or HASS_TOKEN) and not (HASS_URL.startswith(("http://", "https://")) and HASS_TOKEN):
     sys.exit(__doc__)
 
+UNIT_SECONDS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
+
+
+class Timer(NamedTuple):
+    name: str
+    seconds: int
+    ends_at: float
+    thread: threading.Timer
+
+
 detector = speechseq.WakeDetector(["hey computer"], commands=Path(__file__).with_name("commands.yaml"))
-timers: list[threading.Timer] = []
+timers: list[Timer] = []
 voices: list[subprocess.Popen[bytes]] = []
 speaking = threading.Lock()
 
@@ -65,20 +78,58 @@ def ask_home_assistant(command: str) -> str:
     return str(speech.get("plain", {}).get("speech", "Done."))
 
 
-def cancel_timers() -> None:
-    while timers:
-        timers.pop().cancel()
+def count_seconds(slots: dict[str, Any]) -> int:
+    first = (slots["amount"] + slots.get("fraction", 0)) * UNIT_SECONDS[slots["unit"]]
+    seconds: float = first + 60 * slots.get("minutes", 0) + slots.get("seconds", 0)
+    return math.ceil(seconds)
+
+
+def describe_duration(seconds: int) -> str:
+    parts = []
+    for unit, size in UNIT_SECONDS.items():
+        count, seconds = divmod(seconds, size)
+        if count:
+            parts.append(f"{count} {unit}{'s' * (count != 1)}")
+    return " and ".join(parts)
+
+
+def describe_timer(timer: Timer) -> str:
+    return f"the {timer.name} timer" if timer.name else f"the timer for {describe_duration(timer.seconds)}"
+
+
+def start_timer(name: str, seconds: int) -> str:
+    thread = threading.Timer(seconds, say, [f"Time is up for the {name} timer." if name else "Time is up."])
+    timers.append(Timer(name, seconds, time.monotonic() + seconds, thread))
+    thread.start()
+    return f"{name} timer set for {describe_duration(seconds)}.".strip().capitalize()
+
+
+def find_timers(slots: dict[str, Any]) -> list[Timer]:
+    """The running ones with the name or the duration that was said, or else all."""
+    timers[:] = [timer for timer in timers if timer.thread.is_alive()]
+    if "name" in slots:  # as it was heard, so its spelling varies
+        names = difflib.get_close_matches(slots["name"], [timer.name for timer in timers], 1, cutoff=0.8)
+        return [timer for timer in timers if timer.name in names]
+    return [timer for timer in timers if "amount" not in slots or timer.seconds == count_seconds(slots)]
+
+
+def cancel_timer(timer: Timer) -> str:
+    timer.thread.cancel()
+    timers.remove(timer)
+    return f"Cancelled {describe_timer(timer)}."
+
+
+def tell_time_left(timer: Timer) -> str:
+    left = max(math.ceil(timer.ends_at - time.monotonic()), 1)
+    return f"{describe_duration(left)} left on {describe_timer(timer)}."
 
 
 def answer(text: str, intent: str | None, slots: dict[str, Any]) -> str:
     if intent == "StartTimer":
-        amount, unit = slots["amount"], slots["unit"]
-        timers.append(threading.Timer(amount * (60 if unit == "minute" else 1), say, ["Time is up."]))
-        timers[-1].start()
-        return f"Timer set for {amount} {unit}{'s' * (amount != 1)}."
-    if intent == "CancelTimer":
-        cancel_timers()
-        return "No timer is running now."
+        return start_timer(slots.get("name", ""), count_seconds(slots))
+    if intent in ("CancelTimer", "TellTimeLeft"):
+        replies = map(cancel_timer if intent == "CancelTimer" else tell_time_left, find_timers(slots))
+        return " ".join(replies) or ("No such timer is running." if slots else "No timer is running.")
     if intent == "TellTime":
         return time.strftime("It is %H:%M.")
     if intent == "Stop":
@@ -94,8 +145,9 @@ try:
         elif event.type == "final" and event.text:
             say(answer(event.text, event.intent, event.slots or {}))
     for timer in timers:
-        timer.join()
+        timer.thread.join()
 except KeyboardInterrupt:
     pass
 finally:
-    cancel_timers()
+    for timer in timers:
+        timer.thread.cancel()

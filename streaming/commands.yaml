@@ -8,12 +8,20 @@ intents:
   StartTimer:
     data:
       - sentences:
-          - "(set|start) a timer for {amount} {unit}"
-          - "(set|start) a {amount} {unit} timer"
+          - "<start> timer for <duration> [<named>]"
+          - "<start> <duration> timer [<named>]"
+          - "<start> timer <named> for <duration>"
+          - "<start> {name} timer for <duration>"
   CancelTimer:
     data:
       - sentences:
-          - "(cancel|stop) [the|my] timer[s]"
+          - "(cancel|stop) [all] [the|my] timer[s]"
+          - "(cancel|stop) <timer>"
+  TellTimeLeft:
+    data:
+      - sentences:
+          - "how (long|much time) is left [on <timer>]"
+          - "how much longer [on <timer>]"
   TellTime:
     data:
       - sentences:
@@ -24,9 +32,36 @@ intents:
       - sentences:
           - "stop"
           - "never mind"
+expansion_rules:
+  start: "(set|start) (a|an)"
+  named: "(called|named|for [the]) {name}"
+  timer: "(the|my) [<duration>|{name}] timer"
+  # "ninety seconds", "half an hour", "an hour and a half", "two hours and five minutes"
+  duration: "({amount}|{words:amount}) ({unit};[and {fraction}]) [<minutes>] [<seconds>]"
+  minutes: "[and] {amount:minutes} minute[s]"
+  seconds: "[and] {amount:seconds} second[s]"
 lists:
   amount:
-    range: {from: 1, to: 90}
+    range: {from: 1, to: 1000, fractions: halves}
+  words:
+    values:
+      - {in: "(a|an)", out: 1}
+      - {in: "[a] half [a|an]", out: 0.5}
+      - {in: "[a] quarter [of (a|an)]", out: 0.25}
+      - {in: "three quarters of (a|an)", out: 0.75}
+  fraction:
+    values:
+      - {in: "a half", out: 0.5}
+      - {in: "a quarter", out: 0.25}
+      - {in: "three quarters", out: 0.75}
+  unit:
+    values:
+      - {in: "second[s]", out: second}
+      - {in: "minute[s]", out: minute}
+      - {in: "hour[s]", out: hour}
+      - {in: "day[s]", out: day}
+  name:
+    wildcard: true
   state:
     values: ["on", "off"]
   room:
@@ -35,10 +70,4 @@ lists:
       - bedroom
       - in: "(living room|lounge)"
         out: living room
-  unit:
-    values:
-      - in: "second[s]"
-        out: second
-      - in: "minute[s]"
-        out: minute
 skip_words: [please, can you]
