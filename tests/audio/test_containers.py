@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import struct
 from fractions import Fraction
 
@@ -128,10 +129,49 @@ def test_an_rf64_header_that_states_too_little(wav, opened):
 
 
 @either_way
-@pytest.mark.parametrize("size", [0, 2**31 - 1, 2**32 - 1])
+@pytest.mark.parametrize("size", [0, 0x7FFF0000, 0x7FFFF000, 2**31 - 1, 2**31, 2**32 - 37, 2**32 - 1])
 def test_a_header_that_does_not_know_is_no_fault(wav, opened, size):
     samples, warnings = read(opened(with_stated_size(wav, b"data", 4, "<I", size)))
     assert (len(samples), warnings) == (len(SPEECH), "")
+
+
+@either_way
+@pytest.mark.parametrize(
+    ("name", "codec", "kept"),
+    [
+        *((name, "pcm_s16le", kept) for name in ("a.wav", "a.w64", "a.caf") for kept in (0.5, 0.98)),
+        ("a.aiff", "pcm_s16be", 0.98),
+        ("a.au", "pcm_s16be", 0.5),
+        ("a.mka", "flac", 0.5),
+    ],
+)
+def test_a_file_with_less_than_it_states_is_read_with_one_warning(tmp_path, opened, name, codec, kept):
+    whole = encode(tmp_path / name, SPEECH, codec).read_bytes()
+    samples, warnings = read(opened(whole[: int(kept * len(whole))]))
+    assert len(samples) <= kept * len(SPEECH)
+    np.testing.assert_allclose(samples, SPEECH[: len(samples)], atol=1e-4)
+    assert warnings == "The recording is cut short: it ends before the length that it states."
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mkv", "flac"), ("a.avi", "mp3"), ("a.asf", "pcm_s16le")])
+def test_a_picture_may_outlast_its_sound_but_a_cut_video_is_reported(tmp_path, name, codec):
+    with av.open(str(path := tmp_path / name), "w") as container:
+        video = container.add_stream("mpeg4", rate=1, width=16, height=16)
+        audio = container.add_stream(codec, rate=RATE, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.tile(SPEECH, 3)[None], format="flt", layout="mono")
+        frame.sample_rate, frame.pts = RATE, 0
+        pictures = [packet for _ in range(30) for packet in video.encode(av.VideoFrame(16, 16, "yuv420p"))]
+        container.mux(audio.encode(frame) + audio.encode() + pictures + video.encode())
+    assert not read(path)[1]
+    assert re.search("cut short|damage", read(io.BytesIO(path.read_bytes()[: path.stat().st_size // 2]))[1])
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.m4a", "aac"), ("a.mka", "pcm_s16le")])
+def test_a_file_that_lost_its_index_or_its_only_packet_names_the_cause(tmp_path, caplog, name, codec):
+    whole = encode(tmp_path / name, SPEECH, codec).read_bytes()
+    with pytest.raises(AudioError):
+        read(io.BytesIO(whole[: len(whole) // 2]))
+    assert "cut short" in caplog.text
 
 
 @either_way
@@ -164,6 +204,24 @@ def test_files_joined_end_to_end_are_all_read(tmp_path, opened, suffix, forms):
     samples, warnings = read(opened(b"".join(parts)))
     assert (len(samples), warnings) == (pytest.approx(3 * len(SPEECH), abs=50), "")
     assert all(delay_and_likeness(np.roll(part, 50))[1] > 0.9 for part in np.array_split(samples, 3))
+
+
+@either_way
+@pytest.mark.parametrize(
+    "forms",
+    [
+        [("m4a", "aac"), ("mov", "alac"), ("mp3", "mp3")],
+        [("flv", "aac")] * 3,
+        [("wma", "pcm_s16le")] * 3,
+        [("tta", "tta")] * 3,
+    ],
+    ids=lambda forms: forms[0][0],
+)
+def test_so_are_those_of_other_containers(tmp_path, opened, forms):
+    parts = [encode(tmp_path / f"a.{suffix}", SPEECH, codec).read_bytes() for suffix, codec in forms]
+    samples, warnings = read(opened(b"".join(parts)))
+    np.testing.assert_allclose(samples, np.concatenate([read(io.BytesIO(p))[0] for p in parts]), atol=1e-4)
+    assert not warnings
 
 
 @either_way

@@ -12,9 +12,14 @@ from speechseq.audio.containers.clock import TrackClock, is_credible_lead_in
 from speechseq.errors import AudioError
 
 DAMAGE = "has gaps or damage; the parts that can be read were used"
+CUT_SHORT = "is cut short: it ends before the length that it states"
 
 # Timestamps waver in most formats, but FLAC's count samples.
 _SHORTEST_GAP_SECONDS, _SHORTEST_FLAC_GAP_SECONDS = 0.25, 0.01
+# A stated length can be out by this much, as with an encoder's padding.
+_LENGTH_SLACK_SECONDS, _LENGTH_SLACK_SHARE, _MOST_LENGTH_SLACK_SECONDS = 0.5, 0.05, 2.0
+# Their sizes are checked in bytes, since FFmpeg believes a placeholder and mends a cut without a word.
+_CHUNKED_FORMATS = ("wav", "w64", "aiff", "caf", "avi")
 # From this many on, as in 7.1 AAC, PyAV before 18.1.1 counts past the last plane and crashes.
 _MISCOUNTED_PLANES = 8
 # What AMR sends in a pause, and FFmpeg does not decode: comfort noise, and no data.
@@ -50,6 +55,7 @@ class TrackReader:
         self._clock = TrackClock(_SHORTEST_FLAC_GAP_SECONDS if is_flac else _SHORTEST_GAP_SECONDS)
         self._tick = float(track.time_base or 0)
         self._is_damaged = self._has_samples = False
+        self._end_seconds = 0.0  # of any stream, since a picture can outlast its sound
         self._first_byte: int | None = None
         self._lead_in = 0.0
         if track.start_time and container.start_time is not None:
@@ -64,6 +70,8 @@ class TrackReader:
         if self._lead_in:
             yield self._lead_in
         yield from self._place(self._decode())
+        if not (self._is_damaged or self._clock.has_jumps or self._clock.has_gaps) and self._lacks_end():
+            self._warn(CUT_SHORT)
         if not self._has_samples:
             raise AudioError(
                 "its audio is too damaged to read" if self._is_damaged else "it holds no samples"
@@ -72,17 +80,21 @@ class TrackReader:
             self._warn("has timestamps that jump too far to be right; its times leave the jumps out")
         if self._is_damaged or self._clock.has_gaps:
             self._warn(DAMAGE)
-        elif (
-            not self._clock.has_jumps
-            and self._clock.seconds < 0.95 * (stated := self._stated_seconds()) - 0.5
-        ):
-            self._warn(f"seems cut short: it has {self._clock.seconds:.1f} s of audio, not {stated:.1f}")
+
+    def _demux(self) -> Iterator[av.Packet]:
+        """The track's packets. The others only show how far the file goes."""
+        for packet in self._container.demux():
+            if packet.size and packet.time_base:
+                end = ((packet.pts or 0) + (packet.duration or 0)) * float(packet.time_base)
+                self._end_seconds = max(self._end_seconds, end)
+            if packet.stream is self._track:
+                yield packet
 
     def _decode(self) -> Iterator[av.AudioFrame | float]:
         """Frames, and the seconds of each packet that gives none."""
         pause_types = _AMR_PAUSE_TYPES.get(self._decoder.name, ())
         try:
-            for packet in self._container.demux(self._track):
+            for packet in self._demux():
                 if self._first_byte is None:
                     self._first_byte = packet.pos or 0
                 if pause_types and packet.size and bytes(packet)[0] >> 3 & 15 in pause_types:
@@ -130,17 +142,17 @@ class TrackReader:
         if held:
             yield held
 
-    def _stated_seconds(self) -> float:
-        """0 if unknown. A pipe's header comes before its length is known, and a video can outlast sound."""
+    def _lacks_end(self) -> bool:
         container, track = self._container, self._track
-        if (size := container.size or 0) <= 0:
-            return 0.0
-        if not track.duration:
-            return (self.duration or 0) if len(container.streams) == 1 else 0.0
-        seconds = track.duration * self._tick
+        if container.format.name in _CHUNKED_FORMATS:
+            return False
+        stated = track.duration * self._tick if track.duration else self.duration or 0
         # Where no header states it, FFmpeg divides the size by the bit rate of the first frames.
-        implied_bytes = seconds * (track.bit_rate or 0) / 8
-        return 0.0 if abs(implied_bytes - (size - (self._first_byte or 0))) < 0.02 * size else seconds
+        implied_bytes, size = stated * (track.bit_rate or 0) / 8, container.size or 0
+        if abs(implied_bytes - (size - (self._first_byte or 0))) < 0.02 * size:
+            return False
+        slack = min(_LENGTH_SLACK_SECONDS + _LENGTH_SLACK_SHARE * stated, _MOST_LENGTH_SLACK_SECONDS)
+        return max(self._clock.seconds, self._end_seconds) < stated - slack
 
 
 def _split_channels(frame: av.AudioFrame) -> np.ndarray:

@@ -1,9 +1,11 @@
-"""Where the samples of a WAV, RF64, Wave64, AIFF or CAF file begin, and what size its header gives them."""
+"""The sizes that a file states: of the samples in WAV, RF64, Wave64, AIFF or CAF, and of MP4, AVI and ASF."""
 
 import re
 import struct
 from collections.abc import Callable
 from typing import NamedTuple
+
+from speechseq.audio.containers.signatures import identify_format
 
 # `read(offset, count)`, from the start of the file. It gives fewer bytes only at the end.
 ReadAt = Callable[[int, int], bytes]
@@ -16,6 +18,9 @@ _MOST_STRAY_BYTES = 512
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
 _TAG = re.compile(rb"ID3[\x02-\x04]\x00|APETAGEX")
 _RF64_SIZE_OFFSET = 28
+# A program that writes to a pipe states about the most that 31, 32 or 64 bits can hold.
+_PLACEHOLDER_SIZES = (range(2 * 10**9, 2**31 + 2**16), range(2**32 - 2**16, 2**32), range(2**48, 2**64))
+_MOST_BOXES = 100_000
 
 
 class _Layout(NamedTuple):
@@ -41,6 +46,7 @@ _LAYOUTS = (
     _Layout(rb"FORM....AIF[FC]", 12, 4, ">I", 2, b"SSND", 2**31 - 1),
     _Layout(rb"caff\x00\x01", 8, 4, ">Q", 1, b"data", 2**48),
 )
+_ASF = _Layout(b"\x30\x26\xb2\x75", 0, 16, "<Q", 1, b"\x36\x26\xb2\x75", 2**48, size_includes_header=True)
 
 
 class DataChunk(NamedTuple):
@@ -49,6 +55,9 @@ class DataChunk(NamedTuple):
     end: int  # as stated
     size_offset: int
     size_format: str
+
+    def is_cut_at(self, end: int) -> bool:
+        return _is_cut(self.start, self.end, end)
 
     def restate(self, end: int | None) -> bytes:
         """The bytes at `size_offset` for samples that go on to `end`, or without end."""
@@ -95,6 +104,40 @@ def find_sequel(read: ReadAt, data: DataChunk) -> int | None:
             return None if count or is_tag or not read(offset + _MOST_STRAY_BYTES, 1) else data.end
         offset = ends[0]
     return None
+
+
+def measure_mp4(read: ReadAt) -> int | None:
+    """Where its boxes end, by their stated sizes, at another file or the end. None if that does not show."""
+    offset, has_index = 0, False
+    for _ in range(_MOST_BOXES):
+        if not (header := read(offset, 16)) or (has_index and identify_format(header)):
+            return offset
+        size = int.from_bytes(header[:4])
+        if (size := int.from_bytes(header[8:]) if size == 1 else size) < 8 or not header[4:8].isalnum():
+            break
+        offset, has_index = offset + size, has_index or header[4:8] == b"moov"
+    return None
+
+
+def is_cut_avi_or_asf(read: ReadAt, size: int) -> bool:
+    """FFmpeg shortens or drops their stated length when the file is smaller than it should be."""
+    layout, end = _ASF if read(0, 4) == _ASF.signature else _LAYOUTS[0], 0
+    for _ in range(_MOST_CHUNKS):
+        if not (chunk := _read_chunk(read, end, layout)) or chunk[0] not in (
+            b"RIFF",
+            _ASF.signature,
+            _ASF.data_name,
+        ):
+            break
+        _, start, end = chunk
+        if _is_cut(start, end, size):
+            return True
+    return False
+
+
+def _is_cut(start: int, stated_end: int, end: int) -> bool:
+    is_placeholder = any(stated_end - start in sizes for sizes in _PLACEHOLDER_SIZES)
+    return end + _MOST_STRAY_BYTES < stated_end and not is_placeholder
 
 
 def starts_file(read: ReadAt, offset: int) -> bool:

@@ -1,20 +1,36 @@
 """A file as the parts that FFmpeg reads whole, since it stops where one stream or stated size ends.
 
-Chained Ogg streams and WAV files that were joined end to end are a part each. A header that states too few
-samples is corrected on the way.
+Chained Ogg streams and files that were joined end to end are a part each. A header that states too few
+samples is corrected on the way, and one that states too many is reported.
 """
 
 import io
 import os
+import re
 from collections.abc import Callable, Iterator
 from typing import IO
 
-from speechseq.audio.containers.headers import DataChunk, find_data_chunk, find_sequel, starts_file
+from speechseq.audio.containers.frames import CUT_SHORT
+from speechseq.audio.containers.headers import (
+    DataChunk,
+    find_data_chunk,
+    find_sequel,
+    is_cut_avi_or_asf,
+    measure_mp4,
+    starts_file,
+)
 
 _STALE = "has a header that states too little audio; all of it was read"
-# The page that begins a stream: version 0, the flag for that, and position 0.
-_OGG_START = b"OggS\x00\x02" + bytes(8)
-# Streams that play together begin on consecutive pages, which are shorter than this.
+# How files begin, in formats where these bytes stand nowhere else.
+_OPENINGS = (
+    [b"OggS\x00\x02" + bytes(8)],  # a stream's first page: version 0, the flag for that, and position 0
+    [b"FLV\x01%c\x00\x00\x00\x09" % contents + bytes(4) for contents in (1, 4, 5)],
+    [bytes.fromhex("3026b2758e66cf11a6d900aa0062ce6c")],  # WMA and WMV
+    [b".RMF\x00\x00\x00\x12"],
+    [b"TTA1\x01\x00"],
+    [b"Creative Voice File\x1a"],
+)
+# Ogg streams that play together begin on consecutive pages, which are shorter than this.
 _OGG_FIRST_PAGE_BYTES = 200
 _BLOCK_BYTES = 2**16
 
@@ -106,40 +122,48 @@ Part = IO[bytes] | FilePart | Pipe | PipePart
 
 def split_into_parts(file: IO[bytes] | Pipe, head: bytes, warn: Callable[[str], None]) -> Iterator[Part]:
     """Each is to be read before the next is asked for."""
-    is_ogg, has_chunks = head.startswith(b"OggS"), starts_file(lambda *_: head, 0)
-    if not (is_ogg or has_chunks):
-        if not isinstance(file, Pipe):
-            file.seek(0)
-        yield file
-    elif isinstance(file, Pipe):
+    openings = next((forms for forms in _OPENINGS if forms[0][:4] == head[:4]), None)
+    has_chunks = starts_file(lambda *_: head, 0)
+    if isinstance(file, Pipe):
+        if not (openings or has_chunks):
+            yield file
+            return
         while file.peek(file.position, 1):
-            yield PipePart(blocks := _pass_ogg_link(file) if is_ogg else _pass_chunks(file, warn))
+            yield PipePart(blocks := _pass_link(file, openings) if openings else _pass_chunks(file, warn))
             for _ in blocks:  # what FFmpeg left
                 pass
+    elif has_chunks:
+        yield from _split_chunks(file, warn)
+    elif head[4:8] == b"ftyp":
+        yield from _split_mp4(file, warn)
     else:
-        yield from _split_ogg(file) if is_ogg else _split_chunks(file, warn)
+        size = file.seek(0, os.SEEK_END)
+        if is_cut_avi_or_asf(FilePart(file, 0, size).read_at, size):
+            warn(CUT_SHORT)
+        file.seek(0)
+        yield from _split_chain(file, openings) if openings else [file]
 
 
-def _split_ogg(file: IO[bytes]) -> Iterator[FilePart]:
+def _split_chain(file: IO[bytes], openings: list[bytes]) -> Iterator[FilePart]:
     start, size = 0, file.seek(0, os.SEEK_END)
     while start < size:
         file.seek(start)
-        if not (length := sum(map(len, _pass_ogg_link(Pipe(b"", file))))):
+        if not (length := sum(map(len, _pass_link(Pipe(b"", file), openings)))):
             return
         yield FilePart(file, start, start + length)
         start += length
 
 
-def _pass_ogg_link(pipe: Pipe) -> Iterator[bytes]:
-    """Up to the next streams of a chain. Pages are not followed, since the last may have been cut off."""
-    latest_start = pipe.position
+def _pass_link(pipe: Pipe, openings: list[bytes]) -> Iterator[bytes]:
+    """Up to the next opening. Stated sizes are not followed, since the last piece may have been cut off."""
+    latest_start, pattern = pipe.position, re.compile(b"|".join(map(re.escape, openings)))
+    beginnings = tuple(opening[:count] for opening in openings for count in range(1, len(opening)))
     for block in pipe.pass_on():
         first, searched = pipe.position - len(block), block
-        # Looking ahead waits, so only where a start may lie across the edge.
-        if any(block.endswith(_OGG_START[:count]) for count in range(1, len(_OGG_START))):
-            searched += pipe.peek(pipe.position, len(_OGG_START) - 1)
-        found = -1
-        while (found := searched.find(_OGG_START, found + 1)) >= 0:
+        # Looking ahead waits, so only where an opening may lie across the edge.
+        if block.endswith(beginnings):
+            searched += pipe.peek(pipe.position, len(openings[0]) - 1)
+        for found in map(re.Match.start, pattern.finditer(searched)):
             if first + found - latest_start > _OGG_FIRST_PAGE_BYTES:
                 pipe.put_back(block[found:])
                 yield block[:found]
@@ -148,11 +172,23 @@ def _pass_ogg_link(pipe: Pipe) -> Iterator[bytes]:
         yield block
 
 
+def _split_mp4(file: IO[bytes], warn: Callable[[str], None]) -> Iterator[FilePart]:
+    start, size = 0, file.seek(0, os.SEEK_END)
+    while start < size:
+        length = measure_mp4(FilePart(file, start, size).read_at) or size - start
+        if start + length > size:
+            warn(CUT_SHORT)
+        yield FilePart(file, start, min(start + length, size))
+        start += length
+
+
 def _split_chunks(file: IO[bytes], warn: Callable[[str], None]) -> Iterator[FilePart]:
     start, size = 0, file.seek(0, os.SEEK_END)
     while True:
         rest = FilePart(file, start, size)
         data = find_data_chunk(rest.read_at)
+        if data and data.is_cut_at(size - start):
+            warn(CUT_SHORT)
         if not data or (sequel := find_sequel(rest.read_at, data)) is None:
             yield rest
             return
@@ -178,6 +214,8 @@ def _pass_chunks(pipe: Pipe, warn: Callable[[str], None]) -> Iterator[bytes]:
     yield header[: data.size_offset] + patch + header[data.size_offset + len(patch) :]
     yield from pipe.pass_on(start + data.end)
     if pipe.position < start + data.end:
+        if data.is_cut_at(pipe.position - start):
+            warn(CUT_SHORT)
         return
     sequel = find_sequel(read, data)
     if sequel is not None and not starts_file(read, sequel):
