@@ -66,10 +66,10 @@ def chunk_of(timeline: Timeline, start: int, end: int) -> Chunk:
     return Chunk(seconds(start), min(seconds(end), timeline.seconds), samples, timeline.power(start, end))
 
 
-def part_of(chunk: Chunk, start: int, end: int) -> Chunk:
+def part_of(chunk: Chunk, start: int, end: int, mel_bands: int | None = None) -> Chunk:
     """Those of its frames, as a chunk of their own."""
     first = chunk.frames.start
-    timeline = Timeline(chunk.power.shape[1])
+    timeline = Timeline(mel_bands or chunk.power.shape[1])
     timeline.feed(chunk.samples[(start - first) * FRAME : (end - first) * FRAME])
     timeline.finish()
     part = chunk_of(timeline, 0, timeline.end)
