@@ -11,14 +11,13 @@ from speechseq.decoding.marks import plain
 from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import SpeechseqError
 from speechseq.evaluation.scores.edits import stretches
-from speechseq.evaluation.scores.normalising import Normalizer, composed, normalised
+from speechseq.evaluation.scores.normalising import Normalizer, composed, normalised, strip_annotations
 from speechseq.languages import spaced
 
 _LONGEST_EQUIVALENT = 6  # words: "one thousand nine hundred and ninety" is "1990"
 _MOST_FORMS = 10
 _LONGEST_TO_JOIN = 4  # words
 _MARKS = ".,?!;:。"
-_ANNOTATION = re.compile(r"[<\[][^>\]]*[>\]]")
 _CURRENCIES = {"$": "dollars", "£": "pounds", "€": "euros"}
 
 Words = Sequence[str]
@@ -27,7 +26,7 @@ Words = Sequence[str]
 def words_of(text: str) -> list[str]:
     """Where a script has no spaces, its characters."""
     words: list[str] = []
-    for word in composed(_ANNOTATION.sub(" ", text)).split():
+    for word in composed(strip_annotations(text, " ")).split():
         cuts = [
             at
             for at in range(1, len(word))

@@ -16,6 +16,8 @@ from speechseq.text.markup import read_lines
 _TABBED_CELL = re.compile(r'(?: *"((?:[^"\t]|"")*|(?:[^"\n]|"")*)" *|([^\t\n]*))([\t\n])')
 _JSON_ITEM = re.compile(r"[^\s,]")
 _HEADER_WITHIN = 20  # lines, which leaves room for a title
+_MOST_COLUMNS = 500
+_MOST_CELLS_PER_CHARACTER = 10  # short rows are filled up with empty cells
 
 
 class Row(NamedTuple):
@@ -88,8 +90,12 @@ def parse_table(
     for top, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in "\t,;|":
             typed = next(parse_rows(path, [line], top, delimiter, strict=False))[1]
-            header = _renamed(typed, names)
+            header = _renamed(typed[:_MOST_COLUMNS], names)
             if sum(map(bool, header)) > 1 and set(needed) & set(header):
+                if any(typed[_MOST_COLUMNS:]):
+                    raise problem(path, top + 1, f"a table can have at most {_MOST_COLUMNS} columns")
+                if len(header) * len(lines) > _MOST_CELLS_PER_CHARACTER * sum(len(row) + 1 for row in lines):
+                    raise problem(path, top + 1, "the rows have far fewer cells than this header")
                 if twice := [name for name in header if name and header.count(name) > 1]:
                     raise problem(path, top + 1, f"two columns are named {twice[0]!r}")
                 rows = parse_rows(path, lines[top + 1 :], top + 1, delimiter)

@@ -14,9 +14,9 @@ from speechseq.seq2seq.subwords import UNKNOWN, tidied
 from speechseq.seq2seq.translator import Sentence
 from speechseq.text.markup import read_lines
 from speechseq.text.prose import ends_sentence, words_of
+from speechseq.text.timestamps import CUE_TIMES
 
 _TIE = 1e-4
-_SUBTITLE_TIMES = re.compile(r"[\d:.,]+ --> [\d:.,]+")
 
 
 class Sources(NamedTuple):
@@ -29,7 +29,7 @@ def read_sources(path: Path) -> Sources:
     lines = read_lines(path)
     whole = "\n".join(lines)
     if path.suffix.lower() != ".json" and not re.match(r'\s*\{\s*"', whole):
-        if times := [number for number, line in enumerate(lines, 1) if _SUBTITLE_TIMES.match(line)]:
+        if times := [number for number, line in enumerate(lines, 1) if CUE_TIMES.match(line)]:
             raise problem(path, times[0], "these are subtitles; give what 'transcribe -f json' writes")
         return Sources(lines, None)
     try:

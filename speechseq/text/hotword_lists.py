@@ -16,23 +16,26 @@ from speechseq.text.markup import read_lines
 _LARGEST_FILE_MEGABYTES = 2
 _LONGEST_LINE = 1000
 _NUMBER = r"[-+\u2212]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?|nan|NaN|-?inf"
-_TYPED = re.compile(rf"(?P<text>.*?):\s*(?P<weight>{_NUMBER})")
-_LISTED = re.compile(rf"(?P<text>.*?)[:,;\t=|^] *(?P<quote>\"?)(?P<weight>{_NUMBER})(?P=quote)")
-# In "John 3:16" and "10,000" the digits belong to the text.
-_ENDS_IN_FIGURE = re.compile(r"(?<![:,;\t.\d])\d+(?::\d\d|(?:,\d{3})+)$")
+# In "Psalm 23:4" and "10,000" the digits belong to the text.
+_FIGURE = r"(?:(?<!\S)\d++:\d++|(?<![:,;\t.\d])\d++(?::\d\d|(?:,\d{3})+))(?!\.?\d)"
+_TEXT = rf"(?P<text>(?>{_FIGURE}|.)*?)"
+_TYPED = re.compile(rf"{_TEXT}:\s*+(?P<weight>{_NUMBER})")
+_LISTED = re.compile(rf"{_TEXT}[:,;\t=|^] *+(?P<quote>\"?)(?P<weight>{_NUMBER})(?P=quote)")
 # Quotes shield a "#", and so does a number after it, as in "Symphony #5".
 _COMMENT = re.compile(
     r'^\s*(?:"?#(?![,;\t][A-Z])|//|sep=.?$).*|(?P<quoted>^"(?:[^"]|"")*")|\s(?P<comment>#[^\d].*|//.*)'
 )
 _BULLET = re.compile(r"(?:[-*+>\u2013\u2014]\s+|[•◦▪‣·●]\s*)?(?:\[[ xX]?\]\s+)?")
-_NUMBERED = re.compile(
-    r"(?:\(?\d{1,5}\)|\d{1,5}[.:]|\d{1,5} [-\u2013](?= ))\s*(?=[^\W\d]|[\"*`“])|\d{1,5}[.)]\s+"
-)
-_COUNTED = re.compile(r"(\d{1,5})[\s,;]+(?=\D)")
+_WORD = r"(?=[^\W\d]|[\"*`“])"
+_NUMBERED = re.compile(rf"\(?(\d{{1,5}})(?:[.)]\s+|(?P<tight>[.:]){_WORD}|(?:[):]| [-\u2013] )\s*{_WORD})")
+_COUNTED = re.compile(r"(\d{1,5})([\s,;]++)(?=\D)")
+_FEWEST_COUNTED = 5  # lines. Names count up too, as from "1 Kings" to "4 Kings"
 _EMPHASISED = re.compile(r"(\*{1,2}|`|')([^*`]+)\1|[“\u2018«](.+)[”\u2019»]")
 _NO_ENTRY = re.compile(r'[\s",;=_`-]*')  # empty cells, or a rule
 # What may be a hotword, and more likely is one with something after it.
+_LIKE_A_WEIGHT = r"(?<!\S)\d+:(?:10|\d)$"
 _DOUBTS = {
+    _LIKE_A_WEIGHT: "put a space before a weight that follows a number",
     r"\D\s[x*]?(?:10|\d)(?:\.\d+)?$": "a weight goes after a colon",
     r"\s[(\[].*[)\]]$|\s[-\u2013\u2014/]\s|[=|]|->": "a weight follows a colon, and a remark ' # '",
     r":$|^\[.*\]$": "a heading starts with #",
@@ -45,6 +48,8 @@ _Line = tuple[int, str]  # with its number
 def read_hotwords(files: list[Path], typed: list[str]) -> dict[str, float]:
     """Each text with its weight. Of the same text twice the last counts, and `typed` comes last."""
     entries = [entry for path in files for entry in _entries(path)]
+    for text in filter(re.compile(_LIKE_A_WEIGHT).search, typed):
+        _log.warning("all of %r is taken for the hotword; if it is not, %s", text, _DOUBTS[_LIKE_A_WEIGHT])
     return dict(entries + [_checked(*_weighted(text.strip(), _TYPED)) for text in typed])
 
 
@@ -53,7 +58,7 @@ def _entries(path: Path) -> list[tuple[str, float]]:
     header = find_header([line for _, line in lines])
     entries: list[tuple[str, float]] = []
     doubts = []
-    for number, line in _without_numbering(_rows(path, lines, header) if header else lines):
+    for number, line in _without_numbering(path, _rows(path, lines, header) if header else lines):
         with _naming(path, number):
             if len(entries) == MOST_HOTWORDS:
                 raise SpeechseqError(f"there can be at most {MOST_HOTWORDS} hotwords")
@@ -113,18 +118,31 @@ def _filled_lines(path: Path) -> Iterator[_Line]:
             yield number, line
 
 
-def _without_numbering(lines: list[_Line]) -> list[_Line]:
-    """A bare number, as in "3 Doors Down", is part of the hotword unless all the lines count up."""
+def _without_numbering(path: Path, lines: list[_Line]) -> list[_Line]:
+    """A number as in "3 Doors Down" or "3.js" is part of the hotword, unless the lines count up."""
     # A spreadsheet leaves separators for its empty cells.
-    lines = [(number, _BULLET.sub("", line.strip().strip(" \t,;"), count=1)) for number, line in lines]
-    counts = [int(found[1]) if (found := _COUNTED.match(line)) else None for _, line in lines]
-    is_counted = len(lines) > 1 and any(counts == [*range(n, n + len(lines))] for n in (0, 1))
-    form = _COUNTED if is_counted else _NUMBERED
-    return [(number, line[found.end() :] if (found := form.match(line)) else line) for number, line in lines]
+    texts = [_BULLET.sub("", line.strip().strip(" \t,;"), count=1) for _, line in lines]
+    counted = [*filter(None, map(_COUNTED.match, texts))]
+    if len(texts) > 1 and any(
+        [int(found[1]) for found in counted] == [*range(n, n + len(texts))] for n in (0, 1)
+    ):
+        if len(texts) >= _FEWEST_COUNTED or all(found[2].strip(" ") for found in counted):
+            return [
+                (number, found.string[found.end() :])
+                for (number, _), found in zip(lines, counted, strict=True)
+            ]
+        _log.warning("%s: its numbers are taken for part of the hotwords; numbering needs a full stop", path)
+    marks = [*map(_NUMBERED.match, texts)]
+    # Lines that count up have the same difference between their number and their place.
+    offsets = [None, *(mark and int(mark[1]) - place for place, mark in enumerate(marks)), None]
+    for place, mark in enumerate(marks):
+        if mark and (not mark["tight"] or offsets[place + 1] in (offsets[place], offsets[place + 2])):
+            texts[place] = texts[place][mark.end() :]
+    return [(number, text) for (number, _), text in zip(lines, texts, strict=True)]
 
 
 def _weighted(entry: str, pattern: re.Pattern[str]) -> tuple[str, float]:
-    if (match := pattern.fullmatch(entry)) and not _ENDS_IN_FIGURE.search(entry):
+    if match := pattern.fullmatch(entry):
         return match["text"].strip(), _as_weight(match["weight"])
     return entry, 1.0
 

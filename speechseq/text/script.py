@@ -16,7 +16,6 @@ _LARGEST_FILE_MEGABYTES = 4  # which holds that many in any encoding
 _SIGNS = frozenset("&+@%")
 # Byte-order marks of joined files, a terminal's colours, and other things that an editor does not show.
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\ufeff\u200b\x00-\x08\x0e-\x1b\x7f]")
-_SUBTITLE_TIMES = re.compile(r"^[\d:.,]+ --> [\d:.,]+", re.MULTILINE)
 _BREAKING_TAG = re.compile(r"</?(?:p|div|br|li|ul|ol|h[1-6]|body)(?:\s[^<>]{0,500})?/?>", re.IGNORECASE)
 _INLINE_TAG = re.compile(
     r"</?(?:i|b|u|a|em|strong|span|font)(?:\s[^<>=]{0,50}=[^<>]{0,500})?>", re.IGNORECASE
@@ -44,22 +43,23 @@ def script_words(text: str) -> list[ScriptWord]:
         raise SpeechseqError(f"the text cannot be used: {error}") from error
     text = _INLINE_TAG.sub("", _BREAKING_TAG.sub(" ", text))
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    if _SUBTITLE_TIMES.search(text):
-        raise SpeechseqError("the text is a subtitle file; give its words alone, without numbers and times")
-    words: list[ScriptWord] = []
+    # Each word is kept as its pieces, or a long row of marks would be copied again for each.
+    words: list[tuple[list[str], int, bool]] = []
     held: list[str] = []
     for number, line in strip_timestamps(re.split("\r\n?|\n", text)):
         if words and not line.strip():  # a heading or a paragraph ends here, with or without a mark
-            words[-1] = words[-1]._replace(ends_sentence=True)
+            words[-1] = (*words[-1][:2], True)
         for typed in line.split():
-            held.append(typed)
-            if not any(character.isalnum() or character in _SIGNS for character in typed):
-                if not words or words[-1].line != number:
-                    continue
-                held.insert(0, words.pop().text)
-            words.append(ScriptWord(" ".join(held), number, ends_sentence(typed)))
-            held.clear()
+            if any(character.isalnum() or character in _SIGNS for character in typed):
+                pieces, held = held, []
+            elif words and words[-1][1] == number:
+                pieces = words.pop()[0]
+            else:
+                held.append(typed)
+                continue
+            pieces.append(typed)
+            words.append((pieces, number, ends_sentence(typed)))
     if not words:
         raise SpeechseqError("the text has no words")
-    words[-1] = words[-1]._replace(text=" ".join([words[-1].text, *held]))
-    return words
+    words[-1][0].extend(held)
+    return [ScriptWord(" ".join(pieces), line, ends) for pieces, line, ends in words]

@@ -14,7 +14,12 @@ def read(tmp_path, content):
     [
         ("C3PO", "C3PO", 1),
         ("Windows 11", "Windows 11", 1),
-        ("Windows 11:2", "Windows 11", 2),
+        ("Windows 11: 2", "Windows 11", 2),
+        ("Windows 11:2.5", "Windows 11", 2.5),
+        ("GPT-4:2", "GPT-4", 2),
+        ("Psalm 119:105", "Psalm 119:105", 1),
+        ("Psalm 23:4,2", "Psalm 23:4", 2),
+        ("Warhammer 40,000,2", "Warhammer 40,000", 2),
         ("Windows 11,2", "Windows 11", 2),
         ("Zoë : 1.5", "Zoë", 1.5),
         ("Zoë\t.5\t", "Zoë", 0.5),
@@ -80,7 +85,8 @@ def test_a_missing_file(tmp_path):
         "1. Evening\n2. New York",
         "1) Evening\n(2) New York",
         "1.Evening\n2 - New York",
-        "1 Evening\n2 New York",
+        "1\tEvening\n2\tNew York",
+        "1 Evening\n2 New York\n3 Evening\n4 Evening\n5 Evening",
         "ID,Name\n1,Evening\n2,New York",
         "Evening #time\nNew York // a city",
         "Name\nEvening\nNew York",
@@ -98,6 +104,21 @@ def test_a_list_as_people_type_it(tmp_path, caplog, content):
     assert (read(tmp_path, content), caplog.messages) == ({"Evening": 1, "New York": 1}, [])
 
 
+@pytest.mark.parametrize(
+    ("texts", "cause"),
+    [
+        (["1 Peter", "2 Peter", "3 John"], "numbering needs a full stop"),
+        (["1 Evening", "2 New York"], "numbering needs a full stop"),
+        (["Psalm 23:4", "Genesis 1:1", "16:9", "3.js"], "put a space before a weight"),
+    ],
+)
+def test_numbers_that_may_belong_to_the_text_stay_in_it(tmp_path, caplog, texts, cause):
+    assert read(tmp_path, "\n".join(texts)) == dict.fromkeys(texts, 1)
+    [warning] = caplog.messages
+    assert cause in warning
+    assert read_hotwords([], texts) == dict.fromkeys(texts, 1)
+
+
 def test_what_only_looks_like_numbering_a_comment_or_a_header_stays(tmp_path, caplog):
     texts = ["3 Doors Down", "Name", "Symphony #5", "2.5D", "AC/DC", "Windows 11", "C #", "'til Tuesday"]
     quoted = ["1. FC Köln", "the #MeToo movement", "Python 3"]
@@ -112,6 +133,7 @@ def test_what_only_looks_like_numbering_a_comment_or_a_header_stays(tmp_path, ca
         ("Evening 2.5", "Evening 2.5", "a weight goes after a colon"),
         ("Evening (a time)", "Evening (a time)", "a remark"),
         ("Evening - a time", "Evening - a time", "a remark"),
+        ("Windows 11:2", "Windows 11:2", "put a space before a weight"),
         ("People:", "People:", "a heading starts with #"),
         ("the #MeToo movement", "the", "is taken for a comment"),
     ],

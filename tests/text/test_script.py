@@ -1,6 +1,7 @@
 import pytest
 
 from speechseq import SpeechseqError
+from speechseq.evaluation.scores.normalising import normalised
 from speechseq.text.script import script_words
 
 
@@ -20,6 +21,11 @@ def words_of(text):
         "[00:00.000 --> 00:04.000]  The café opens at 7:30 or so.",
         "0:00:00.000,0:00:04.000\nThe café opens at 7:30 or so.",
         "Speaker 1  0:00\nThe café opens\nAnn Lee (01:04):\nat 7:30 or so.",
+        "1\n00:00:00,500-->00:00:02,000\nThe café opens at\n\n2\n00:00:02,500-->00:00:04,000\n7:30 or so.",
+        "7\n\n01:00:00,5 --> 01:00:02,0 X1:4 X2:9\n\n{\\an8}<i>The café</i>\nopens at\n"
+        "8\n1:00:02.5 -> 1:00:04\n7:30 or so.\n",
+        "WEBVTT - talk\nKind: captions\n\nNOTE to self\n\nfirst\n00:01.000 --> 00:02.000 align:start\n"
+        "<v Ann Lee>The <00:01.500><c.red>café</c> opens at\n\n00:02.000 --> 00:04.000\n7:30 or so.",
         '<p class="x">The <i>caf&eacute;</i> opens at<br>7:30 or so.</p>',
         "{\\rtf1\\ansi\\ansicpg1252{\\fonttbl\\f0\\fswiss\\fcharset0 Helvetica;}{\\*\\generator Riched20;}\n"
         "\\pard\\f0\\fs24 0:00\\par The {\\b caf\\'e9} opens at\\\n7:30 or so.\\par}",
@@ -27,6 +33,20 @@ def words_of(text):
 )
 def test_timestamps_and_markup_are_not_words(text, caplog):
     assert (words_of(text), caplog.messages) == (words_of("The café opens at 7:30 or so."), [])
+
+
+@pytest.mark.parametrize("start", ["1\n", "WEBVTT\n\n"])
+def test_a_cue_may_say_a_number(start):
+    text = f"{start}0:01 --> 0:02\n42\n\n{'2' * (start[0] == '1')}\n0:03 --> 0:04\n7"
+    assert [word for word, _ in words_of(text)] == ["42", "7"]
+
+
+@pytest.mark.parametrize("marks", ["<", "< ", "*", "(", "["])
+def test_a_long_row_of_marks_is_answered(marks):
+    """Quadratic work would take hours."""
+    text = f"a {marks * 400_000}b"
+    assert " ".join(word for word, _ in words_of(text)) == text
+    assert normalised(text, "basic") == "a b"
 
 
 def test_lines_keep_their_numbers():

@@ -16,6 +16,7 @@ Normalizer = Literal["english", "whisper", "basic", "none"]
 TYPOGRAPHY = str.maketrans("\u2019\u02bc", "''", "\u00ad\u200b\u200e\u200f\u2060")
 # Those rules take full stops out one by one, and leave a word "." where several stood together.
 _ELLIPSIS = re.compile(r"[.\u2024\ufe52\uff0e]{2,}|[\u2024\u2025\u2026\ufe52]|\uff0e(?!\d)")
+_ANNOTATION = re.compile(r"[<\[][^>\]]*[>\]]")
 # The package's additions to Whisper's rules. The first would make "the cause" into "the because".
 _NOT_WHISPERS = ("cause", "dunno", "kinda", "sorta")
 
@@ -25,14 +26,26 @@ def composed(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+def strip_annotations(text: str, gap: str = "") -> str:
+    """Without what is in square or angle brackets, as in Whisper's rules."""
+    end = max(map(text.rfind, ">]")) + 1
+    return _ANNOTATION.sub(gap, text[:end]) + text[end:]
+
+
+def _without_open_brackets(text: str) -> str:
+    """The rules would search on from each to the text's end. A brace means as little to them."""
+    closed, closer, rest = re.sub(r"[<\[]", "{", strip_annotations(text)).rpartition(")")
+    return closed + closer + rest.replace("(", "{")
+
+
 def normalised(text: str, normalizer: Normalizer) -> str:
     if normalizer == "none":
         return composed(text)
     plain = composed(text) if normalizer == "whisper" else composed(text).translate(TYPOGRAPHY)
     try:
         if normalizer != "english":
-            return composed(_rules(normalizer)(plain))
-        words = composed(_rules("whisper")(_ELLIPSIS.sub(" ", plain))).split()
+            return composed(_rules(normalizer)(_without_open_brackets(plain)))
+        words = composed(_rules("whisper")(_without_open_brackets(_ELLIPSIS.sub(" ", plain)))).split()
         return " ".join(word for word in words if any(map(str.isalnum, word)))
     except (AssertionError, ValueError) as error:  # more digits than Python converts
         raise SpeechseqError(f"a number in {text[:30]!r}... is too long; try --normalizer basic") from error

@@ -137,13 +137,13 @@ def _follows_from_others(
 ) -> bool:
     """In every row, and not merely because all agree."""
     others = zip(*(column for other, column in numbers.items() if other != name), strict=True)
-    rows = [
-        (value, given)
-        for value, cells in zip(numbers[name], others, strict=False)
-        if value is not None and (given := [cell for cell in cells if cell is not None])
-    ]
-    differ = any(len(set(given)) > 1 for _, given in rows)
-    return differ and all(abs(value - rule(given)) < 0.051 for value, given in rows)
+    differ = False
+    for value, cells in zip(numbers[name], others, strict=False):
+        if value is not None and (given := [cell for cell in cells if cell is not None]):
+            if abs(value - rule(given)) >= 0.051:
+                return False
+            differ |= len(set(given)) > 1
+    return differ
 
 
 def _number(cell: str) -> float | None:
