@@ -11,12 +11,16 @@ from typing import NamedTuple
 
 import huggingface_hub as hub
 from huggingface_hub import constants, errors
-from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+from huggingface_hub.utils import build_hf_headers, parse_ratelimit_headers  # type: ignore[attr-defined]
 
 from speechseq.errors import ModelError, cause_of
 
 # Before each further try. A try that brought new bytes starts the count again.
-RETRY_WAITS_S = (1, 2, 4)
+RETRY_WAITS_S = (1, 2, 4, 8, 8)
+_LONGEST_ASKED_WAIT_S = 300  # the hub counts requests over five minutes
+_SLOW_HEAD_TIMEOUT_S = 60
+# By name, since each version of the hub's client has another HTTP library.
+_BROKEN_ANSWERS = ("ReadTimeout", "ReadError", "RemoteProtocolError")
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _log = logging.getLogger(__name__)
 
@@ -29,17 +33,19 @@ class RemoteFile(NamedTuple):
 
 
 def look_up(repository: str, name: str, revision: str | None) -> RemoteFile:
-    """Fails at once without a network, and tries again while the hub is down."""
+    """Fails at once without a network, and tries again while the hub is down, busy or slow."""
     url, waits = hub.hf_hub_url(repository, name, revision=revision), iter(RETRY_WAITS_S)
+    timeout_s = constants.HF_HUB_ETAG_TIMEOUT
     with _explained():
         while True:
             try:
-                about = hub.get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+                about = hub.get_hf_file_metadata(url, timeout=timeout_s)
                 break
-            except errors.HfHubHTTPError as error:
-                if not _is_outage(error) or (wait := next(waits, None)) is None:
+            except Exception as error:
+                if not (_is_outage(error) or type(error).__name__ in _BROKEN_ANSWERS):
                     raise
-                time.sleep(wait)
+                _wait_to_retry(error, waits)
+                timeout_s = max(timeout_s, _SLOW_HEAD_TIMEOUT_S)
     sha256 = about.etag if _SHA256.fullmatch(about.etag or "") else None
     return RemoteFile(url, about.commit_hash, about.size, sha256)
 
@@ -92,14 +98,32 @@ def _complete(remote: RemoteFile, partial: Path, report: Callable[[int], None]) 
             try:
                 _append(remote, partial, report)
                 return
-            except Exception as error:  # each version of the hub's client has another HTTP library
+            except Exception as error:
                 if _size_of(partial) > furthest:
                     waits, furthest = iter(RETRY_WAITS_S), _size_of(partial)
                 # The disk's errors and the hub's answers are OSErrors, and a broken connection is not.
-                is_lasting = isinstance(error, OSError) and not _is_outage(error)
-                if is_lasting or (wait := next(waits, None)) is None:
+                if isinstance(error, OSError) and not _is_outage(error):
                     raise
-                time.sleep(wait)
+                _wait_to_retry(error, waits)
+
+
+def _wait_to_retry(error: Exception, waits: Iterator[int]) -> None:
+    """For as long as the hub asks. Raises the error when the tries are used up, or the hub asks too much."""
+    asked_s = _read_asked_wait(error)
+    if (wait_s := next(waits, None)) is None or asked_s > _LONGEST_ASKED_WAIT_S:
+        raise error
+    if asked_s > wait_s:
+        _log.warning("Hugging Face is busy, so the download waits for %d s.", wait_s := asked_s + 1)
+    time.sleep(wait_s)
+
+
+def _read_asked_wait(error: Exception) -> int:
+    if not isinstance(error, errors.HfHubHTTPError):
+        return 0
+    headers = error.response.headers
+    if (limit := parse_ratelimit_headers(headers)) and limit.remaining == 0:
+        return limit.reset_in_seconds
+    return int(asked) if (asked := headers.get("retry-after", "")).isdecimal() else 0
 
 
 def _append(remote: RemoteFile, partial: Path, report: Callable[[int], None]) -> None:

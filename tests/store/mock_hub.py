@@ -15,6 +15,7 @@ class MockHub(ThreadingHTTPServer):
         self.url, self.folder = f"http://127.0.0.1:{self.server_port}", folder
         self.status, self.knows_ranges, self.stalls = 200, True, False
         self.faults, self.requests, self.starts = [], [], []
+        self.first_answers = []  # to any request: a status with its headers, or None for no answer
         self.has_closed = threading.Event()
 
     def __enter__(self):
@@ -31,6 +32,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         hub, name = self.server, self.path.rsplit("/", 1)[1]
         hub.requests.append(self.path)
+        if hub.first_answers:
+            return self._reply(*answer) if (answer := hub.first_answers.pop(0)) else hub.has_closed.wait(120)
         if hub.status != 200:
             return self._reply(hub.status)
         if self.path.startswith("/storage/"):
@@ -50,7 +53,7 @@ class _Handler(BaseHTTPRequestHandler):
         hub = self.server
         hub.starts.append(start := int(self.headers.get("Range", "bytes=0-")[6:-1]))
         if isinstance(fault := hub.faults.pop(0) if hub.faults else bytes, int):
-            return self._reply(fault)
+            return self._reply(fault, {"Retry-After": 30} if fault == 429 else {})
         body = content[start:] if hub.knows_ranges else content
         self._reply(206 if start and hub.knows_ranges else 200, {"Content-Length": len(body)}, fault(body))
         if hub.stalls:

@@ -157,6 +157,41 @@ def test_the_hubs_trouble_is_not_blamed_on_the_name(hub, status, advice):
     assert len(hub.requests) == (3 if advice == "later" else 1)
 
 
+@pytest.fixture
+def waits(monkeypatch):
+    monkeypatch.setattr("speechseq.store.hub.time", SimpleNamespace(sleep=(waits := []).append))
+    return waits
+
+
+def test_a_busy_hub_is_waited_for_as_long_as_it_asks(hub, waits, caplog):
+    hub.first_answers = [(429, {"RateLimit": '"resolvers";r=0;t=55'}), (429, {"Retry-After": 20})]
+    hub.faults = [429]
+    assert convert()
+    assert waits == [56, 21, 31]
+    assert "waits for 56 s" in caplog.text
+
+
+def test_a_wait_of_an_hour_is_left_to_the_user(hub, waits):
+    hub.first_answers = [(429, {"Retry-After": 3600})]
+    with pytest.raises(ModelError, match=r"429 .*try again later"):
+        convert()
+    assert waits == []
+
+
+def test_a_slow_answer_is_asked_for_again(hub, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 0.2)
+    hub.first_answers = [None]
+    assert convert()
+
+
+def test_without_a_network_nothing_is_waited_for(hub, waits):
+    hub.shutdown()
+    hub.server_close()
+    with pytest.raises(ModelError, match="check the network"):
+        convert()
+    assert waits == []
+
+
 def test_room_for_the_download_and_its_conversion_is_checked_first(hub, tiny, tiny_exports, monkeypatch):
     def leave_free(size):
         monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=size))
