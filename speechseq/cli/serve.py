@@ -63,6 +63,10 @@ def serve(
     max_upload: Annotated[float, Option(min=0.001, metavar="MB")] = Limits.upload_megabytes,
     max_audio: Annotated[float, Option(min=0.001, metavar="MINUTES")] = Limits.audio_minutes,
     max_idle: Annotated[float, Option(min=0.1, max=86_400, metavar="SECONDS")] = Limits.idle_seconds,
+    max_quiet: Annotated[
+        float,
+        Option(min=0.1, max=86_400, metavar="SECONDS", help="For a Realtime session, after --max-idle."),
+    ] = Limits.quiet_seconds,
     max_streams: Annotated[int, Option(min=1, help="Live, at once.")] = Limits.streams,
     max_files: Annotated[int, Option(min=1, help="Being read or waiting.")] = Limits.files,
     max_connections: Annotated[
@@ -115,10 +119,18 @@ def serve(
                 DEFAULT_MODEL, recognition.device, recognition.backend, recognition.threads, DEFAULT_BEAM
             ),
             phrases,
-        )
+        ).load_speakers()
         models.warm_up()
         limits = Limits(
-            max_upload, max_audio, max_idle, max_streams, max_files, min_rate, max_stop, max_connections
+            max_upload,
+            max_audio,
+            max_idle,
+            max_streams,
+            max_files,
+            min_rate,
+            max_stop,
+            max_connections,
+            max_quiet,
         )
         server = Server(models, limits, access, http, for_wyoming)
         if open_page:  # on a thread, since a browser in a terminal returns only when it is closed

@@ -5,10 +5,14 @@ from typing import Annotated
 
 import msgspec
 
+from speechseq.audio.samples import MAX_CHANNELS
 from speechseq.errors import SpeechseqError
 from speechseq.results import Alternative, Segment, TimedText, Turn, Word
 
 _Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e7)]
+# Each cue repeats its name and its channel.
+_Name = Annotated[str, msgspec.Meta(max_length=200)]
+_Channel = Annotated[int, msgspec.Meta(ge=0, le=MAX_CHANNELS)]
 
 
 class _SavedWord(msgspec.Struct):
@@ -16,7 +20,7 @@ class _SavedWord(msgspec.Struct):
     start: _Seconds
     end: _Seconds
     probability: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
-    speaker: str | None = None
+    speaker: _Name | None = None
     overlap: bool = False
 
 
@@ -26,14 +30,14 @@ class _SavedSegment(msgspec.Struct):
     text: str
     words: tuple[_SavedWord, ...] = ()
     alternatives: tuple[Alternative, ...] = ()
-    channel: int | None = None
-    speaker: str | None = None
+    channel: _Channel | None = None
+    speaker: _Name | None = None
 
 
 class _SavedTurn(msgspec.Struct):
     start: _Seconds
     end: _Seconds
-    speaker: str
+    speaker: _Name
 
 
 class _SavedResult(msgspec.Struct):

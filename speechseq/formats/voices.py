@@ -5,6 +5,8 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from rich.cells import cell_len
+
 from speechseq.languages import spaced
 from speechseq.results import Segment, Word
 from speechseq.text.prose import on_one_line, words_of
@@ -39,7 +41,10 @@ def split_at_turns(segments: Iterable[Segment]) -> Iterator[Segment]:
 
 
 def group_by_voice(segments: Iterable[Segment]) -> Iterator[tuple[Voice, list[Word]]]:
-    """The words of each turn, however they were divided into segments."""
+    """The words of each turn, however they were divided into segments.
+
+    Invisible ones are left out: any number of them would fit a line.
+    """
     for voice, group in groupby(split_at_turns(segments), Voice.of):
-        if words := [word for segment in group for word in words_of(segment)]:
+        if words := [word for segment in group for word in words_of(segment) if cell_len(word.word)]:
             yield voice, words

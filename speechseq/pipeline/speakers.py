@@ -2,6 +2,7 @@
 
 import io
 import logging
+from bisect import bisect_right
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -35,20 +36,32 @@ _log = logging.getLogger(__name__)
 class SpeakerAttribution(Stage):
     def __init__(self, turns: Sequence[Turn]) -> None:
         # Where the recogniser hears words and the diarizer nobody, somebody spoke all the same.
-        self._turns = turns or [Turn(0, 0, "Speaker 1")]
-        self._starts, self._ends = np.array([(turn.start, turn.end) for turn in self._turns]).T
+        self._turns = sorted(turns, key=lambda turn: turn.start) or [Turn(0, 0, "Speaker 1")]
+        self._starts = [turn.start for turn in self._turns]
+        self._open_turns: list[list[Turn]] = [[]]  # once so many have begun
+        for turn in self._turns:
+            reach = turn.start - _TOLERANCE_SECONDS
+            self._open_turns.append([*(other for other in self._open_turns[-1] if other.end >= reach), turn])
 
     def process(self, words: list[Draft]) -> list[Draft]:
         return [self.attribute(word) for word in words]
 
     def attribute(self, word: AnyWord) -> AnyWord:
         """To the turn that covers most of it, or else the nearest. Of two at once, the longer wins."""
-        shared = np.minimum(self._ends, word.end) - np.maximum(self._starts, word.start)
-        candidates = np.flatnonzero(shared >= shared.max() - _TOLERANCE_SECONDS)
-        turn = self._turns[candidates[(self._ends - self._starts)[candidates].argmax()]]
+        near = self._find_near(word)
+        shared = [min(turn.end, word.end) - max(turn.start, word.start) for turn in near]
+        least = max(shared) - _TOLERANCE_SECONDS
+        candidates = (turn for turn, seconds in zip(near, shared, strict=True) if seconds >= least)
+        longest = max(candidates, key=lambda turn: turn.end - turn.start)
         middle = (word.start + word.end) / 2
-        voices = np.count_nonzero((self._starts <= middle) & (middle < self._ends))
-        return replace(word, speaker=turn.speaker, overlap=bool(voices > 1))
+        voices = sum(turn.start <= middle < turn.end for turn in near)
+        return replace(word, speaker=longest.speaker, overlap=voices > 1)
+
+    def _find_near(self, word: Word) -> list[Turn]:
+        """The turns that touch it, and the nearest on each side."""
+        begun = bisect_right(self._starts, word.start)
+        latest = max([word.end, *self._starts[begun : begun + 1]]) + _TOLERANCE_SECONDS
+        return self._open_turns[begun] + self._turns[begun : bisect_right(self._starts, latest)]
 
 
 class TurnFinder:
@@ -80,9 +93,8 @@ class TurnFinder:
         )
         found = {turn.speaker for turn in turns}
         if found and (unheard := [name for name in self._voices if name not in found]):
-            _log.warning(
-                "Nobody in %s sounds like %s", getattr(recording, "name", "the audio"), " or ".join(unheard)
-            )
+            _log.warning("Nobody in %s sounds like %s", recording.name, names := " or ".join(unheard))
+            spool.warnings += (f"Nobody in the recording sounds like {names}.",)
         return turns
 
 

@@ -147,6 +147,6 @@ class Guard:
         except Exception as error:
             refusal = refusal_for(error, self._scheduler)
             if not has_answered:
-                headers = {"Retry-After": str(_RETRY_SECONDS)} if refusal.status in (429, 503) else {}
+                headers = {"Retry-After": str(_RETRY_SECONDS)} if refusal.code in ("busy", "stopping") else {}
                 headers |= {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
                 await JSONResponse(error_body(refusal), refusal.status, headers)(scope, receive, send)

@@ -6,8 +6,9 @@ from speechseq.errors import DeviceError, SpeechseqError
 
 MEGABYTE = 2**20
 LARGEST_FRAME = MEGABYTE
+LARGEST_APPEND_BYTES = 15 * MEGABYTE  # of audio, as at OpenAI
+LARGEST_APPEND_FRAME_BYTES = 32 * MEGABYTE  # with room for base64, and for JSON that escapes its slashes
 SAMPLE_RATES = range(8_000, 192_001)
-MOST_HOTWORDS = 1000
 MOST_TYPED_PHRASES = 10
 LONGEST_PHRASE = 100
 _SPARE_CONNECTIONS = 64
@@ -23,10 +24,16 @@ class Limits:
     min_rate: int = 500  # bytes a second
     stop_seconds: float = 60
     connections: int | None = None  # on each port
+    quiet_seconds: float = 3600  # for a Realtime session that has given up its place
 
     @property
     def most_connections(self) -> int:
         return self.connections or self.streams + self.files + _SPARE_CONNECTIONS
+
+    @property
+    def most_sessions(self) -> int:
+        """Of Realtime. Quiet ones hold no place, and must leave connections for other clients."""
+        return max(self.most_connections * 3 // 4, self.streams)
 
     def check_upload(self, size: int) -> None:
         if size > self.upload_megabytes * MEGABYTE:
@@ -40,13 +47,12 @@ class Limits:
 class Refusal(SpeechseqError):
     """An error with its HTTP status, which the other protocols put in their own terms."""
 
-    def __init__(self, message: str, status: int = 400, param: str | None = None) -> None:
+    def __init__(
+        self, message: str, status: int = 400, param: str | None = None, code: str | None = None
+    ) -> None:
         super().__init__(message)
         self.status, self.param = status, param
-
-    @property
-    def code(self) -> str:
-        return _CODES.get(self.status, "invalid_request")
+        self.code = code or _CODES.get(status, "invalid_request")
 
 
 def stopping() -> Refusal:

@@ -19,7 +19,7 @@ class Metrics:
         def counter(name: str, meaning: str, label: str = "kind") -> Counter:
             return Counter(f"speechseq_{name}", meaning, [label], registry=registry)
 
-        self.accepted = gauge("open", "Streams and files that are being served.")
+        self.accepted = gauge("open", "Streams, files and Realtime sessions that are being served.")
         self.queue_depth = gauge("queue_depth", "Streams and files that are waiting for their turn.")
         self.refusals = counter("refusals", "Requests and streams that were refused or ended.", "code")
         self._factor = gauge("real_time_factor", "Computing time over audio time, for the last minute heard.")

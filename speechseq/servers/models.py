@@ -13,11 +13,11 @@ import numpy as np
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.grammar.matching import Grammar, load_grammar
 from speechseq.decoding.spoken_forms import spoken_forms
-from speechseq.errors import SpeechseqError
+from speechseq.errors import ModelError, SpeechseqError
 from speechseq.recognizer import Recognizer, model_of, pipeline_of
-from speechseq.servers.limits import LONGEST_PHRASE, MOST_HOTWORDS, MOST_TYPED_PHRASES, Refusal
+from speechseq.servers.limits import LONGEST_PHRASE, MOST_TYPED_PHRASES, Refusal
 from speechseq.servers.scheduler import THREADS
-from speechseq.settings import Changes
+from speechseq.settings import MOST_HOTWORDS, Changes, Settings
 from speechseq.wake.daemon.config import DaemonSettings, Rule
 from speechseq.wake.daemon.daemon import Daemon
 from speechseq.wake.detector import WakeDetector, find_trouble, gather_phrases
@@ -34,6 +34,7 @@ class Models:
     second_stage: Recognizer | None = None
     commands: Grammar | None = None  # for the finals of Wyoming and of our own WebSocket
     command_detector: WakeDetector | None = None  # as `detector`, with the command after each phrase
+    lacks_speakers: bool = False
 
     @classmethod
     def load(
@@ -62,6 +63,19 @@ class Models:
             return models
         return replace(models, second_stage=checkers[0] if checkers else served())
 
+    def load_speakers(self) -> Self:
+        """Any upload may ask for them, and none may start a download. The server is of use without them."""
+        try:
+            pipeline_of(self.recognizer).speaker_models.load(self.settings.speaker_model)
+        except ModelError as error:
+            _log.warning("Requests for speakers will be refused: %s", error)
+            return replace(self, lacks_speakers=True)
+        return self
+
+    @property
+    def settings(self) -> Settings:
+        return model_of(self.recognizer).settings
+
     @property
     def name(self) -> str:
         return model_of(self.recognizer).name
@@ -75,18 +89,20 @@ class Models:
 
     def recognizer_for(self, expected: Sequence[str] = (), **changes: Unpack[Changes]) -> Recognizer:
         """A request adds hotwords to the server's. It cannot undo --plain, which loaded no punctuation."""
-        settings = model_of(self.recognizer).settings
+        settings = self.settings
         changes["plain"] = settings.plain or changes.get("plain", False)
         changes["language"] = changes.get("language") or settings.language
         if expected := _checked(expected, MOST_HOTWORDS, "hotwords"):
             changes["hotwords"] = dict.fromkeys(expected, 1.0) | dict(settings.hotwords)
-        if changes.get("speakers"):  # now, so that a download takes nobody's turn
-            pipeline_of(self.recognizer).speaker_models.load(settings.speaker_model)
+        if changes.get("speakers") and self.lacks_speakers:
+            message = "this server could not load the speaker models when it started; its log has the cause"
+            raise Refusal(message, 503, code="model_unavailable")
         return self.recognizer.using(**changes)
 
     def usable(self, hints: Sequence[str]) -> list[str]:
         """Those that can be hotwords. No command should fail because a lamp has a name in Greek."""
-        return list(islice(filter(_can_be_spelt, hints), MOST_HOTWORDS)) if self.honours("hotwords") else []
+        room = MOST_HOTWORDS - len(self.settings.hotwords) if self.honours("hotwords") else 0
+        return list(islice(filter(_can_be_spelt, hints), room))
 
     def detector_for(self, typed: Sequence[str]) -> WakeDetector | None:
         """For the phrases that a client typed, or else the server's."""

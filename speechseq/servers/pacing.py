@@ -17,9 +17,9 @@ class Patience:
     Only waiting counts, so a client is never blamed for a busy server.
     """
 
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
-        self._most_seconds = self._left_seconds = limits.idle_seconds
+    def __init__(self, limits: Limits, is_quiet: bool = False) -> None:
+        self._limits, self._flag = limits, "--max-quiet" if is_quiet else "--max-idle"
+        self._most_seconds = self._left_seconds = limits.quiet_seconds if is_quiet else limits.idle_seconds
         self._ends_at = math.inf
         self._timeout: asyncio.Timeout | None = None
         self._is_stopping = False
@@ -61,10 +61,10 @@ class Patience:
     def _refusal(self, was_whole: bool) -> Refusal:
         if self._is_stopping:
             return stopping()
-        idle, rate = self._limits.idle_seconds, self._limits.min_rate
+        idle, rate = self._most_seconds, self._limits.min_rate
         if was_whole:
-            return Refusal(f"nothing was sent for {idle:g} s (--max-idle)", 408)
-        return Refusal(f"under {rate:g} bytes a second came for {idle:g} s (--min-rate, --max-idle)", 408)
+            return Refusal(f"nothing was sent for {idle:g} s ({self._flag})", 408)
+        return Refusal(f"under {rate:g} bytes a second came for {idle:g} s (--min-rate, {self._flag})", 408)
 
 
 class FrameThrottle:

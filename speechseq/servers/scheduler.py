@@ -20,6 +20,7 @@ THREADS = _LIVE_THREADS + 1  # and one for files
 # All in seconds.
 FILE_WAIT = 5.0  # the longest that a chunk of a file gives way to streams, or files would starve
 STOP_GRACE = 5.0  # for open streams to end by themselves: enough for a spoken command
+PLACE_WAIT = 15.0  # for a session that speaks again; its pings go unanswered, and clients give up after 20
 _LAST_WORDS = 2.0  # after the deadline for stopping, to tell the clients
 _POLL = 0.02
 
@@ -42,26 +43,37 @@ class Scheduler:
     def is_stopping(self) -> bool:
         return self._stopped_at < math.inf
 
-    def new_patience(self, kind: str) -> Patience:
+    def new_patience(self, kind: str, is_quiet: bool = False) -> Patience:
         """For one client. It shortens when the server stops."""
-        self._patiences[patience := Patience(self.limits)] = kind
+        self._patiences[patience := Patience(self.limits, is_quiet)] = kind
         if self.is_stopping:
             self._shorten(patience, kind)
         return patience
 
     @contextmanager
     def admitted(self, kind: str) -> Iterator[None]:
-        most, what = (self.limits.streams, "streams") if kind == "live" else (self.limits.files, "files")
+        most, what, flag = {
+            "live": (self.limits.streams, "streams", "--max-streams"),
+            "file": (self.limits.files, "files", "--max-files"),
+            "realtime": (self.limits.most_sessions, "Realtime sessions", "--max-connections"),
+        }[kind]
         if self.is_stopping:
             raise stopping()
         if self._accepted[kind] >= most:
-            raise Refusal(f"the server has as many {what} as it takes at once ({most}; --max-{what})", 429)
+            raise Refusal(f"the server has as many {what} as it takes at once ({most}; {flag})", 429)
         self._accepted[kind] += 1
         try:
             with self.metrics.accepted.labels(kind).track_inprogress():
                 yield
         finally:
             self._accepted[kind] -= 1
+
+    async def wait_for_place(self) -> None:
+        """Until a stream would be admitted, or for `PLACE_WAIT`."""
+        latest = time.monotonic() + PLACE_WAIT
+        with self.metrics.queue_depth.labels("live").track_inprogress():
+            while self._accepted["live"] >= self.limits.streams and time.monotonic() < latest:
+                await asyncio.sleep(_POLL)
 
     @asynccontextmanager
     async def live_turn(self) -> AsyncIterator[None]:

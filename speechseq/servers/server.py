@@ -18,7 +18,7 @@ from speechseq.errors import SpeechseqError, cause_of
 from speechseq.servers.app import build_app
 from speechseq.servers.connections import Link, Port
 from speechseq.servers.guard import Access, is_loopback
-from speechseq.servers.limits import LARGEST_FRAME, Limits
+from speechseq.servers.limits import LARGEST_APPEND_FRAME_BYTES, LARGEST_FRAME, Limits
 from speechseq.servers.models import Models
 from speechseq.servers.protocols.wyoming_api import Connection, description
 from speechseq.servers.protocols.wyoming_handover import Handovers
@@ -68,7 +68,7 @@ class Server(uvicorn.Server):
             interface="asgi3",
             http="h11",
             ws="websockets-sansio",
-            ws_max_size=LARGEST_FRAME,
+            ws_max_size=LARGEST_APPEND_FRAME_BYTES,  # the endpoints have their own limits
             ws_per_message_deflate=False,
             # A pong would wait behind the audio, and the idle limit finds a dead client as well.
             ws_ping_interval=None,

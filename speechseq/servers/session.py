@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from speechseq.arrays import Floats
-from speechseq.audio.samples import Converter, Samples
+from speechseq.audio.samples import Converter
 from speechseq.audio.units import FRAME, SAMPLE_RATE, seconds
 from speechseq.live.events import Event
 from speechseq.live.stream import LONGEST_STEP, Stream
@@ -20,6 +22,7 @@ _LONGEST_TURN = round(LONGEST_STEP * SAMPLE_RATE)
 # Beyond this the socket is not read, which slows the client down.
 _MOST_WAITING = 120 * SAMPLE_RATE
 _SAMPLE_BYTES = 4
+_PIECE_LENGTH = 2**18  # converted at once, on the event loop
 
 
 def checked_rate(given: object) -> int:
@@ -63,9 +66,12 @@ class ClientSession:
     async def __aexit__(self, *_: object) -> None:
         await cancel(self._task)
 
-    async def put(self, samples: Samples) -> None:
+    async def put(self, samples: bytes | NDArray[Any]) -> None:
         await self._until(lambda: self._waiting < _MOST_WAITING)
-        self._add(self._converter.feed(samples))
+        for start in range(0, len(samples), _PIECE_LENGTH):
+            if start:
+                await asyncio.sleep(0)
+            self._add(self._converter.feed(samples[start : start + _PIECE_LENGTH]))
 
     async def caught_up(self) -> None:
         await self._until(lambda: self._waiting < self._usual_step and not self._is_working)
@@ -79,9 +85,15 @@ class ClientSession:
 
     async def finish(self) -> None:
         """Returns when the last events have been delivered."""
-        self._has_ended = True
-        self._add(self._converter.finish())
+        if not self._has_ended:
+            self._has_ended = True
+            self._add(self._converter.finish())
         await self._task
+
+    async def salvage(self) -> None:
+        """Delivers the words before a limit closes the stream, as far as the time for stopping allows."""
+        with suppress(Refusal):
+            await self.finish()
 
     @property
     def _waiting(self) -> int:

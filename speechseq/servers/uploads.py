@@ -21,10 +21,11 @@ from speechseq.errors import AudioError
 from speechseq.pipeline.transcription import Advance, End, transcribe_all
 from speechseq.recognizer import Recognizer, pipeline_of
 from speechseq.servers.guard import GONE, error_body, refusal_for
-from speechseq.servers.limits import MOST_HOTWORDS, Refusal
+from speechseq.servers.limits import Refusal
 from speechseq.servers.models import Models
 from speechseq.servers.scheduler import Scheduler
 from speechseq.servers.tasks import Result, SlicedWork, race
+from speechseq.settings import MOST_HOTWORDS
 from speechseq.transcript import Transcript
 
 _MOST_FIELDS = MOST_HOTWORDS + 100

@@ -38,6 +38,20 @@ def test_a_word_goes_to_the_turn_that_holds_it(start, end, speaker, overlap):
     assert (word.speaker, word.overlap) == (speaker, overlap)
 
 
+def test_only_nearby_turns_are_looked_at_and_that_changes_nothing():
+    random = np.random.default_rng(0)
+    spans = random.uniform((0, 0.01), (900, 3), (500, 2)).round(2).tolist()
+    turns = sorted(
+        (Turn(at, at + length, str(at)) for at, length in [*spans, (300, 300)]), key=lambda t: t.start
+    )
+    nearby, everywhere = SpeakerAttribution(turns), SpeakerAttribution(turns)
+    everywhere._find_near = lambda word: turns
+    for start, length in random.uniform((-5, 0), (910, 1), (1000, 2)).round(2).tolist():
+        word = Word("so", start, start + length, 1)
+        assert nearby.attribute(word) == everywhere.attribute(word)
+        assert len(nearby._find_near(word)) < 12
+
+
 def test_a_word_has_a_speaker_where_the_diarizer_heard_nobody():
     assert SpeakerAttribution(()).attribute(Word("so", 0, 1, 1)).speaker == "Speaker 1"
 

@@ -45,6 +45,8 @@ def test_each_protocols_hotwords(real):
     assert real.listen("hotword=ComPuter", b"".join(frames_of(HELLO)), END)[-1]["text"] == WITH_HOTWORD
     assert by_wyoming(real, transcript_names=["λάμπα", "💡"], transcript_terms=["ComPuter"]) == WITH_HOTWORD
     assert by_vosk(real, phrase_list=["ComPuter", "[unk]"]) == WITH_HOTWORD
+    many = [f"Zanzibar {number}" for number in range(1500)]
+    assert client.create(file=HELLO, model="x", keywords=[*many, "ComPuter"]).text == WITH_HOTWORD
     with pytest.raises(openai.BadRequestError, match="Latin letters"):
         client.create(file=HELLO, model="x", keywords=["λάμπα"])
 
@@ -53,8 +55,8 @@ def test_a_request_adds_to_the_servers_settings_and_cannot_undo_plain(recognizer
     models = Models(recognizer.using(hotwords={"Ann": 2}, language="en"))
     settings = model_of(models.recognizer_for(["Bob", "Ann", " "], plain=False, language=None)).settings
     assert (settings.hotwords, settings.plain, settings.language) == ({"Ann": 2, "Bob": 1}, True, "en")
-    with pytest.raises(Refusal, match="at most 1000 hotwords"):
-        models.recognizer_for(["Ann"] * 1001)
+    with pytest.raises(Refusal, match="at most 10000 hotwords"):
+        models.recognizer_for(["Ann"] * 10_001)
 
 
 def test_only_wyoming_and_vosk_are_plain_by_default(recognizer):

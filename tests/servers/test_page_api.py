@@ -1,6 +1,7 @@
 """The routes behind the page, without a browser."""
 
 import json
+from itertools import product
 
 import httpx
 import pytest
@@ -17,6 +18,10 @@ from tests.support import HELLO, encode, hiss, silence, sound, started
 
 TALK = result_of(said("Ça va, ~Zoë?", 0.5, "Ann"), said("=1+1 <b>", 2.5, "Bob"))
 POSTS = ("/page/transcript", "/page/sound", "/page/written")
+
+
+def saved(segment, **fields):
+    return json.dumps({"segments": [{"start": 0, "end": 1} | segment]} | fields).encode()
 
 
 def write(served, content, format="json"):
@@ -46,12 +51,28 @@ def test_a_result_as_an_editor_saves_it(real, encoding):
             b'{"segments": [{"start": 0, "end": 1, "text": "%s"}]}' % (b"a " * 70_000),
             "more than 60,000 words",
         ),
+        (b'{"segments": [], "more": [%s0]}' % (b"[]," * 2_000_000), "more than 60,000 words"),
+        (saved({"text": "\u200b " * 20_000}, language="zh"), "20,000 words in 1 s"),
+        (saved({"text": "a", "speaker": "x" * 80_000}), "segments[0].speaker"),
+        (saved({"text": "a", "channel": 16_000}), "segments[0].channel"),
     ],
-    ids=["list", "nan", "huge", "latin", "deep", "long"],
+    ids=["list", "nan", "huge", "latin", "deep", "long", "padded", "crowded", "name", "channel"],
 )
 def test_what_is_no_result_is_refused(real, content, message):
     response = write(real, content, "srt")
     assert response.status_code in (400, 413) and message in response.json()["error"]["message"]
+
+
+def test_invisible_words_make_no_cues(quick):
+    content = saved({"text": "\u200b \u0301 " * 10_000 + "好", "end": 1000}, language="zh")
+    assert write(quick, content, "srt").text.splitlines()[2:] == ["好", ""]
+
+
+def test_16000_speakers_whose_names_clash_stay_apart_and_short(quick):
+    turns = [{"start": 0, "end": 1, "speaker": "".join(name)} for name in product("<>", repeat=14)]
+    lines = write(quick, saved({"text": ""}, turns=turns), "rttm").text.splitlines()
+    assert len(names := {line.split()[7] for line in lines}) == len(turns)
+    assert max(map(len, names)) <= 20
 
 
 def test_sound_comes_whole_over_several_turns(real, tmp_path):
@@ -100,4 +121,4 @@ def test_serve_opens_the_address_that_it_prints():
     with started("serve", *arguments, env={"BROWSER": "echo %s"}) as process:
         url = process.stdout.readline().strip()
         assert "<title>speechseq</title>" in httpx.get(url, trust_env=False, timeout=PATIENCE).text
-        assert process.stderr.readline().endswith(f"its page at {url}\n")
+        assert any(line.endswith(f"its page at {url}\n") for line in process.stderr)

@@ -10,9 +10,11 @@ from pydantic import TypeAdapter
 from websockets.exceptions import InvalidStatus
 
 from speechseq.audio.samples import as_pcm
+from speechseq.servers import scheduler
 from speechseq.servers.guard import Access
+from speechseq.servers.limits import Limits
 from speechseq.servers.protocols.realtime_session import expand_a_law, expand_mu_law
-from tests.servers.serving import PATIENCE, Served, rest_of
+from tests.servers.serving import PATIENCE, Served, rest_of, wait_until
 from tests.support import HELLO, HELLO_TEXT, RATE, WEATHER, WEATHER_TEXT, silence, sound
 
 PATH = "/v1/realtime"
@@ -163,10 +165,93 @@ def test_the_key_origin_and_limits_of_other_sockets_hold(babbler):
             served.socket(path, **options).__enter__()
         return refused.value.response.status_code
 
-    with Served(babbler, Access(api_key="sesame"), streams=1, idle_seconds=3) as served:
+    with Served(babbler, Access(api_key="sesame"), streams=1, idle_seconds=3, quiet_seconds=0.1) as served:
         assert status_of(PATH) == status_of(PATH, subprotocols=["openai-insecure-api-key.wrong"]) == 401
         assert status_of(f"{PATH}?api_key=sesame", origin="https://other.example") == 403
         with served.socket(PATH, subprotocols=["realtime", "openai-insecure-api-key.sesame"]) as socket:
             assert socket.subprotocol == "realtime"
             assert status_of(f"{PATH}?api_key=sesame") == 429
             assert rest_of(socket)[-1]["error"]["code"] == "idle"
+
+
+def wait_for_rest(served):
+    wait_until(lambda: served.metric("open", kind="live") == 0)
+
+
+def test_a_quiet_session_gives_up_its_place_and_keeps_its_words(recognizer):
+    assert Limits().quiet_seconds >= 30 * 60
+    with Served(recognizer, streams=1, idle_seconds=2) as served, connect(served) as connection:
+        configure(connection, turn_detection=None)
+        append(connection, pcm(HELLO))
+        wait_until(lambda: served.metric("audio_seconds_total", kind="live"))
+        wait_for_rest(served)
+        with served.socket() as other:
+            append(connection, pcm(WEATHER))
+            wait_until(lambda: other.send(bytes(8)) or served.metric("queue_depth", kind="live") == 1)
+        connection.input_audio_buffer.commit()
+        committed, *_, completed = until(connection, f"{TEXT}.completed")
+    assert (committed.previous_item_id, completed.transcript) == (None, f"{HELLO_TEXT} {WEATHER_TEXT}")
+
+
+def test_a_session_that_finds_no_place_again_is_told(babbler, monkeypatch):
+    monkeypatch.setattr(scheduler, "PLACE_WAIT", 0)
+    with Served(babbler, streams=1, idle_seconds=2) as served, connect(served) as connection:
+        wait_for_rest(served)
+        with served.socket():
+            append(connection, bytes(4800))
+            assert until(connection, "error")[-1].error.code == "busy"
+
+
+def test_quiet_sessions_leave_connections_for_others(babbler):
+    with Served(babbler, streams=1, connections=2, idle_seconds=2) as served, connect(served):
+        wait_for_rest(served)
+        with pytest.raises(InvalidStatus, match="429"), served.socket(PATH):
+            pass
+        assert served.upload().status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("limits", "code"),
+    [
+        ({"idle_seconds": 3, "quiet_seconds": 0.1}, "idle"),
+        ({"audio_minutes": 0.01}, "too_large"),
+        ({}, "stopping"),
+        ({"idle_seconds": 1}, "stopping"),
+    ],
+)
+def test_audio_that_was_not_committed_is_transcribed_before_a_close(recognizer, monkeypatch, limits, code):
+    monkeypatch.setattr(scheduler, "STOP_GRACE", 0.1)
+    with Served(recognizer, **limits) as served, connect(served) as connection:
+        configure(connection, turn_detection=None)
+        append(connection, audio := pcm(HELLO), len(audio))
+        wait_until(lambda: served.metric("audio_seconds_total", kind="live"))
+        if code == "stopping":
+            if limits:
+                wait_for_rest(served)
+            served.server.should_exit = True
+        committed, *_, completed, _, error = until(connection, "error")
+    assert (committed.type, committed.item_id) == ("input_audio_buffer.committed", completed.item_id)
+    assert (completed.transcript, error.error.code) == (HELLO_TEXT, code)
+
+
+@pytest.mark.slow
+def test_an_append_takes_15_mib_and_a_larger_event_leaves_the_session_open(real):
+    most = 15 * 2**20
+    with connect(real) as connection:
+        configure(connection, turn_detection=None)
+        append(connection, bytes(most + 2), 2 * most)
+        assert "15 MiB" in until(connection, "error")[-1].error.message
+        connection.session.update(session={"type": "transcription", "include": [[]] * 2**20})
+        assert "only an input_audio_buffer.append" in until(connection, "error")[-1].error.message
+        append(connection, pcm(HELLO).rjust(most, b"\0"), most)
+        connection.input_audio_buffer.commit()
+        completed = until(connection, f"{TEXT}.completed")[-1]
+    assert (completed.transcript, completed.usage.seconds) == (HELLO_TEXT, most / 48_000)
+
+
+def test_the_last_of_1500_keywords_counts(real):
+    keywords = [f"Zanzibar {number}" for number in range(1499)]
+    with connect(real) as connection:
+        configure(connection, transcription={"keywords": [*keywords, "ComPuter"]})
+        append(connection, pcm(HELLO, silence(1)))
+        assert until(connection, f"{TEXT}.completed")[-1].transcript.endswith("your ComPuter")

@@ -138,7 +138,7 @@ def test_the_command_serves_until_sigterm(tiny_exports, long_file):
     with started(
         "serve", *model, "--port", 0, "--wyoming-port", 0, env={"SPEECHSEQ_API_KEY": "k"}
     ) as process:
-        assert "tcp://127.0.0.1:" in process.stderr.readline()
+        assert any("tcp://127.0.0.1:" in line for line in process.stderr)
         [url] = re.findall(r"http://127.0.0.1:\d+", process.stderr.readline())
         with httpx.Client(base_url=url, trust_env=False, timeout=PATIENCE) as http:
             assert http.get("/v1/models").status_code == 401

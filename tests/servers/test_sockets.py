@@ -1,5 +1,4 @@
 import asyncio
-import contextlib
 import json
 import re
 from types import SimpleNamespace
@@ -7,7 +6,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import soxr
-from websockets.exceptions import ConnectionClosed
 
 from speechseq.audio.samples import as_pcm
 from speechseq.servers import session
@@ -185,8 +183,6 @@ def test_a_frame_past_the_limit_closes_the_socket(quick):
     with quick.socket() as socket:
         socket.send(np.zeros(2**19, np.int16).tobytes())
         assert socket.ping().wait(PATIENCE)
-        with contextlib.suppress(ConnectionClosed):
-            socket.send(bytes(2**20 + 2))
-        assert rest_of(socket) == []
-        assert socket.close_code in (1009, 1006)  # the reset can overtake the reason
+        socket.send(bytes(2**20 + 2))
+        assert (rest_of(socket)[-1]["code"], socket.close_code) == ("too_large", 1009)
     wait_until(lambda: quick.metric("open", kind="live") == 0)

@@ -1,6 +1,9 @@
 import base64
 import json
+import re
+from functools import partial
 
+import openai
 import pytest
 from openai.types.audio import TranscriptionDiarized
 from playwright.sync_api import expect
@@ -8,7 +11,8 @@ from playwright.sync_api import expect
 from benchmarks.corpus import write_wav
 from tests.servers.browsing import download, drop
 from tests.servers.serving import PATIENCE, Served
-from tests.support import HELLO, HELLO_TEXT, WAKE_TEXT
+from tests.store.mock_hub import MockHub
+from tests.support import HELLO, HELLO_TEXT, WAKE_TEXT, WEATHER, started
 from tests.two_voices import conversation, deeper
 
 
@@ -39,13 +43,48 @@ def test_diarized_json_with_a_known_speaker(served, talk, tmp_path):
     assert reply.segments[-1].end <= reply.duration
 
 
-def test_streamed_segments(served):
-    events = served.openai().audio.transcriptions.create(
-        file=HELLO, model="x", response_format="diarized_json", stream=True
+def test_each_streamed_delta_names_its_segment(served, talk):
+    *events, done = served.openai().audio.transcriptions.create(
+        file=talk, model="x", response_format="diarized_json", stream=True
     )
-    delta, segment, done = events
-    assert (segment.type, segment.speaker) == ("transcript.text.segment", "A")
-    assert delta.delta == segment.text == done.text == HELLO_TEXT
+    deltas, segments = events[::2], events[1::2]
+    assert [(s.type, s.speaker) for s in segments] == [("transcript.text.segment", name) for name in "ABA"]
+    assert [(d.segment_id, d.delta.strip()) for d in deltas] == [(s.id, s.text) for s in segments]
+    assert "".join(delta.delta for delta in deltas) == done.text
+    assert segments[0].text == HELLO_TEXT
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_client_hears_of_a_name_that_fits_nobody(served, tmp_path, stream):
+    clip = base64.b64encode(write_wav(tmp_path / "deep.wav", [deeper(HELLO)]).read_bytes()).decode()
+    reply = served.openai().audio.transcriptions.create(
+        file=WEATHER,
+        model="x",
+        response_format="diarized_json",
+        known_speaker_names=["Ana"],
+        known_speaker_references=[f"data:audio/wav;base64,{clip}"],
+        stream=stream,
+    )
+    assert (list(reply)[-1] if stream else reply).warnings == ["Nobody in the recording sounds like Ana."]
+
+
+def test_the_models_are_fetched_at_the_start_and_never_for_a_request(tiny_exports, tmp_path):
+    arguments = ("--model", tiny_exports["int8"].path, "--plain", "--port", 0, "--no-wyoming")
+    with MockHub(tmp_path) as hub:
+        env = {"HF_ENDPOINT": hub.url, "HF_HUB_CACHE": str(tmp_path), "SPEECHSEQ_CACHE": str(tmp_path)}
+        with started("serve", *arguments, env=env) as process:
+            assert "Requests for speakers will be refused" in process.stderr.readline()
+            [url] = re.findall(r"http://\S+", process.stderr.readline())
+            assert hub.requests
+            hub.requests.clear()
+            direct = openai.DefaultHttpxClient(trust_env=False)
+            client = openai.OpenAI(base_url=f"{url}/v1", api_key="x", max_retries=0, http_client=direct)
+            create = partial(client.audio.transcriptions.create, file=HELLO, model="x")
+            for stream in (False, True):
+                with pytest.raises(openai.InternalServerError) as refused:
+                    create(response_format="diarized_json", stream=stream)
+                assert (refused.value.status_code, refused.value.code) == (503, "model_unavailable")
+            assert (create().usage.type, hub.requests) == ("duration", [])
 
 
 def test_the_speakers_field_reaches_the_other_formats_and_only_when_sent(served):

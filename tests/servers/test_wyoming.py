@@ -192,3 +192,9 @@ def test_zeroconf_announces_the_port_and_takes_it_back(babbler, monkeypatch):
         assert service.parsed_addresses() == [LOOPBACK]
         zeroconf.async_close.assert_not_awaited()
     zeroconf.async_close.assert_awaited_once()
+
+
+def test_a_command_that_is_cut_short_gets_its_words_but_no_transcript(recognizer):
+    with Served(recognizer, wyoming={"partials": False}, idle_seconds=2) as served:
+        _, chunk, error = served.wyoming(*spoken(HELLO)[:-1], until="error")
+    assert (chunk.type, chunk.data["text"], error.data["code"]) == ("transcript-chunk", HELLO_TEXT, "idle")

@@ -61,16 +61,19 @@ def _count_wrong_words(reference: Sequence[Turn], words: Sequence[Word]) -> tupl
     """
     from scipy.optimize import linear_sum_assignment  # type: ignore[import-untyped]
 
-    starts, ends = np.array([(turn.start, turn.end) for turn in reference]).reshape(-1, 2).T
-    pairs = Counter[tuple[str, str]]()
-    for word in words:
-        middle = (word.start + word.end) / 2
-        speaking = {
-            reference[index].speaker
-            for index in np.flatnonzero((starts <= middle) & (middle < ends)).tolist()
-        }
-        if len(speaking) == 1 and word.speaker:
-            pairs[speaking.pop(), word.speaker] += 1
+    edges = [(turn.start, 1, turn.speaker) for turn in reference]
+    edges = sorted(edges + [(turn.end, -1, turn.speaker) for turn in reference], reverse=True)
+    speaking, pairs = Counter[str](), Counter[tuple[str, str]]()
+    for middle, label in sorted(
+        ((word.start + word.end) / 2, word.speaker) for word in words if word.speaker
+    ):
+        while edges and edges[-1][0] <= middle:
+            _, change, speaker = edges.pop()
+            speaking[speaker] += change
+            if not speaking[speaker]:
+                del speaking[speaker]
+        if len(speaking) == 1:
+            pairs[next(iter(speaking)), label] += 1
     if not pairs:
         return 0, 0
     true, given = (set(labels) for labels in zip(*pairs, strict=True))

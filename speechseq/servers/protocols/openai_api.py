@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import AsyncGenerator, Iterable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from functools import partial
 from itertools import count, product
 from statistics import fmean
@@ -74,14 +74,13 @@ class AudioEndpoint(UploadEndpoint):
                 temperature = model_of(recognizer).settings.temperature
                 body |= self._details(transcript, upload.seconds, temperature, "word" in granularities)
             if diarized:
-                segments = diarized.describe(transcript.segments)
+                segments = [diarized.describe(part) for part in split_at_turns(transcript.segments)]
                 body |= {"task": self._task, "duration": round(upload.seconds, 3), "segments": segments}
             response = JSONResponse(body | _logprobs(transcript.words, with_logprobs) | _warnings(transcript))
         await response(scope, _unused, send)
 
     def _recognizer(self, form: FormData, shape: str) -> Recognizer:
-        served = model_of(self.models.recognizer).settings
-        changes: Changes = read_speaker_fields(form, served, required=shape == "diarized_json")
+        changes: Changes = read_speaker_fields(form, self.models.settings, required=shape == "diarized_json")
         changes["task"] = self._task
         if shape in ("json", "text"):  # they have no place for speakers
             changes["speakers"] = None
@@ -124,18 +123,15 @@ class _DiarizedSegments:
         letters = ("".join(code) for length in count(1) for code in product(ascii_uppercase, repeat=length))
         self._letters, self._numbers = (code for code in letters if code not in names), count()
 
-    def describe(self, segments: Iterable[Segment]) -> list[dict[str, Any]]:
-        return [
-            {
-                "type": "transcript.text.segment",
-                "id": f"seg_{next(self._numbers)}",
-                "start": segment.start,
-                "end": segment.end,
-                "text": segment.text,
-                "speaker": self._label(segment.speaker),
-            }
-            for segment in split_at_turns(segments)
-        ]
+    def describe(self, segment: Segment) -> dict[str, Any]:
+        return {
+            "type": "transcript.text.segment",
+            "id": f"seg_{next(self._numbers)}",
+            "start": segment.start,
+            "end": segment.end,
+            "text": segment.text,
+            "speaker": self._label(segment.speaker),
+        }
 
     def _label(self, speaker: str | None) -> str:
         if speaker not in self._labels:
@@ -148,11 +144,17 @@ async def _events(
 ) -> AsyncGenerator[dict[str, Any], None]:
     sent, language = "", model_of(recognizer).settings.language or UNDETERMINED
     async for advance in upload.advances(recognizer):
-        if segment := advance.segment:
+        for segment in split_at_turns([advance.segment] if advance.segment else []):
             delta = space_between(sent, segment.text, language) + segment.text
             sent += delta
-            yield {"type": "transcript.text.delta", "delta": delta} | _logprobs(segment.words, with_logprobs)
-            for event in diarized.describe([segment]) if diarized else ():
+            event = {"type": "transcript.text.delta", "delta": delta} | _logprobs(
+                segment.words, with_logprobs
+            )
+            if diarized:
+                described = diarized.describe(segment)
+                yield event | {"segment_id": described["id"]}
+                yield described
+            else:
                 yield event
     done = {"type": "transcript.text.done", "text": sent} | _warnings(upload.transcript)
     yield done | _logprobs(upload.transcript.words, with_logprobs)

@@ -19,7 +19,7 @@ from speechseq.formats.cues import USUAL_LAYOUT
 from speechseq.formats.saved import read_result
 from speechseq.formats.writers import WRITERS, written
 from speechseq.live.events import Event
-from speechseq.recognizer import Recognizer, model_of
+from speechseq.recognizer import Recognizer
 from speechseq.servers.limits import MEGABYTE, Refusal
 from speechseq.servers.models import Models
 from speechseq.servers.protocols.events_api import EventsEndpoint
@@ -34,13 +34,17 @@ _LARGEST_RESULT_BYTES = 32 * MEGABYTE
 _SHORT_RESULT_BYTES = MEGABYTE // 4
 # Four hours of fast speech. Breaking them into cues is one turn's work.
 _MOST_WORDS = 60_000
+# Counted before the JSON is parsed, which for tiny values takes thirty times their size.
+_MOST_COMMAS = 20 * _MOST_WORDS
+# Cues cost most where the words crowd into no time. A paragraph may be pasted into a short line, though.
+_MOST_CROWDED_WORDS, _MOST_WORDS_PER_SECOND = 2000, 20
 _NO_SPEAKERS = "none"
 _SOUND_BYTES_PER_TURN = 60 * SAMPLE_RATE * 2
 
 
 def page_routes(models: Models, scheduler: Scheduler) -> list[BaseRoute]:
     async def describe(request: Request) -> Response:
-        settings = model_of(models.recognizer).settings
+        settings = models.settings
         setup = {
             "model": models.name,
             "formats": [*WRITERS, "rttm"],
@@ -144,7 +148,14 @@ def _decode_some(blocks: Iterator[Floats]) -> bytes:
 
 
 def _rewrite(content: bytes, format: OutputFormat, recording_id: str) -> str:
+    too_long = Refusal(f"the upload has more than {_MOST_WORDS:,} words", 413)
+    if content.count(b",") > _MOST_COMMAS:
+        raise too_long
     result = read_result(content, "the upload")
-    if sum(max(len(s.words), len(s.text.split())) for s in result.segments) > _MOST_WORDS:
-        raise Refusal(f"the upload has more than {_MOST_WORDS:,} words", 413)
+    words = sum(max(len(s.words), len(s.text.split()), 1) for s in result.segments)
+    if words > _MOST_WORDS:
+        raise too_long
+    seconds = max((segment.end for segment in result.segments), default=0)
+    if format in ("srt", "vtt") and words > _MOST_CROWDED_WORDS + _MOST_WORDS_PER_SECOND * seconds:
+        raise Refusal(f"the upload has {words:,} words in {seconds:g} s, which subtitles cannot show")
     return written(result, format, USUAL_LAYOUT, recording_id)

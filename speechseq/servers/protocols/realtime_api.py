@@ -4,8 +4,10 @@ import base64
 from collections.abc import Iterable
 from contextlib import AsyncExitStack
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
+import msgspec
+from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket
 
 from speechseq.errors import SpeechseqError
@@ -13,11 +15,11 @@ from speechseq.live.events import Event
 from speechseq.live.stream import Stream
 from speechseq.recognizer import Recognizer
 from speechseq.servers.guard import error_body, refusal_for
-from speechseq.servers.limits import Refusal, as_refusal
+from speechseq.servers.limits import LARGEST_APPEND_BYTES, LARGEST_FRAME, MEGABYTE, Refusal, as_refusal
 from speechseq.servers.models import Models
 from speechseq.servers.protocols.realtime_items import Items, ServerEvent, new_id
 from speechseq.servers.protocols.realtime_session import RealtimeSettings
-from speechseq.servers.protocols.sockets import SocketEndpoint, until_gone
+from speechseq.servers.protocols.sockets import Place, SocketEndpoint, until_gone
 from speechseq.servers.scheduler import Scheduler
 from speechseq.servers.session import ClientSession
 from speechseq.servers.tasks import on_thread, race
@@ -25,8 +27,18 @@ from speechseq.servers.tasks import on_thread, race
 _LONGEST_ID = 512
 
 
+class _Append(msgspec.Struct):
+    type: Literal["input_audio_buffer.append"]
+    audio: str
+    event_id: str | None = None
+
+
 class RealtimeEndpoint(SocketEndpoint):
     subprotocol = "realtime"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self.scheduler.admitted("realtime"):
+            await super().__call__(scope, receive, send)
 
     async def converse(self, socket: WebSocket) -> None:
         async with AsyncExitStack() as sessions:
@@ -35,10 +47,10 @@ class RealtimeEndpoint(SocketEndpoint):
             while True:
                 frame: bytes | dict[str, Any] = {}
                 try:
-                    await client.obey(frame := await self.next_frame(socket))
+                    await client.obey(frame := await self._wait_for_event(socket, client))
                 except SpeechseqError as error:
                     if as_refusal(error).status != 400:
-                        await race(client.end_stream(), until_gone(socket))  # what was said before it
+                        await race(client.conclude(), until_gone(socket))  # what was said before it
                         raise
                     # As at OpenAI, a mistake in one event leaves the session open.
                     await _send(socket, [_error_event(refusal_for(error, self.scheduler), frame)])
@@ -46,9 +58,29 @@ class RealtimeEndpoint(SocketEndpoint):
     async def explain(self, socket: WebSocket, refusal: Refusal) -> None:
         await _send(socket, [_error_event(refusal, {})])
 
+    def read_large_frame(self, text: str) -> dict[str, Any]:
+        """Without building what an append does not have, which could take gigabytes."""
+        try:
+            return msgspec.structs.asdict(msgspec.json.decode(text, type=_Append))
+        except (msgspec.DecodeError, RecursionError) as error:
+            most = f"{LARGEST_FRAME // MEGABYTE} MB"
+            raise Refusal(f"only an input_audio_buffer.append can be larger than {most}") from error
+
+    async def _wait_for_event(self, socket: WebSocket, client: "RealtimeClient") -> bytes | dict[str, Any]:
+        """An agent sends nothing while its user is muted or listening. That costs it only its place."""
+        place: Place = socket.state.place
+        try:
+            return await self.next_frame(socket)
+        except Refusal as refusal:
+            if refusal.code != "idle" or not place.is_held:
+                raise
+        await client.end_stream()
+        place.leave()
+        return await self.next_frame(socket)
+
 
 class RealtimeClient:
-    """A commit, a clear or a change of settings ends the stream, and the next audio begins another."""
+    """A commit, a clear, a new setting or a long quiet ends the stream, and the next audio begins another."""
 
     def __init__(
         self, socket: WebSocket, models: Models, scheduler: Scheduler, sessions: AsyncExitStack
@@ -92,6 +124,12 @@ class RealtimeClient:
             await session.finish()
             await self._sessions.aclose()
 
+    async def conclude(self) -> None:
+        """Before we close. The client will have no chance to commit."""
+        if self._session:
+            await self._session.salvage()
+        await _send(self._socket, self._items.conclude(self._seconds))
+
     async def _update(self, session: object) -> None:
         if (settings := self._items.settings.updated(session)) != self._items.settings:
             recognizer = await on_thread(None, partial(self._recognizer_for, settings))
@@ -112,6 +150,9 @@ class RealtimeClient:
         settings = self._items.settings
         if not audio:
             return
+        if not (place := self._socket.state.place).is_held:
+            await self._scheduler.wait_for_place()
+            place.take()
         if self._session is None:
             stream = await on_thread(None, self._new_stream)
             session = ClientSession(self._scheduler, settings.rate, self._deliver, stream)
@@ -128,7 +169,8 @@ class RealtimeClient:
     async def _commit(self) -> None:
         items = self._items
         if not self._has_audio:
-            raise EmptyCommit("the input audio buffer is empty, so there is nothing to commit")
+            message = "the input audio buffer is empty, so there is nothing to commit"
+            raise Refusal(message, code="input_audio_buffer_commit_empty")  # clients know it, and go on
         self._has_audio = False
         if items.settings.detection:
             began = items.start
@@ -151,14 +193,6 @@ class RealtimeClient:
         await _send(self._socket, self._items.translate(events))
 
 
-class EmptyCommit(Refusal):
-    """Clients know it by its code, and go on."""
-
-    @property
-    def code(self) -> str:
-        return "input_audio_buffer_commit_empty"
-
-
 async def _send(socket: WebSocket, events: Iterable[ServerEvent]) -> None:
     for event in list(events):  # all at once, so that no other task finds an item half changed
         await socket.send_json({"event_id": new_id("event"), **event})
@@ -166,9 +200,12 @@ async def _send(socket: WebSocket, events: Iterable[ServerEvent]) -> None:
 
 def _audio_of(frame: dict[str, Any]) -> bytes:
     try:
-        return base64.b64decode(frame["audio"], validate=True)
+        audio = base64.b64decode(frame["audio"], validate=True)
     except (KeyError, TypeError, ValueError) as error:
         raise Refusal("audio must be text in base64", param="audio") from error
+    if len(audio) > LARGEST_APPEND_BYTES:
+        raise Refusal(f"an append takes up to {LARGEST_APPEND_BYTES // MEGABYTE} MiB of audio", param="audio")
+    return audio
 
 
 def _error_event(refusal: Refusal, frame: bytes | dict[str, Any]) -> ServerEvent:

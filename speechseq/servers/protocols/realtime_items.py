@@ -68,6 +68,13 @@ class Items:
         self._previous_id = self._id
         self.begin(self._end)
 
+    def conclude(self, end: float) -> Iterator[ServerEvent]:
+        """Words that are still waiting for their commit become a last item."""
+        if self._finals:
+            if self._end is None:
+                yield from self.commit(end)
+            yield from self.complete()
+
     def _delta(self, text: str, words: Iterable[Word]) -> ServerEvent:
         space, self._has_deltas = " " * self._has_deltas, True
         return self._about_text("delta", words, delta=space + text)

@@ -121,11 +121,11 @@ class VoskEndpoint(SocketEndpoint):
                         raise Refusal("config cannot change within the audio; send reset first")
                     frame = await self.next_frame(socket)
                 _check_command(frame)
+                await (race(session.finish(), until_gone(socket)) if "eof" in frame else session.finish())
             except Refusal:
-                await race(session.finish(), until_gone(socket))  # what was said before it
+                await race(session.salvage(), until_gone(socket))
                 await socket.send_json(replies.result())
                 raise
-            await (race(session.finish(), until_gone(socket)) if "eof" in frame else session.finish())
             await socket.send_json(replies.result())
         return frame, offset + session.seconds
 

@@ -239,31 +239,47 @@ class Connection:
     ) -> Event | None:
         """To `audio-stop`, or to one of `endings`, which is returned.
 
-        A command that is cut short gets no transcript, since it would be acted on.
+        A command that is cut short gets no transcript, which would be acted on. A last chunk has its words.
         """
         if first.type != "audio-stop":
-            form, pcm = Form.of(first), bytearray()
-            event: Event | None = first
-            async with ClientSession(self._scheduler, form.rate, deliver, captions, wakes) as session:
-                while event and event.type != "audio-stop":
-                    if event.type == "audio-chunk":
-                        if Form.of(event) != form:
-                            raise Refusal("the audio's format changed between audio-start and audio-stop")
-                        pcm += event.payload or b""
-                        if heard and form == FORM:
-                            heard.hear(event.payload or b"")
-                        await session.put(form.take_rows(pcm))
-                        if captions:
-                            self._scheduler.limits.check_audio(session.seconds)
-                    elif event is not first and event.type in endings:
-                        if wakes:
-                            await session.finish()
-                        return event
-                    elif event is not first and event.type in _BEGINNINGS:
-                        raise Refusal(f"{event.type} came before audio-stop")
-                    event = await self._next()
-                await session.finish()
-            if event is None:
+            async with ClientSession(
+                self._scheduler, Form.of(first).rate, deliver, captions, wakes
+            ) as session:
+                try:
+                    last = await self._feed(session, first, endings, heard)
+                except Refusal:
+                    if captions:
+                        await session.salvage()
+                    raise
+                is_stopped = last is None or last.type == "audio-stop"
+                if is_stopped or wakes:
+                    await session.finish()
+            if not is_stopped:
+                return last
+            if last is None:
                 self._incoming.put_nowait(None)  # the client's side is closed, so no request follows
         await conclude()
         return None
+
+    async def _feed(
+        self, session: ClientSession, first: Event, endings: tuple[str, ...], heard: WakeAudio | None
+    ) -> Event | None:
+        """Gives the event that ended the audio."""
+        form, pcm = Form.of(first), bytearray()
+        event: Event | None = first
+        while event and event.type != "audio-stop":
+            if event.type == "audio-chunk":
+                if Form.of(event) != form:
+                    raise Refusal("the audio's format changed between audio-start and audio-stop")
+                pcm += event.payload or b""
+                if heard and form == FORM:
+                    heard.hear(event.payload or b"")
+                await session.put(form.take_rows(pcm))
+                if heard is None:  # a wake stream has no end
+                    self._scheduler.limits.check_audio(session.seconds)
+            elif event is not first and event.type in endings:
+                break
+            elif event is not first and event.type in _BEGINNINGS:
+                raise Refusal(f"{event.type} came before audio-stop")
+            event = await self._next()
+        return event
