@@ -2,12 +2,13 @@
 
 import re
 
+from speechseq.decoding.abbreviations import ABBREVIATIONS
 from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.errors import SpeechseqError
 
 _CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound"}
-_SHORT_FORMS = {"mr": "mister", "mrs": "missus", "dr": "doctor", "st": "saint", "vs": "versus"}
+_SHORT_FORMS = {written.lower().rstrip("."): said for written, said in ABBREVIATIONS.items()}
 _EDGE_MARKS = re.compile(r"^[^\w$€£&+@%]+|[^\w&+%]+$")
 
 

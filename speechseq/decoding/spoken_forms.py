@@ -24,11 +24,11 @@ _PART = re.compile(
     r"[0-9]+(?:st|nd|rd|th)\b|[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)*"
     r"|[A-Z]+(?![a-z])(?:'[A-Za-z]+)*|[A-Z]?[a-z]+(?:'[A-Za-z]+)*|[&+@%#]|\.(?=[A-Za-z]{2})"
 )
-_SMALL = (  # noqa: SIM905
+SMALL_NUMBERS = (  # noqa: SIM905
     "zero one two three four five six seven eight nine ten "
     "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
 ).split()
-_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 _SCALES = {"hundred", "thousand", "million", "billion"}
 _ORDINALS = {
     "one": "first",
@@ -51,12 +51,16 @@ def spelling_of(text: str) -> str:
     return " ".join(filter(None, (part.strip("'") for part in MARKS.split(folded(text)))))
 
 
+def name_ordinal(cardinal: str) -> str:
+    return _ORDINALS.get(cardinal, re.sub("y$", "ie", cardinal) + "th")
+
+
 def continues_number(said: Sequence[str], following: Sequence[str]) -> bool:
     """Whether the number that ends some words goes on in the next, as "four" does in "point five"."""
     if not (said and following):
         return False
-    last, first, digits = said[-1], following[0], {"oh", *_SMALL[:10]}
-    numbers = {*_SMALL, *_TENS}
+    last, first, digits = said[-1], following[0], {"oh", *SMALL_NUMBERS[:10]}
+    numbers = {*SMALL_NUMBERS, *TENS}
     if last == "point":
         return first in digits and len(said) > 1 and said[-2] in numbers
     if last not in numbers | digits | _SCALES:
@@ -65,8 +69,8 @@ def continues_number(said: Sequence[str], following: Sequence[str]) -> bool:
         return following[1:2] == [] or following[1] in numbers | digits
     if last in _SCALES:
         return first in numbers | _SCALES or (first == "and" and not numbers.isdisjoint(following[1:2]))
-    if last in _TENS:
-        return first in _SCALES or first in _SMALL[1:10]
+    if last in TENS:
+        return first in _SCALES or first in SMALL_NUMBERS[1:10]
     is_dictated = len(said) > 1 and said[-2] in {*digits, "point"} and last in digits
     return first in _SCALES or (is_dictated and first in digits)
 
@@ -127,12 +131,12 @@ def _number_forms(written: str) -> list[str]:
     """As an amount, in pairs like a year, and digit by digit."""
     if written[-1].isalpha():
         *head, last = _amount(int(written[:-2])).split()
-        return [" ".join([*head, _ORDINALS.get(last, re.sub("y$", "ie", last) + "th")])]
+        return [" ".join([*head, name_ordinal(last)])]
     if "." in written:
         parts = _combinations([_number_forms(part) for part in written.split(".")])
         return [" point ".join(said) for said in parts]
     digits = written.replace(",", "")
-    singly = " ".join(_SMALL[int(digit)] for digit in digits)
+    singly = " ".join(SMALL_NUMBERS[int(digit)] for digit in digits)
     forms = [singly.replace("zero", "oh"), singly]
     if digits[0] != "0":
         forms = [_amount(int(digits)), _amount(int(digits), "and "), *(forms if len(digits) > 2 else ())]
@@ -151,8 +155,8 @@ def _amount(number: int, link: str = "") -> str:
             tail = f" {link * (rest < 100)}{_amount(rest, link)}" if rest else ""
             return f"{_amount(count, link)} {name}{tail}"
     if number < 20:
-        return _SMALL[number]
-    return _TENS[number // 10 - 2] + (f" {_SMALL[number % 10]}" if number % 10 else "")
+        return SMALL_NUMBERS[number]
+    return TENS[number // 10 - 2] + (f" {SMALL_NUMBERS[number % 10]}" if number % 10 else "")
 
 
 def _combinations(choices: list[list[str]]) -> list[tuple[str, ...]]:

@@ -10,6 +10,7 @@ from speechseq.dictation.items import SpokenItem
 from speechseq.dictation.marks import BREAKS, PUNCTUATION, Mark
 from speechseq.models.whisper.punctuation import SENTENCE_ENDS, Passage, Punctuator
 from speechseq.text.edits import make_set
+from speechseq.text.numbers import find_joints
 
 _WORDS_BEFORE = 12  # that are heard again
 _MOST_WORDS = 40  # in one passage
@@ -53,10 +54,13 @@ def _punctuate_passage(
     last = places[-1]
     ends = bool(_marks_after(items, last) & BREAKS) or (is_over and items[last].word.word not in _NEVER_LAST)
     sounds = [samples for at in before + places if (samples := items[at].samples) is not None]
+    spoken = before + places
+    joints = {spoken[n] for n in find_joints([items[at].word for at in spoken])}
+    joints = {at for at in joints if not _marks_after(items, at)}
     passage = Passage(
         np.concatenate([np.zeros(0, np.float32), *sounds]),
         words=[_write(items, at) for at in places],
-        votes=[*(_vote(items, *pair) for pair in pairwise(places)), 0.0],
+        votes=[*(-_CERTAIN_VOTE if at in joints else _vote(items, at, n) for at, n in pairwise(places)), 0.0],
         as_typed={n for n, at in enumerate(places) if _keeps_case(items[at])},
         before=[_write(items, at) for at in before],
         goes_on=not ends,
@@ -67,7 +71,7 @@ def _punctuate_passage(
         item.word, item.is_cased = replace(item.word, word=text[: len(item.word.word)]), True
         if at != last or ends:
             item.added = text[len(fed) :]
-            if item.added == "," and fed.lower() in _NEVER_LAST | _SELDOM_LAST:
+            if at in joints or (item.added == "," and fed.lower() in _NEVER_LAST | _SELDOM_LAST):
                 item.added = ""
 
 

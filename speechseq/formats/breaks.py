@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from speechseq.decoding.abbreviations import is_abbreviation
 from speechseq.languages import UNDETERMINED
 from speechseq.results import Word
 from speechseq.text.prose import ends_clause, ends_sentence, without_closing_marks
@@ -44,7 +45,7 @@ _CONJUNCTIONS = frozenset(
 _LEANING = _CONJUNCTIONS | frozenset(
     """my your his its our their every each very i we he she they i'm i'll i've i'd we're we'll we've you're
     you'll they're it's there's that's am is are was were be been has have had will would can could should
-    don't doesn't didn't like up down out that so mr mrs ms dr st prof""".split()  # noqa: SIM905
+    don't doesn't didn't like up down out that so""".split()  # noqa: SIM905
 )
 _LEANING_BACK = frozenset({"of", "off", "up", "down", "out"})
 
@@ -73,8 +74,10 @@ def rate_breaks(words: Sequence[Word], binding: frozenset[str]) -> list[Break]:
 
 
 def _rate(first: Word, second: Word, binding: frozenset[str]) -> Break:
-    if ends_sentence(first.word):
+    if ends_sentence(first.word, second.word):
         return Break(1.0)
+    if is_abbreviation(first.word):  # its dot would look like a full stop
+        return Break(0.0, 1.0)
     before, after = _bare(first), _bare(second)
     pause = min(max(second.start - first.end - _USUAL_GAP_S, 0) / _CLEAR_PAUSE_S, 1)
     if ends_clause(first.word):

@@ -15,7 +15,7 @@ from speechseq.defaults import PUNCTUATION_MODEL
 from speechseq.errors import ModelError
 from speechseq.models.engines import Engine
 from speechseq.models.loading import load_helper
-from speechseq.models.whisper.punctuation import SENTENCE_ENDS, Marked, Passage, Punctuator, encode_short
+from speechseq.models.whisper.punctuation import Marked, Passage, Punctuator, encode_short
 from speechseq.models.whisper.runner import DecoderCache, WhisperRunner
 from speechseq.models.whisper.tokens import WhisperTokens
 from speechseq.pipeline.drafts import Draft, Ending, Stage
@@ -23,7 +23,7 @@ from speechseq.progress import Progress, no_progress
 from speechseq.store.cache import naming
 from speechseq.text.edits import make_set
 from speechseq.text.fillers import is_filler
-from speechseq.text.sentences import LONGEST_PAUSE_S
+from speechseq.text.sentences import LONGEST_PAUSE_S, is_last_word
 
 _PASSAGE_S = 18.0
 _REMEMBERED_S = 4.0  # of an open sentence, heard again before the next passage
@@ -32,6 +32,8 @@ _UNSETTLED_WORDS = 2  # at the end of a passage, whose marks depend on what foll
 _SHORTEST_PAUSE_S, _PAUSE_VOTE, _TURN_VOTE = 0.2, 2.0, 3.0
 # People pause after these to think of what comes next.
 _NEVER_LAST, _DANGLING_VOTE = make_set("a an the and or but my your our their because if"), -4.0
+# After a dot of their own, Whisper could not say that a sentence ends.
+_UNDOTTED = {"a.m.": "am", "p.m.": "pm", "U.S.": "US"}
 _log = logging.getLogger(__name__)
 
 # Gets each passage's words, its seconds, and its audio as Whisper has encoded it.
@@ -103,8 +105,9 @@ class Punctuation(Stage):
         before = [word for word in self._open if word.start >= self._open[-1].start - _REMEMBERED_S]
         passage = Passage(
             self._audio_of(before + words),
-            [word.word for word in words],
-            as_typed={index for index, word in enumerate(words) if word.verbatim},
+            [_UNDOTTED.get(word.word, word.word) for word in words],
+            # An address keeps its lower case.
+            as_typed={index for index, word in enumerate(words) if word.verbatim or "." in word.word[:-1]},
             before=[word.word for word in before],
             goes_on=ending is not Ending.END,
             hidden=_disfluent(words),
@@ -117,9 +120,12 @@ class Punctuation(Stage):
         marked = self._punctuator.punctuate(passage, encoded)
         if ending is Ending.CUT:
             marked = marked[: _settled(marked)]
-        written = [replace(word, word=text) for word, (text, _) in zip(words, marked, strict=False)]
+        written = [
+            replace(word, word=_restore_dots(word.word, text))
+            for word, (text, _) in zip(words, marked, strict=False)
+        ]
         for word in written:
-            self._open = [] if word.word.endswith(SENTENCE_ENDS) else [*self._open, word]
+            self._open = [] if is_last_word(word.word) else [*self._open, word]
         self._open = [] if ending is Ending.END else self._open
         self._held = self._held[len(written) :]
         needed_from = written[-1].start - _REMEMBERED_S - _MARGIN_S
@@ -146,6 +152,10 @@ class Punctuation(Stage):
         return samples
 
 
+def _restore_dots(word: str, marked: str) -> str:
+    return word + marked[len(_UNDOTTED[word]) :].removeprefix(".") if word in _UNDOTTED else marked
+
+
 def _disfluent(words: list[Draft]) -> set[int]:
     """Whisper learnt from text without these, and stops writing marks once it has been fed some."""
     repeats = {at for at, (word, following) in enumerate(pairwise(words)) if word.word == following.word}
@@ -165,6 +175,6 @@ def _vote(word: Draft, following: Draft) -> float:
 def _settled(marked: list[Marked]) -> int:
     """How many words to keep of a passage that was cut off: up to its last sentence end or best break."""
     candidates = range(1, max(len(marked) - _UNSETTLED_WORDS, 1) + 1)
-    if ends := [count for count in candidates if marked[count - 1].text.endswith(SENTENCE_ENDS)]:
+    if ends := [count for count in candidates if is_last_word(marked[count - 1].text)]:
         return ends[-1]
     return max(candidates[len(candidates) // 2 :], key=lambda count: marked[count - 1].mark_probability)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from speechseq.audio.chunking import Chunk
 from speechseq.audio.units import seconds
@@ -20,10 +21,11 @@ from speechseq.pipeline.speakers import SpeakerAttribution
 from speechseq.pipeline.timing import timed
 from speechseq.results import Turn, Word
 from speechseq.settings import Settings
+from speechseq.text.abbreviating import with_abbreviations
 from speechseq.text.capitals import with_name_capitals
 from speechseq.text.english import guess_english
 from speechseq.text.fillers import without_fillers
-from speechseq.text.numbers import with_digits
+from speechseq.text.numbers import may_be_part, may_go_on, with_digits
 from speechseq.text.orthography import find_old_spellings, with_modern_spelling
 from speechseq.text.prose import ends_clause
 from speechseq.text.sentences import Segmenter
@@ -66,11 +68,14 @@ class Pipeline:
 
     def stages(self, on_passage: PassageHook | None = None) -> list[Stage]:
         """In order, and new for each recording or stream."""
-        stages: list[Stage] = [WholeSentences(self.model.punctuates), EnglishRule(with_modern_spelling)]
+        # Before marks, which would part the words of a number, or of "a m".
+        rules = [with_modern_spelling, *([with_digits, with_abbreviations] if self.has_marks else [])]
+        stages: list[Stage] = [WholeSentences(self.model.punctuates, [EnglishRule(rule) for rule in rules])]
         if punctuator := self.punctuator:
             stages.append(Punctuation(punctuator, on_passage))
         if self.has_marks:
-            stages += [EnglishRule(with_digits), EnglishRule(with_name_capitals)]
+            # A title is known by the capital after it.
+            stages += [EnglishRule(with_name_capitals), EnglishRule(with_abbreviations)]
         # After numbers, for which a filler bridges the pause that it fills.
         if self.settings.fillers == "drop":
             stages.append(EnglishRule(without_fillers))
@@ -138,19 +143,36 @@ class PostProcessor:
 
 
 class WholeSentences(Stage):
-    """So that no later stage sees half an expression. Before there are marks, pauses stand in for them."""
+    """Applies rules to sentences, so that none sees half an expression. Pauses stand in for missing marks."""
 
-    def __init__(self, has_marks: bool) -> None:
-        self._segmenter = Segmenter[Draft](has_marks)
+    def __init__(self, has_marks: bool, rules: Sequence[Stage]) -> None:
+        self._segmenter, self._rules = Segmenter[Draft](has_marks), rules
+        self._held: list[Draft] = []  # whole sentences, at whose end a number or an address may go on
 
     def process(self, words: list[Draft]) -> list[Draft]:
-        return [word for sentence in self._segmenter.feed(words) for word in sentence]
+        sentences, written = self._segmenter.feed(words), list[Draft]()
+        for sentence, following in pairwise([[], *sentences, self._segmenter.held]):
+            self._held += sentence
+            if self._held and not may_go_on(self._held[-1], following[0] if following else None):
+                written += self._rewrite([])
+        return written
 
     def flush(self, ending: Ending) -> list[Draft]:
+        held = self._segmenter.held
         if ending is not Ending.CUT:
-            return self._segmenter.take()
-        clauses = [at for at, word in enumerate(self._segmenter.held, 1) if ends_clause(word.word)]
-        return self._segmenter.take(max(clauses, default=None))
+            return self._rewrite(self._segmenter.take())
+        clauses = [at for at, word in enumerate(held, 1) if ends_clause(word.word)]
+        numbers = {at for at, word in enumerate(held) if may_be_part(word)}
+        clear = [at for at in range(1, len(held) + 1) if not numbers & {at - 2, at - 1, at}]
+        return self._rewrite(
+            self._segmenter.take(max({*clear} & {*clauses} or clear or clauses, default=None))
+        )
+
+    def _rewrite(self, more: list[Draft]) -> list[Draft]:
+        words, self._held = self._held + more, []
+        for rule in self._rules:
+            words = rule.process(words)
+        return words
 
 
 def _unformatted(words: Sequence[Draft]) -> Iterator[Draft]:

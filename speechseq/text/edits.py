@@ -51,7 +51,11 @@ def is_next(before: Word, after: Word, longest_pause_s: float) -> bool:
 def find_sentences(words: Sequence[Word]) -> Iterator[range]:
     start = 0
     for end, word in enumerate(words, 1):
-        if end == len(words) or ends_sentence(word.word) or word.speaker != words[end].speaker:
+        if (
+            end == len(words)
+            or ends_sentence(word.word, words[end].word)
+            or word.speaker != words[end].speaker
+        ):
             yield range(start, end)
             start = end
 

@@ -10,7 +10,7 @@ from speechseq.text.edits import list_cores, make_set
 _MARKERS = make_set(
     """the and you that this with have it's that's i'm don't what they were would your there which from
     about yes yeah thank thanks please think know how who our but are not it one two three four five seven
-    eight nine twelve twenty thirty forty fifty sixty seventy eighty ninety hundred thousand"""
+    eight nine twelve twenty thirty forty fifty sixty seventy eighty ninety hundred thousand percent slash"""
 )
 _LEAST_SHARE_KNOWN = 0.75
 _LEAST_SHARE_OF_MARKERS = 0.1

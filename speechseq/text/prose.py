@@ -1,19 +1,54 @@
 """What the writers need to know of a transcript's words."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 
+import sentencex
+
+from speechseq.decoding.abbreviations import CONNECTIVES, TITLES, WRITTEN, is_abbreviation
 from speechseq.results import Segment, Word
 
+_OPENERS = "\"'“‘«(["  # noqa: RUF001
 _CLOSERS = "\"'”’»)]」』） "  # noqa: RUF001
 _SENTENCE_MARKS = tuple(".?!…。？！؟।۔։።")  # noqa: RUF001
 _CLAUSE_MARKS = tuple(",;:—–，、；：،؛")  # noqa: RUF001
-_TITLES = frozenset({"mr.", "mrs.", "ms.", "dr.", "st.", "prof."})
+_QUOTES = re.compile(r"[\"'“”‘’«»()\[\]]")  # noqa: RUF001
+# Not "I", which has its capital anywhere.
+_FIRST_WORDS = frozenset(
+    """A After Also An And Are As At Because Before But Can Could Did Do Does For He Her Here His How However
+    If In Is It Its Let My No Now Oh Okay On Our Please She So Thank Thanks That The Their Then There These
+    They This Those Uh Um Was We Well What When Where Which While Who Why Would Yeah Yes You Your""".split()  # noqa: SIM905
+)
+_LONGEST_WORD, _WORDS_AT_ONCE = 40, 100
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
-def ends_sentence(word: str) -> bool:
-    return word.rstrip(_CLOSERS).endswith(_SENTENCE_MARKS) and word.lower() not in _TITLES
+def ends_sentence(word: str, following: str = "") -> bool:
+    """The dot of "J." or "Inc." ends one only before a word that often begins one, or before none."""
+    word = word.lstrip(_OPENERS)
+    if not is_abbreviation(word):
+        is_quoted = word.endswith(tuple(_CLOSERS)) and following[:1].islower()  # "Really?" she asked
+        return word.rstrip(_CLOSERS).endswith(_SENTENCE_MARKS) and not is_quoted
+    written, opens = WRITTEN.get(word.lower()), following.lstrip(_OPENERS).rstrip(",?!").split("'")[0]
+    if written in TITLES or written in CONNECTIVES:
+        return written == "St." and opens in _FIRST_WORDS  # a street
+    return not following or opens in _FIRST_WORDS
+
+
+def find_sentence_ends(words: Sequence[str]) -> set[int]:
+    """The indices of the last words of the sentences in a text that someone typed."""
+    # The library would keep a quotation's sentences together, and can take quadratic time.
+    bare = ["".join(_QUOTES.sub("", word).split())[-_LONGEST_WORD:] or "_" for word in words]
+    ends = {at for at, word in enumerate(words) if is_abbreviation(word) or word == "I."}  # ours to judge
+    for first in range(0, len(words), _WORDS_AT_ONCE):
+        part = bare[first : first + _WORDS_AT_ONCE + 1]
+        sentences = sentencex.segment("en", " ".join(part))
+        stops = set(accumulate(len("".join(sentence.split())) for sentence in sentences))
+        lengths = accumulate(map(len, part[:_WORDS_AT_ONCE]))
+        ends |= {at for at, length in enumerate(lengths, first) if length in stops}
+    return {at for at in ends if ends_sentence(words[at], "".join(words[at + 1 : at + 2]))}
 
 
 def ends_clause(word: str) -> bool:

@@ -1,9 +1,9 @@
 """Sentence segmentation: a segment is a sentence, or one speaker's part of one."""
 
-import re
 from collections.abc import Sequence
 from typing import Generic
 
+from speechseq.decoding.abbreviations import is_abbreviation
 from speechseq.results import Word
 from speechseq.text.edits import W
 from speechseq.text.prose import ends_sentence
@@ -12,7 +12,6 @@ from speechseq.text.prose import ends_sentence
 LONGEST_PAUSE_S = 4.0
 # Text without a sentence end is broken at its longest pause, within the second half of this.
 _LONGEST_SENTENCE_S, _LONGEST_PLAIN_S = 40.0, 16.0
-_MAY_GO_ON = re.compile(r"(\b\w\.\w\.|\.\.\.|…)$")  # "U.S.", or trailing off
 
 
 class Segmenter(Generic[W]):
@@ -28,7 +27,7 @@ class Segmenter(Generic[W]):
             if self.held and _begins_segment(self.held[-1], word):
                 segments.append(self.take())
             self.held.append(word)
-            if ends_sentence(word.word) and not _MAY_GO_ON.search(word.word):
+            if is_last_word(word.word):
                 segments.append(self.take())
             elif len(self.held) > 1 and word.end - self.held[0].start > self._longest_s:
                 segments.append(self.take(self._longest_pause()))
@@ -51,4 +50,9 @@ class Segmenter(Generic[W]):
 def _begins_segment(before: Word, word: Word) -> bool:
     if word.speaker != before.speaker or word.start - before.end >= LONGEST_PAUSE_S:
         return True
-    return ends_sentence(before.word) and word.word[:1].isupper()
+    return ends_sentence(before.word, word.word) and word.word[:1].isupper()
+
+
+def is_last_word(word: str) -> bool:
+    """Of its sentence, whatever follows, which is not so of "U.S." or of someone trailing off."""
+    return ends_sentence(word) and not (is_abbreviation(word.lstrip('"(')) or word.endswith(("...", "…")))

@@ -136,3 +136,10 @@ def test_text_without_marks_breaks_at_its_longest_pause():
     words = spoken("a " * 30) + spoken("b " * 30, start=12.3)
     segmenter = Segmenter(has_marks=False)
     assert texts([*segmenter.feed(words), segmenter.take()]) == [" ".join(letter * 30) for letter in "ab"]
+
+
+def test_no_mark_parts_digits_that_are_read_out_slowly(readable):
+    said = "my number is seven one five one three nine zero seven eight seven".split()  # noqa: SIM905
+    starts = [0, 4, 8, 12, 22, 32, 56, 66, 76, 100, 110, 120, 130]
+    words = [FrameWord(word, start, start + 3, 1.0) for word, start in zip(said, starts, strict=True)]
+    assert written(pipeline_of(readable), hiss(12), words, [6])[-1].text.endswith(" 7151390787.")

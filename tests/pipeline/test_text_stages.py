@@ -60,3 +60,19 @@ def test_partials_and_commits_have_todays_spelling():
 def test_fillers_are_kept_or_dropped():
     with pytest.raises(SpeechseqError, match="fillers must be keep or drop, not 'remove'"):
         Settings(fillers="remove")
+
+
+def test_a_phone_number_outlasts_a_models_full_stops_and_the_cuts_between_chunks():
+    processor, words = PostProcessor(Pipeline(Punctuating("_a", Settings()))), []
+    said = framed("It is seven one five. One three nine. Zero seven eight seven. Thanks.")
+    for first, last in ((0, 5), (5, 8), (8, 13)):
+        words += processor.feed(chunk_at(4 * first, 4 * last), Hypothesis(said[first:last], "en"))
+    assert [word.word for word in words + processor.flush()] == ["It", "is", "7151390787.", "Thanks."]
+
+
+def test_a_forced_final_keeps_a_number_for_the_next():
+    processor = PostProcessor(Pipeline(Punctuating("_a", Settings())))
+    said = framed("It grew by two hundred and five percent.")
+    words = processor.feed(chunk_at(0, 24), Hypothesis(said[:6], "en")) + processor.cut()
+    words += processor.feed(chunk_at(24, 32), Hypothesis(said[6:], "en")) + processor.flush()
+    assert words[-1].word == "205%."

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from speechseq.arrays import Floats
+from speechseq.decoding.abbreviations import is_abbreviation
 from speechseq.models.whisper.config import WHISPER_STEPS, WHISPER_TOKENS
 from speechseq.models.whisper.features import STEP, whisper_features
 from speechseq.models.whisper.runner import DecoderCache, WhisperRunner
@@ -81,7 +82,8 @@ class Punctuator:
             run += 1
             if not is_hidden:
                 writing.add_word(word)
-            must_end = is_last and not passage.goes_on
+            has_dot = is_abbreviation(word)
+            must_end = is_last and not passage.goes_on and not has_dot
             # After an earlier comma it may close an aside: "The mate, a drunkard, was lost."
             follows_comma = any(earlier.text.endswith(",") for earlier in written[max(index - run + 1, 0) :])
             before_verb = not (is_last or follows_comma) and words[index + 1] in _VERBS
@@ -90,12 +92,15 @@ class Punctuator:
             if must_end or not is_hidden:
                 mark, chance = self._mark(writing.next(fed[not is_hidden :]), *votes, must_end)
             is_inside_hotword = index in passage.as_typed and index + 1 in passage.as_typed
-            if mark != "," and not must_end and (is_last or (is_inside_hotword and chance < 0.9)):
+            is_open = is_last and passage.goes_on
+            if mark != "," and not must_end and (is_open or (is_inside_hotword and chance < 0.9)):
                 mark = ""
-            mark = mark if word[-1].isalnum() or word[-1] in "'+#%" else ""
-            writing.add(mark)
-            written.append(Marked(word + mark, chance))
-            run = 0 if mark in SENTENCE_ENDS else run
+            mark = mark if word[-1].isalnum() or word[-1] in "'+#%" or (has_dot and mark != ".") else ""
+            # After "J." or "Inc.", Whisper's choice of case says whether a sentence begins.
+            is_dot = mark == "." and not must_end and is_abbreviation(word + mark)
+            writing.add(mark, ends_sentence=mark in SENTENCE_ENDS and not is_dot)
+            written.append(Marked(word + mark, 0.0 if is_dot else chance))
+            run = 0 if mark in SENTENCE_ENDS and not is_dot else run
             if run > _LONGEST_RUN:
                 run = _break_run(written, run, passage.as_typed)
         return written
@@ -142,8 +147,8 @@ class _Writing:
         """With a capital after a sentence end, even where a hidden word has taken that place."""
         self.add(f" {_capitalised(word) if self._starts_sentence else word}")
 
-    def add(self, text: str) -> None:
-        self._starts_sentence = text.endswith(SENTENCE_ENDS) if text else self._starts_sentence
+    def add(self, text: str, ends_sentence: bool = False) -> None:
+        self._starts_sentence = ends_sentence if text else self._starts_sentence
         self._text += self._tokens.encode(text)
 
     def next(self, upcoming: Sequence[str]) -> Floats:
@@ -174,7 +179,7 @@ def _break_run(written: list[Marked], run: int, as_typed: Collection[int]) -> in
     else:
         places = list(range(max(len(written) - run + _SHORTEST_PART, 1) - 1, len(written) - 1))
     at = max(places, key=lambda place: written[place].mark_probability)
-    written[at] = written[at]._replace(text=written[at].text.removesuffix(",") + ".")
+    written[at] = written[at]._replace(text=written[at].text.rstrip(",.") + ".")
     if at + 1 < len(written) and at + 1 not in as_typed:
         written[at + 1] = written[at + 1]._replace(text=_capitalised(written[at + 1].text))
     return len(written) - 1 - at

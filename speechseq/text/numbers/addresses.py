@@ -1,78 +1,94 @@
-"""Spoken e-mail and web addresses: "sales at example dot com", "example dot org slash help"."""
+"""Spoken e-mail and web addresses: "sales at example dot com", "example dot org slash help".
+
+Each is read outwards from the ending of its domain. If it could begin in two places, all of it stays words.
+"""
 
 import re
 from collections.abc import Iterator
 
 from speechseq.text.edits import Edit, make_set
-from speechseq.text.numbers import forms
-from speechseq.text.numbers.tokens import COMMA, STOP, Tokens
+from speechseq.text.numbers import cues, forms
+from speechseq.text.numbers.tokens import COMMA, JOINED, STOP, Tokens
 
+_SIGNS = {"dot": ".", "underscore": "_", "dash": "-", "hyphen": "-"}
 _ENDINGS = make_set("com org edu gov io co uk de fr nl eu ca au nz ch jp cn ru br es se dk fi pl ie za biz")
 # "We use dot net" names no site, so these need something else that says it is one.
 _WORDY_ENDINGS = make_set("net ai app dev info tv tech")
 _ALL_ENDINGS = _ENDINGS | _WORDY_ENDINGS | make_set("me us it in at be no")
 _BEFORE_SITES = make_set("visit at to on from is or and try see website site")
-_JOINERS = {"dot": ".", "underscore": "_", "dash": "-", "hyphen": "-"}
 _MAIL_CUES = make_set(
     "email emails e-mail emailed mail write contact send sent message reach address cc forward"
 )
+# A mailbox follows one of these. After the first kind, all the words up to "at" belong to it.
+_FIRMLY_BEFORE_MAILBOXES = make_set("is it's that's at address")
+_BEFORE_MAILBOXES = _FIRMLY_BEFORE_MAILBOXES | make_set("to or and from on email e-mail mail contact cc")
+_BEFORE_NOUNS = cues.DETERMINERS | make_set("for of with about get free")
 _MAIL_HOSTS = make_set("gmail hotmail outlook yahoo icloud aol protonmail proton fastmail gmx")
-_NOT_NAMES = make_set(
-    """a an the this that these those my your our their his her its me us you him them it we they he she i
-    is are was were be been am at to of on in for from with by and or but so as if not no here there now out
-    up online early late big old new many some any every all look looks looking looked work works working
-    worked found available more information email mail e-mail address dot slash use using used like it's
-    that's"""
+_ROLES = make_set("info sales support admin hello contact help billing marketing")
+_NOT_NAMES = (cues.LINKING_WORDS | _BEFORE_SITES | _BEFORE_MAILBOXES | {*_SIGNS, "slash"}) | make_set(
+    """out up online early late big old new many some any every all look looks work works found available
+    more information use like love check open go read search browse type download enter about via
+    through then today yesterday send sent write reach"""
 )
 _AFTER_DOT_COM = make_set("boom bubble bust crash era days companies millionaire millionaires stocks")
 _LABEL = re.compile(r"[a-z0-9]+(?:[-._][a-z0-9]+)*")
+_VERB = re.compile(r"[a-z]{3,}(?:ed|ing)")
 _WRITTEN = re.compile(r"(?:[a-z0-9][a-z0-9_.-]*@)?(?:[a-z0-9-]+\.)+(?P<ending>[a-z]{2,})(?:/\S*)?")
-_SCHEMES = {
-    f"{name} colon {slashes}": f"{name.replace(' ', '')}://"
-    for name in ("https", "http", "h t t p s", "h t t p")
-    for slashes in ("slash slash", "double slash", "forward slash forward slash")
-}
-_MOST_WORDS_IN_A_NAME = 3
+_SCHEME = re.compile(r"(?:^| )(h ?t ?t ?p ?s?) colon (?:double|(?:forward )?slash) (?:forward )?slash$")
+_WWW = re.compile(r"\bw ?w ?w dot(?: (?!dot)\w+){1,4}$")
+_LONGEST_NAME = 40  # tokens
 
 
 def find_addresses(tokens: Tokens) -> Iterator[Edit]:
+    """One that stays in words has no text. It is given so that no number is picked out of it."""
     done = 0
     for index in range(len(tokens)):
         if index >= done and (found := _Address(tokens, done).read(index)):
-            start, end, text = found
-            if end - start > 1 and (edit := tokens.edit(start, end, text)):
+            start, done, text = found
+            if done - start > 1 and (edit := tokens.edit(start, done, text)):
                 yield edit
-            done = end
 
 
 class _Address:
-    """Read outwards from the ending of its domain. Punctuation takes a "dot" for a sentence's start."""
+    """A model that writes marks may take a "dot" for a sentence's start."""
 
     def __init__(self, tokens: Tokens, first: int) -> None:
         self._tokens, self._first = tokens, first
 
     def read(self, index: int) -> tuple[int, int, str] | None:
         tokens, said = self._tokens, self._tokens.said[index]
-        written = _WRITTEN.fullmatch(said)
-        if written and written["ending"] in _ALL_ENDINGS:
-            start, host, end, is_sure = index, said, index + 1, True
-        elif said == "dot" and (ending := self._read_ending(index)) and (name := self._read_name(index)):
-            start, host, end = name[0], f"{name[1]}.{ending[1]}", ending[0]
-            is_sure = ending[1] in _ENDINGS
-            if tokens.at(end) in _AFTER_DOT_COM:
-                return None
+        if (written := _WRITTEN.fullmatch(said)) and written["ending"] in _ALL_ENDINGS:
+            host, end, is_sure = said, index + 1, True
+            start = self._find_start(index) if self._before(index, STOP) in _SIGNS else index
+        elif said == "dot" and (ending := self._read_ending(index)) and self._find_start(index) < index:
+            host, end, is_sure = f".{ending[1]}", ending[0], ending[1] in _ENDINGS
+            start = self._find_start(index)
         else:
             return None
         while tokens.at(end, STOP) == "dot" and (ending := self._read_ending(end)):
             end, host = ending[0], f"{host}.{ending[1]}"
-        start, host = self._extend_left(start, host)
-        if mailbox := self._read_mailbox(start, host):
-            return mailbox[0], end, mailbox[1]
-        start, host = self._add_prefixes(start, host)
+        if tokens.at(end) in _AFTER_DOT_COM:
+            return None
+        if www := _WWW.search(" ".join(tokens.said[max(index - 8, self._first) : index])):
+            start = min(start, index - len(www[0].split()))
+        name, most_words = self._join(start, index)
+        host = name + host
+        prefix = (
+            self._before(start) if self._before(start) in cues.DETERMINERS else ""
+        )  # "at my bank dot com"
+        at = start - 1 - bool(prefix)
+        may_be_mail = self._before(at + 1) == "at" and "@" not in host and not host.startswith("www.")
+        if may_be_mail and (mailbox := self._read_mailbox(at, host)):
+            return mailbox[0], end, mailbox[1] and f"{mailbox[1]}@{prefix}{host}"
+        if scheme := _SCHEME.search(" ".join(tokens.said[max(start - 10, self._first) : start])):
+            start, host = start - len(scheme[0].split()), f"{scheme[1].replace(' ', '')}://{host}"
         last, path = self._read_path(end)
-        is_sure = is_sure or bool(path) or host.startswith(("www.", "http"))
+        is_marked = host.startswith(("www.", "http"))
         is_cued = tokens.before(start) in _BEFORE_SITES and host.rpartition(".")[2] in _WORDY_ENDINGS
-        return (start, last, host + path) if is_sure or is_cued else None
+        if not (is_sure or path or is_marked or is_cued):
+            return None
+        # "I searched amazon dot com" and "best buy dot com" sound alike.
+        return start, last, host + path if most_words <= 1 or is_marked else ""
 
     def _before(self, index: int, widest_gap: int = COMMA) -> str:
         return self._tokens.before(index, widest_gap) if index > self._first else ""
@@ -86,81 +102,74 @@ class _Address:
                 return dot + 1 + length, ending
         return None
 
-    def _read_name(self, end: int) -> tuple[int, str] | None:
-        """What ends here: a word or spelt letters, then perhaps a number."""
+    def _is_name(self, index: int) -> bool:
+        """Whether the token can be in a name. Common words can beside a sign, and "a" among other letters."""
+        said = self._tokens.said[index] if index >= self._first else ""
+        before, following = self._before(index), self._tokens.at(index + 1, COMMA)
+        if said not in _NOT_NAMES or (said in _ROLES and following == "at"):
+            return bool(_LABEL.fullmatch(said))
+        is_signed = before in _SIGNS or (following in _SIGNS and not self._read_ending(index + 1))
+        is_spelt = len(said) == 1 and 1 in (len(before), len(following))
+        return is_spelt or (is_signed and said not in ("at", "the", *_SIGNS))
+
+    def _find_start(self, end: int) -> int:
+        """Of the longest name that can end here. It crosses a gap only at a sign or between letters."""
         said, start = self._tokens.said, end
-        while (
-            word := self._before(start, STOP if start == end else COMMA)
-        ) in forms.CARDINALS or word.isdigit():
-            start -= 1
-        number = _write_number(said[start:end]) if start < end else ""
-        last, word = start, self._before(start, STOP if start == end else COMMA)
-        while len(self._before(start, STOP if start == end else COMMA)) == 1:
-            start -= 1
-        if last - start < 2:
-            is_name = _LABEL.fullmatch(word) and word not in _NOT_NAMES and word not in _JOINERS
-            start = last - 1 if is_name else last
-        return (start, "".join(said[start:last]) + number) if start < end and number is not None else None
-
-    def _extend_left(self, start: int, text: str) -> tuple[int, str]:
-        while (joiner := _JOINERS.get(self._before(start, STOP))) and (name := self._read_name(start - 1)):
-            start, text = name[0], name[1] + joiner + text
-        return start, text
-
-    def _find_opener(self, start: int, *openers: str) -> int | None:
-        """Where a name of several words begins, as "harper valley" does after "at" or "www dot"."""
-        for first in range(start, start - _MOST_WORDS_IN_A_NAME, -1):
-            if (word := self._before(first)) in openers:
-                return first
-            if word in _NOT_NAMES or not word.isalpha():
+        while end - start < _LONGEST_NAME and (word := self._before(start, STOP)):
+            is_signed = start == end or word in _SIGNS or said[start] in _SIGNS
+            is_spelt = all(len(one) == 1 or one in forms.DIGITS for one in (word, said[start]))
+            if not (is_signed or is_spelt or self._tokens.gap(start) == JOINED):
                 break
-        return None
+            if not self._is_name(start - 1 - (word in _SIGNS)) or (_VERB.fullmatch(word) and not is_signed):
+                break
+            start -= 1
+        return start
 
-    def _read_mailbox(self, start: int, host: str) -> tuple[int, str] | None:
-        """ "Find us at example dot com" has none."""
-        first = self._find_opener(start, "at")
-        if (
-            first is None
-            or "@" in host
-            or host.startswith("www.")
-            or not (name := self._read_name(first - 1))
-        ):
+    def _join(self, start: int, end: int) -> tuple[str, int]:
+        """The name, and how many whole words its first part has. Each could be where it begins."""
+        said, parts, at = self._tokens.said[start:end], list[str](), 0
+        while at < len(said):
+            last = at
+            while last < len(said) and (said[last] in forms.CARDINALS or said[last] in forms.REPEATS):
+                last += 1
+            number = said[at] != "o" and last > at and forms.label(said[at:last])
+            parts.append(number or _SIGNS.get(said[at], said[at]))
+            at = last if number else at + 1
+        first = parts[: next((at for at, part in enumerate(parts) if part in _SIGNS.values()), None)]
+        words = sum(len(part) > 1 and part.isalpha() for part in first)
+        return "".join(parts), words + (words > 0 and first[0].isdecimal())
+
+    def _read_mailbox(self, at: int, host: str) -> tuple[int, str] | None:
+        """None where "at" is a preposition, as in "an account at", and no text where it may be either."""
+        start = self._find_start(at)
+        (name, words), opener = self._join(start, at), self._before(start, JOINED)
+        has_cue = bool(self._tokens.nearby(start, after=0) & _MAIL_CUES)
+        is_spelt = at - start > 1 and len(self._tokens.said[start]) == 1
+        is_named = is_spelt or name in _ROLES or 0 < self._first == start - 1  # or it follows an address
+        is_cued = has_cue or host.partition(".")[0] in _MAIL_HOSTS
+        is_likely = is_named or is_cued or (words and not name.isalpha())
+        is_signed, is_placed = bool(name) and not name.isalnum(), not opener or opener in _BEFORE_MAILBOXES
+        if not (is_signed or (name and is_placed and is_likely)):
             return None
-        host = "".join(self._tokens.said[first:start]) + host
-        begin, mailbox = self._extend_left(*name)
-        has_cue = self._tokens.nearby(begin) & _MAIL_CUES or host.partition(".")[0] in _MAIL_HOSTS
-        is_role = mailbox in ("info", "sales", "support", "admin", "hello", "contact", "help")
-        return (begin, f"{mailbox}@{host}") if has_cue or is_role or first - begin > 2 else None
-
-    def _add_prefixes(self, start: int, host: str) -> tuple[int, str]:
-        said = self._tokens.said
-        first = self._find_opener(start, "dot")
-        if first and (name := self._read_name(first - 1)) and name[1] == "www":
-            start, host = name[0], f"www.{''.join(said[first:start])}{host}"
-        for phrase, scheme in _SCHEMES.items():
-            begin = start - len(phrase.split())
-            if [self._before(at + 1) for at in range(max(begin, 0), start)] == phrase.split():
-                return begin, scheme + host
-        return start, host
+        # Not "is hosted at", "sign up for email alerts at" or "mail and news at".
+        is_noun = self._before(start - 1) in _BEFORE_NOUNS if "mail" in opener else opener in ("and", "or")
+        is_led = (has_cue or opener in ("", "it's", "that's")) and not (_VERB.fullmatch(name) or is_noun)
+        is_sure = is_signed or is_named or is_led or (is_cued and not name.isalpha())
+        is_one = words <= 1 or (has_cue and (not opener or opener in _FIRMLY_BEFORE_MAILBOXES))
+        return start, name if is_sure and is_one else ""
 
     def _read_path(self, end: int) -> tuple[int, str]:
         tokens, path = self._tokens, ""
         while True:
             at = end + (tokens.at(end, STOP) == "forward")
-            sign = "/" if tokens.at(at, STOP) == "slash" else _JOINERS.get(tokens.at(end)) if path else None
-            last = at + 1
-            while tokens.at(last) in forms.CARDINALS:
+            sign = "/" if tokens.at(at, STOP) == "slash" else _SIGNS.get(tokens.at(end)) if path else None
+            last = at + 2
+            while _is_spelt(tokens.at(last - 1, COMMA)) and _is_spelt(tokens.at(last)):
                 last += 1
-            part = _write_number(tokens.said[at + 1 : last]) if last > at + 1 else tokens.at(last, COMMA)
-            if not (sign and part and _LABEL.fullmatch(part)):
+            if not (sign and _LABEL.fullmatch(tokens.at(at + 1, COMMA))):
                 return end, path
-            end, path = max(last, at + 2), path + sign + part
+            end, path = last, path + sign + self._join(at + 1, last)[0]
 
 
-def _write_number(said: forms.Said) -> str | None:
-    if all(word.isdigit() for word in said):
-        return "".join(said)
-    if pair := forms.pair(said):
-        return f"{pair[0]}{pair[1]:02}"
-    value = forms.cardinal(said)
-    return forms.digit_string(said) or (None if value is None else str(value))
+def _is_spelt(said: str) -> bool:
+    return (len(said) == 1 and said not in "ai") or said in forms.CARDINALS

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from speechseq.results import Word
 from speechseq.text.edits import Edit, find_sentences, list_cores, split_marks
 from speechseq.text.fillers import is_filler
-from speechseq.text.numbers.forms import DIGITS, is_number_word
+from speechseq.text.numbers.forms import is_number
+from speechseq.text.sentences import LONGEST_PAUSE_S
 
-_LONGEST_PAUSE_S = 1.0
-_LONGEST_DICTATING_PAUSE_S = 2.5  # people who read out digits wait for them to be written down
-_CUE_WORDS = 12  # on each side
+# A word ends with its last token, so fluent speech has gaps of half a second.
+_SHORTEST_PAUSE_S = 0.6
+_SHORTEST_STOP_S = 2.5
+_CUE_WORDS = 8  # on each side
 
 # How firmly a token is parted from the one before.
 JOINED, PAUSE, COMMA, STOP, TURN = range(5)
@@ -21,7 +24,6 @@ class _Token(NamedTuple):
     said: str
     word: int
     gap: int
-    after_filler: bool
 
 
 class Tokens:
@@ -36,27 +38,26 @@ class Tokens:
             if index in keep or not is_filler(words[index].word):
                 first, *rest = [""] if index in hidden else _split_hyphens(core)
                 before = self._tokens[-1].word if self._tokens else -1
-                self._tokens.append(
-                    _Token(first, index, self._measure_gap(before, index), index > before + 1)
-                )
-                self._tokens += [_Token(part, index, JOINED, False) for part in rest]
+                self._tokens.append(_Token(first, index, self._measure_gap(before, index)))
+                self._tokens += [_Token(part, index, JOINED) for part in rest]
         self.said = [token.said for token in self._tokens]
 
     def __len__(self) -> int:
         return len(self._tokens)
 
     def gap(self, index: int) -> int:
-        return self._tokens[index].gap if index < len(self) else TURN
+        return self._tokens[index].gap if 0 <= index < len(self) else TURN
 
-    def is_after_filler(self, index: int) -> bool:
-        return self._tokens[index].after_filler
+    def widest_gap(self, start: int, end: int) -> int:
+        """Between any two of the tokens [start, end)."""
+        return max(map(self.gap, range(start + 1, end)), default=JOINED)
 
-    def at(self, index: int, widest_gap: int = JOINED) -> str:
+    def at(self, index: int, widest_gap: int = PAUSE) -> str:
         """The token, if it follows the one before closely enough."""
         return self.said[index] if self.gap(index) <= widest_gap else ""
 
-    def before(self, index: int, widest_gap: int = JOINED) -> str:
-        return self.said[index - 1] if index > 0 and self.gap(index) <= widest_gap else ""
+    def before(self, index: int, widest_gap: int = PAUSE) -> str:
+        return self.said[index - 1] if self.gap(index) <= widest_gap else ""
 
     def follows(self, index: int, *phrases: str) -> int:
         """How many tokens from here make one of the phrases."""
@@ -65,13 +66,11 @@ class Tokens:
                 return len(phrase)
         return 0
 
-    def nearby(self, index: int) -> set[str]:
+    def nearby(self, index: int, before: int = _CUE_WORDS, after: int = _CUE_WORDS) -> set[str]:
         """The words around a token, in its sentence."""
         word = self._tokens[index].word
         sentence = self._sentences[word]
-        return set(
-            self._cores[max(sentence.start, word - _CUE_WORDS) : min(sentence.stop, word + _CUE_WORDS + 1)]
-        )
+        return set(self._cores[max(sentence.start, word - before) : min(sentence.stop, word + after + 1)])
 
     def is_lower_case(self, index: int) -> bool:
         return self._words[self._tokens[index].word].word.islower()
@@ -88,22 +87,22 @@ class Tokens:
         words = self._words[before : after + 1]
         if before < 0 or any(word.speaker != words[0].speaker for word in words):
             return TURN
-        if self._sentences[before] != self._sentences[after]:
-            return STOP
+        pause = max(following.start - word.end for word, following in pairwise(words))
+        if pause >= LONGEST_PAUSE_S:
+            return TURN
         marks = "".join(split_marks(word.word).closing for word in words[:-1])
         if len(words) > 2:  # commas and dashes around a filler are the filler's own
             marks = marks.replace(",", "").replace("—", "")
+        elif self._sentences[before] != self._sentences[after]:
+            return STOP
+        if pause >= _SHORTEST_STOP_S:
+            return STOP
         if marks or split_marks(words[-1].word).opening:
             return COMMA
-        is_dictated = self._cores[before] in DIGITS and self._cores[after] in DIGITS
-        longest = _LONGEST_DICTATING_PAUSE_S if is_dictated else _LONGEST_PAUSE_S
-        pauses = (words[at + 1].start - words[at].end for at in range(len(words) - 1))
-        return PAUSE if max(pauses) > longest else JOINED
+        return PAUSE if pause >= _SHORTEST_PAUSE_S else JOINED
 
 
 def _split_hyphens(core: str) -> list[str]:
     parts = re.split("[-\u2010\u2011]", core)
-    is_number = is_number_word(parts[0]) and all(
-        is_number_word(part) or part in ("and", "a", "point") for part in parts
-    )
-    return parts if is_number else [core]
+    is_spelt = all(part.isalpha() and (is_number(part) or part in ("and", "a", "point")) for part in parts)
+    return parts if is_spelt and is_number(parts[0]) else [core]

@@ -1,0 +1,20 @@
+import pytest
+
+from tests.dictation.planting import composer, heard
+
+
+@pytest.mark.parametrize("words_at_once", [1, 3, 99])
+@pytest.mark.parametrize(
+    ("said", "typed"),
+    [
+        ("call seven one five | one three nine | zero seven eight seven", "Call 7151390787."),
+        ("it rose three | point five percent", "It rose 3.5%."),
+        ("she was twenty | five came", "She was 20. Five came."),
+    ],
+)
+def test_no_mark_is_added_inside_a_number(said, typed, words_at_once):
+    writer, words = composer(), heard(said)
+    for first in range(0, len(words), words_at_once):
+        writer.add(words[first : first + words_at_once])
+        writer.write(is_at_pause=True)
+    assert writer.write(is_at_pause=True, is_over=True) == typed
