@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -85,15 +86,20 @@ def read_toml(path: Path, newest_version: int, largest_megabytes: int = 1) -> di
     try:
         keys = tomllib.loads(text + "\n")  # or a mistake in the last line would get no line number
     except (ValueError, RecursionError) as error:
-        raise SpeechseqError(f"{path} is not valid TOML: {error}{_quote_key(text, str(error))}") from error
+        place = _describe_place(text, str(error))
+        raise SpeechseqError(f"{path} is not valid TOML: {error}{place}") from error
     version = keys.pop("version", newest_version)
     Schema({"version": _Version}).validate({"version": version}, path.parent, lambda key: f"{path}: {key!r}")
     check_version(version, newest_version, path)
     return keys
 
 
-def _quote_key(text: str, message: str) -> str:
-    """The key of the line that tomllib names. Its value may be a secret."""
-    number = message.rpartition("(at line ")[2].partition(",")[0]
-    key, equals, _ = text.split("\n")[int(number) - 1 if number.isdigit() else -1].partition("=")
-    return f", at {key.strip()[:40]!r}" if equals else ""
+def _describe_place(text: str, message: str) -> str:
+    """The key of the line that tomllib names, since its value may be a secret, and any odd character."""
+    place = re.search(r"at line (\d+), column (\d+)\)$", message)
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    key, equals, _ = line.partition("=")
+    character = line[int(place[2]) - 1 :][:1] if place else ""
+    # Word processors and web pages put in curly quotes and no-break spaces.
+    name = "" if character.isascii() else unicodedata.name(character, ascii(character)).lower()
+    return (f", at {key.strip()[:40]!r}" if equals else "") + (f", which has a {name}" if name else "")

@@ -2,6 +2,8 @@ import pytest
 
 from speechseq.errors import SpeechseqError
 from speechseq.files import read_text
+from speechseq.text.markup import read_lines
+from speechseq.text.script import read_script
 from speechseq.toml_files import read_toml
 
 
@@ -41,3 +43,23 @@ def test_dots_in_toml_values_are_no_key(tmp_path):
     path.write_text("a = " + "9" * 5_000)
     with pytest.raises(SpeechseqError, match="not valid TOML"):
         read_toml(path, 1)
+
+
+@pytest.mark.parametrize(
+    ("line", "name"), [("a =\xa01", "no-break space"), ("a = \u201cb\u201d", "left double quotation mark")]
+)
+def test_a_character_that_a_word_processor_put_in_is_named(tmp_path, line, name):
+    (path := tmp_path / "a").write_text(line, "utf-8")
+    with pytest.raises(SpeechseqError, match=f"at 'a', which has a {name}"):
+        read_toml(path, 1)
+
+
+def test_a_terminals_colours_are_dropped_in_json_too(tmp_path):
+    (path := tmp_path / "a").write_text('\x1b[32mtea\x1b[0m\n"\\u001b[32mtea\\u001b[0m"')
+    assert read_lines(path) == ["tea", '"tea"']
+
+
+def test_a_script_with_a_lost_letter_is_refused(tmp_path):
+    (path := tmp_path / "a").write_text("tea\ncaf\ufffd", "utf-8")
+    with pytest.raises(SpeechseqError, match=r"line 2: .* a letter that was lost"):
+        read_script(path)

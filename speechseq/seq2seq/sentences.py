@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from speechseq.decoding.attention import AttentionHypothesis
-from speechseq.errors import SpeechseqError
+from speechseq.errors import SpeechseqError, cause_of
 from speechseq.files import name_of, problem
 from speechseq.results import Segment, Word
 from speechseq.seq2seq.subwords import UNKNOWN, tidied
@@ -37,8 +37,9 @@ def read_sources(path: Path) -> Sources:
     except json.JSONDecodeError as error:
         raise problem(path, error.lineno, f"it is not the JSON of one transcript: {error.msg}") from error
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else cause_of(error)
         raise SpeechseqError(
-            f"{name_of(path)} is not a transcript as 'transcribe -f json' writes it"
+            f"{name_of(path)} is not a transcript as 'transcribe -f json' writes it: {cause}"
         ) from error
     return Sources([segment.text for segment in segments], segments)
 
@@ -75,5 +76,5 @@ def _sentences(fields: dict[str, Any]) -> Iterator[Segment]:
 def _span(fields: dict[str, Any]) -> tuple[float, float]:
     start, end = float(fields["start"]), float(fields["end"])
     if not 0 <= start <= end < 1e9:
-        raise ValueError("not a span of time")
+        raise ValueError(f"{start} to {end} is no span of time")
     return start, end

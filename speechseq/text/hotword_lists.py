@@ -11,7 +11,7 @@ from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import SpeechseqError
 from speechseq.settings import MOST_HOTWORDS, check_hotword
 from speechseq.text.hotword_tables import Header, find_header
-from speechseq.text.markup import read_lines
+from speechseq.text.markup import LOST_LETTER, read_lines
 
 _LARGEST_FILE_MEGABYTES = 2
 _LONGEST_LINE = 1000
@@ -104,6 +104,8 @@ def _filled_lines(path: Path) -> Iterator[_Line]:
         if not line:
             continue
         with _naming(path, number):
+            if "\ufffd" in line:
+                raise SpeechseqError(LOST_LETTER)
             if len(line) > _LONGEST_LINE:
                 raise SpeechseqError(
                     f"it has more than {_LONGEST_LINE} characters; put one hotword on a line"

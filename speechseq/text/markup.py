@@ -6,7 +6,8 @@ from pathlib import Path
 from speechseq.errors import SpeechseqError
 from speechseq.files import name_of, read_text
 
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in what was copied from a terminal
+LOST_LETTER = "it has \ufffd, for a letter that was lost in another encoding; type the letter again"
+_COLOUR_CODE = re.compile(r"(?:\x1b|\\u001b)\[[\d;]*m")  # from a terminal, and as JSON escapes it
 _DOCUMENT = re.compile(r"\s*(?:<!doctype\s|<\?xml\s|<html[\s>]|%PDF-)", re.IGNORECASE)
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from speechseq.errors import SpeechseqError
-from speechseq.files import read_text
-from speechseq.text.markup import strip_markup
+from speechseq.files import problem, read_text
+from speechseq.text.markup import LOST_LETTER, strip_markup
 from speechseq.text.prose import ends_sentence
 from speechseq.text.timestamps import strip_timestamps
 
@@ -30,7 +30,10 @@ class ScriptWord(NamedTuple):
 
 
 def read_script(path: Path) -> str:
-    return read_text(path, _LARGEST_FILE_MEGABYTES)
+    text = read_text(path, _LARGEST_FILE_MEGABYTES)
+    if (lost := text.find("\ufffd")) >= 0:
+        raise problem(path, text.count("\n", 0, lost) + 1, LOST_LETTER)
+    return text
 
 
 def script_words(text: str) -> list[ScriptWord]:

@@ -64,10 +64,11 @@ def test_typed_ones_come_last(tmp_path):
         (":2", "line 1: .* no letters"),
         ("Ann\nZoë".encode("cp1252"), "line 2: .* UTF-8"),
         ("Ann\0", "line 1: .* UTF-8"),
+        ("Ann\nZo\ufffd", "line 2: .* a letter that was lost"),
         ("a\n" * 10_001, "line 10001: .* at most"),
         ("a" * 2_000_001, "larger than 2 MB"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_the_line_and_the_cause_are_named(tmp_path, content, cause):
     with pytest.raises(SpeechseqError, match=f"names.txt.*{cause}"):
