@@ -144,6 +144,17 @@ def test_converting_again_deletes_nothing_of_the_users(checkpoint, cache, tmp_pa
     assert ((backup / "notes.txt").read_text(), (backup / "model.onnx").exists()) == ("mine", is_linked)
 
 
+def test_a_private_folder_stays_private_when_a_model_is_written_into_it(checkpoint, tmp_path):
+    (target := tmp_path / "export").mkdir(0o700)
+    modes = set()
+
+    def watch(*_):
+        modes.update(path.stat().st_mode & 0o777 for path in tmp_path.glob(".export*"))
+
+    STORE.write_converted(Checkpoint(checkpoint), "tiny", target, "int8", watch)
+    assert modes == {target.stat().st_mode & 0o777} == {0o700}
+
+
 def as_released(folder):
     """The manifest without what later converters add."""
     manifest = json.loads((folder.path / "speechseq.json").read_bytes())
