@@ -57,10 +57,11 @@ OF_TIMES = make_set(
     saturdays sundays open opens closes starts begins ends leaves departs arrives meet meeting appointment
     train bus flight ferry shift lunch dinner breakfast alarm waiting wake reservation"""
 )
+# Or of another measure that is said like a time: "bake at four fifteen".
 OF_PRICES = make_set(
     """cost costs costing price prices priced pay pays paid paying charge charges charged fee fees bill
     total owe owes worth sale sell sells selling sold discount discounted reduced cheap cheaper expensive
-    spend spent dollars euros pounds bucks cents tax retails trading trades shares rate"""
+    spend spent dollars euros pounds bucks cents tax retails trading trades shares rate oven bake pressure speed"""
 )
 OF_SCORES = make_set(
     """score scores scored won win wins winning lost lose loses losing beat beats beaten lead leads led

@@ -20,6 +20,7 @@ _UNITS = "|".join(SMALL_NUMBERS[1:10])
 _PHONE_SHAPES = ([3, 4], [3, 3, 4], [1, 3, 3, 4])
 _BESIDE_THREE_DIGITS = cues.OF_PRICES | cues.OF_SCORES | cues.OF_TIMES | {"at", "am", "pm", "m"}
 _NO_STREETS = cues.LINKING_WORDS | cues.COUNTED | {"", "took", "takes", "take"}
+_BEFORE_SUMS = cues.OF_PRICES | cues.HEDGES | (cues.BEFORE_PRICES - {"for", "from"}) | {"was", "to"}
 _NAMES = ("nine eleven", "seven eleven")
 
 
@@ -146,7 +147,8 @@ def _read_date(tokens: Tokens, start: int, end: int) -> Iterator[Reading]:
     value, ordinal = forms.cardinal(said) or 0, forms.ordinal(said)
     is_day = _follows_month(tokens, start) and tokens.before(start - 1) not in ("in", "last")
     if is_day and 1 <= value <= 31 and not is_counted(tokens, end) and not tokens.follows(end, "of the"):
-        yield Reading(start, end, Kind.DAY, str(value), Support.LIKELY)
+        is_small = value <= _LARGEST_IN_WORDS and not _ends_phrase(tokens, end)
+        yield Reading(start, end, Kind.DAY, str(value), Support.LIKELY, is_small)
     elif ordinal and (is_day or _precedes_month(tokens, end)) and int(ordinal[:-2]) <= 31:
         is_period = tokens.follows(end, "quarter", "half", "week")
         yield Reading(start, end, Kind.DAY, ordinal, is_small=bool(is_period))
@@ -154,9 +156,11 @@ def _read_date(tokens: Tokens, start: int, end: int) -> Iterator[Reading]:
         # "A twentieth of it", "a twenty second delay", "thirty first time buyers".
         is_named = tokens.follows(end, "century", "birthday", "anniversary", "floor", "street", "avenue")
         is_definite = before in cues.DETERMINERS - {"a", "an"} or before.endswith("'s")
-        has_rival = said[-1] == "second" and (tokens.at(end) not in ("of", "") or not is_definite)
-        has_rival |= not is_definite and (len(said) > 1 or tokens.at(end) == "of")
-        written = None if has_rival and not is_named and ordinal != "2nd" else ordinal
+        is_fraction = not is_definite and tokens.at(end) == "of"
+        may_part = len(said) > 1 and (said[-1] == "second" or not is_definite)
+        written = (
+            None if is_fraction or (may_part and not (is_named or _ends_phrase(tokens, end))) else ordinal
+        )
         yield Reading(start, end, Kind.ORDINAL, written, is_small=int(ordinal[:-2]) <= _LARGEST_IN_WORDS)
     if len(said) == 2 and "q" in said and (n := forms.cardinal([w for w in said if w != "q"]) or 5) <= 4:
         yield Reading(start, end, Kind.QUARTER, f"Q{n}" if said[0] == "q" else f"{n}Q")
@@ -165,8 +169,9 @@ def _read_date(tokens: Tokens, start: int, end: int) -> Iterator[Reading]:
     for middle in range(start + 2, min(start + 4, end)):
         century, year = forms.pair(tokens.said[start:middle]) or (0, 0)
         if century in (19, 20) and forms.cardinal(tokens.said[middle:end]) == year + 1 > 10:
-            is_stutter = len(set(said[:3])) == 1 or is_counted(tokens, end)
-            yield Reading(start, end, Kind.YEAR, None if is_stutter else f"{century}{year}-{year + 1}")
+            # "Nineteen twenty twenty one" may be someone counting, and "twenty twenty twenty one" a stutter.
+            has_rival = said[1] == said[2] or is_counted(tokens, end)
+            yield Reading(start, end, Kind.YEAR, None if has_rival else f"{century}{year}-{year + 1}")
 
 
 def _read_pair(tokens: Tokens, start: int, end: int) -> Iterator[Reading]:
@@ -189,7 +194,7 @@ def _read_pair(tokens: Tokens, start: int, end: int) -> Iterator[Reading]:
             has_ending
             and (tokens.follows(end, *cues.RATES) or before in cues.BEFORE_PRICES or nearby & cues.OF_PRICES)
         )
-        or (close & cues.OF_PRICES and (first < 17 or before in cues.OF_PRICES | {"at"}))
+        or (close & cues.OF_PRICES and (first < 17 or before in _BEFORE_SUMS))
     )
     is_score = (
         tokens.nearby(start, 4, 0) & cues.OF_SCORES
@@ -205,15 +210,16 @@ def _read_pair(tokens: Tokens, start: int, end: int) -> Iterator[Reading]:
 
 
 def _rate_year(tokens: Tokens, start: int, end: int, century: int, rest: int) -> Support:
-    before, is_usual = tokens.before(start), 1700 <= 100 * century + rest < 2100
+    before, is_usual = tokens.before(start), 1700 <= 100 * century + rest < 2080
     if not 10 <= century <= 20:
         return Support.NONE
     is_called = _calls_for_year(tokens, start) and (is_usual or before == "in" or rest % 5 or rest >= 60)
     if is_counted(tokens, end):
         return _rate(False, possible=is_called)
-    is_led = before in cues.BEFORE_YEARS_OR_TIMES | cues.DETERMINERS | {"of", "for"}
+    is_led = before in cues.BEFORE_YEARS_OR_TIMES | cues.DETERMINERS | {"of", "for", "and"}
     is_likely = is_usual and (is_led or tokens.nearby(start) & cues.OF_YEARS)
-    return _rate(is_called or tokens.follows(end, "b c", "bc", "a d"), is_likely, is_usual)
+    is_recent = 1900 <= 100 * century + rest < 2040
+    return _rate(is_called or tokens.follows(end, "b c", "bc", "a d"), is_likely, is_recent)
 
 
 def _rate_time(tokens: Tokens, start: int, end: int, hour: int, minute: int) -> Support:
@@ -293,11 +299,14 @@ def _follows_month(tokens: Tokens, start: int) -> bool:
     month, before = tokens.before(start), tokens.before(start - 1)
     if month not in ("may", "march") or not tokens.is_lower_case(start - 1) or before in cues.BEFORE_MONTHS:
         return month in cues.MONTHS
-    following = tokens.at(start + 1)
-    is_closed = (
-        not following or following in cues.LINKING_WORDS - {"be", "have"} or forms.is_number(following)
-    )
-    return before not in cues.SUBJECTS and (is_closed or tokens.said[start] != "first")
+    is_adverb = tokens.said[start] in ("first", "second", "one") and not _ends_phrase(tokens, start + 1)
+    return before not in cues.SUBJECTS and not is_adverb
+
+
+def _ends_phrase(tokens: Tokens, end: int) -> bool:
+    """No noun or verb follows, to which the number might belong."""
+    following = tokens.at(end, JOINED)
+    return following in cues.LINKING_WORDS - {"be", "have"} or not following or forms.is_number(following)
 
 
 def _precedes_month(tokens: Tokens, end: int) -> bool:

@@ -144,7 +144,7 @@ def _place(tokens: Tokens, left: Reading | None, right: Reading) -> Reading | No
         return right if _may_follow_date(left, right, is_measure, is_pair=bool(forms.pair(ours))) else None
     # A rough count, or a stutter: "about twenty twenty five", "twenty thirty percent".
     low, high = forms.cardinal(ours), forms.cardinal(theirs[:1])
-    is_count = is_measure or (right.kind is Kind.AMOUNT and _is_hedged(tokens, left.start))
+    is_count = is_measure or (right.kind is Kind.AMOUNT and _may_be_rough(tokens, left, right))
     return right._replace(written=None) if low and high and low <= high <= 2 * low and is_count else None
 
 
@@ -158,9 +158,12 @@ def _may_follow_date(left: Reading, right: Reading, is_measure: bool, is_pair: b
     return (is_year and is_measure) or right.kind in (Kind.ORDINAL, Kind.QUARTER)
 
 
-def _is_hedged(tokens: Tokens, start: int) -> bool:
-    is_topic = tokens.before(start - 1).startswith(("talk", "think", "look"))
-    return tokens.before(start) in cues.HEDGES and not is_topic
+def _may_be_rough(tokens: Tokens, left: Reading, right: Reading) -> bool:
+    """ "About twenty twenty two", "twenty thirty cars", but not "our twenty thirty goals"."""
+    before, is_round = tokens.before(left.start), (right.written or "").endswith(("0", "5"))
+    is_topic = tokens.before(left.start - 1).startswith(("talk", "think", "look"))
+    counts = is_round and cues.is_plural(tokens.at(right.end, JOINED)) and before not in cues.DETERMINERS
+    return counts or (before in cues.HEDGES and not is_topic)
 
 
 def _is_parted_pair(tokens: Tokens, reading: Reading) -> bool:
