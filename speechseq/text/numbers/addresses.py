@@ -26,7 +26,7 @@ _BEFORE_NOUNS = cues.DETERMINERS | make_set("for of with about get free")
 _MAIL_HOSTS = make_set("gmail hotmail outlook yahoo icloud aol protonmail proton fastmail gmx")
 _ROLES = make_set("info sales support admin hello contact help billing marketing")
 _NOT_NAMES = (cues.LINKING_WORDS | _BEFORE_SITES | _BEFORE_MAILBOXES | {*_SIGNS, "slash"}) | make_set(
-    """out up online early late big old new many some any every all look looks work works found available
+    """out up down online early late big old new many some any every all look looks work works found available
     more information use like love check open go read search browse type download enter about via
     through then today yesterday send sent write reach"""
 )
@@ -166,6 +166,13 @@ class _Address:
             last = at + 2
             while _is_spelt(tokens.at(last - 1, COMMA)) and _is_spelt(tokens.at(last)):
                 last += 1
+            # Whatever lies between two slashes is one name: "slash open a i slash".
+            closing = (stop for stop in range(last, at + 6) if tokens.at(stop) == "slash")
+            stop = next(closing, last)
+            if sign == "/" and all(
+                self._is_name(inner) or len(tokens.said[inner]) == 1 for inner in range(last, stop)
+            ):
+                last = stop
             if not (sign and _LABEL.fullmatch(tokens.at(at + 1, COMMA))):
                 return end, path
             end, path = last, path + sign + self._join(at + 1, last)[0]

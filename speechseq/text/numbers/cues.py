@@ -21,7 +21,8 @@ PERIODS = make_set("seconds minutes hours days weeks months years")
 # "Twenty five year olds" may be twenty of them.
 SINGULAR_UNITS = make_set(
     """dollar euro pound cent second minute hour day week month year inch foot yard mile metre meter litre
-    liter gallon ounce gram kilo ton page star bedroom"""
+    liter gallon ounce gram kilo ton page star bedroom room person seat piece story storey door lane way acre
+    volt watt point kilometre kilometer"""
 )
 # "Fifteen twenty minutes" is a rough count and no year.
 COUNTED = (LARGER_UNITS | SMALLER_UNITS | PERIODS) - {"second"} | make_set(
@@ -39,7 +40,10 @@ BEFORE_LABELS = make_set("room flight extension route highway suite apartment")
 BEFORE_PRICES = make_set("it's that's is be only just for from at around")
 # Right after it.
 HALVES_OF_DAY = ("am", "pm", "a m", "p m", "a.m", "p.m")
-TIMES_OF_DAY = ("in the morning", "in the afternoon", "in the evening", "at night", "tonight", "tomorrow")
+TIMES_OF_DAY = (
+    *(f"{lead} {part}" for lead in ("in the", "this") for part in ("morning", "afternoon", "evening")),
+    *("at night", "last night", "tonight", "tomorrow", "sharp"),
+)
 RATES = ("a month", "a week", "a year", "a day", "a share", "a piece", "plus tax")
 STREETS = make_set(
     "street st avenue ave road rd boulevard blvd lane drive court place way parkway highway terrace"
@@ -61,7 +65,8 @@ OF_TIMES = make_set(
 OF_PRICES = make_set(
     """cost costs costing price prices priced pay pays paid paying charge charges charged fee fees bill
     total owe owes worth sale sell sells selling sold discount discounted reduced cheap cheaper expensive
-    spend spent dollars euros pounds bucks cents tax retails trading trades shares rate oven bake pressure speed"""
+    spend spent dollars euros pounds bucks cents tax retails trading trades shares stock rate interest
+    oven bake pressure speed"""
 )
 OF_SCORES = make_set(
     """score scores scored won win wins winning lost lose loses losing beat beats beaten lead leads led

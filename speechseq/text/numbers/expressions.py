@@ -106,9 +106,9 @@ def _may_share(left: Reading, right: Reading, ours: forms.Said, theirs: forms.Sa
     """The scale that only the second has: "two or three hundred"."""
     if left.kind is not Kind.AMOUNT:
         return False
-    low = forms.cardinal(ours) or 0
+    low, counted = forms.cardinal(ours) or 0, forms.spell_article(theirs)
     scales = [at for at, word in enumerate(theirs) if word in ("hundred", "thousand") and word not in ours]
-    return any(low < 10 * (forms.cardinal(theirs[:at]) or 1) for at in scales)
+    return any(low < 10 * (forms.cardinal(counted[:at]) or 1) for at in scales)
 
 
 def _link_measures(tokens: Tokens, left: Reading, right: Reading, between: str) -> _Link | None:

@@ -119,11 +119,16 @@ def _read_amount(tokens: Tokens, start: int, end: int) -> Iterator[Reading]:
     elif re.fullmatch(r"1,\d\d\d|2,0\d\d", amount) and amount != "1,000":
         # Without a comma, "two thousand and five" is right as a year too.
         is_year = not is_counted(tokens, end) and "," in amount and amount >= "1,9" and not has_article
-        support = _rate(is_year and _calls_for_year(tokens, start), possible=True)
+        # "By June twenty two thousand homes were lost."
+        may_count = cues.is_plural(tokens.at(end, JOINED))
+        support = _rate(is_year and _calls_for_year(tokens, start) and not may_count, possible=True)
         yield Reading(start, end, Kind.YEAR if is_year else Kind.AMOUNT, amount.replace(",", ""), support)
     else:
         is_small = (amount.isdecimal() and int(amount) <= _LARGEST_IN_WORDS) or (has_article and not said[2:])
-        yield Reading(start, end, Kind.AMOUNT, amount, is_small=is_small)
+        is_house = "," in amount and _precedes_street(tokens, end)
+        yield Reading(
+            start, end, Kind.AMOUNT, amount.replace(",", "") if is_house else amount, is_small=is_small
+        )
 
 
 def _read_money(tokens: Tokens, start: int, end: int, amount: str) -> Reading:
@@ -157,7 +162,8 @@ def _read_date(tokens: Tokens, start: int, end: int) -> Iterator[Reading]:
         is_named = tokens.follows(end, "century", "birthday", "anniversary", "floor", "street", "avenue")
         is_definite = before in cues.DETERMINERS - {"a", "an"} or before.endswith("'s")
         is_fraction = not is_definite and tokens.at(end) == "of"
-        may_part = len(said) > 1 and (said[-1] == "second" or not is_definite)
+        may_count = not is_definite or cues.is_plural(tokens.at(end, JOINED))
+        may_part = len(said) > 1 and (said[-1] == "second" or may_count)
         written = (
             None if is_fraction or (may_part and not (is_named or _ends_phrase(tokens, end))) else ordinal
         )
@@ -218,7 +224,7 @@ def _rate_year(tokens: Tokens, start: int, end: int, century: int, rest: int) ->
         return _rate(False, possible=is_called)
     is_led = before in cues.BEFORE_YEARS_OR_TIMES | cues.DETERMINERS | {"of", "for", "and"}
     is_likely = is_usual and (is_led or tokens.nearby(start) & cues.OF_YEARS)
-    is_recent = 1900 <= 100 * century + rest < 2040
+    is_recent = 1900 <= 100 * century + rest < 2040 or (is_usual and before in cues.RANGES)
     return _rate(is_called or tokens.follows(end, "b c", "bc", "a d"), is_likely, is_recent)
 
 
@@ -237,7 +243,8 @@ def _rate_time(tokens: Tokens, start: int, end: int, hour: int, minute: int) -> 
         return _rate(False, is_likely, is_at and hour > 16 and minute % 5 == 0)
     # "At three fifty" may be a price or an oven's heat.
     is_certain = tokens.follows(end, *cues.HALVES_OF_DAY, *cues.TIMES_OF_DAY, "o'clock")
-    return _rate(is_certain, is_cued or is_ranged or (is_at and minute % 15 == 0))
+    is_told = before == "is" and tokens.before(start - 1) == "time"
+    return _rate(is_certain, is_told or is_cued or is_ranged or (is_at and minute % 15 == 0))
 
 
 def _is_beside_time(tokens: Tokens, start: int, end: int, minute: int) -> bool:
@@ -274,6 +281,8 @@ def _read_code(tokens: Tokens, start: int, end: int) -> Iterator[Reading]:
 
 def _may_be_no_code(tokens: Tokens, start: int, end: int, digits: str) -> bool:
     """Someone may be counting, listing, stuttering or exclaiming, and "three oh five" may be a time."""
+    if _precedes_street(tokens, end):
+        return False
     steps, nearby = {int(b) - int(a) for a, b in pairwise(digits)}, tokens.nearby(start)
     if cues.OF_CODES & (tokens.nearby(start, 3, 0) if len(digits) == 3 else nearby):
         return len(digits) == 3 and tokens.at(end) in cues.RANGES

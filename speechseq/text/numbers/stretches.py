@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from speechseq.decoding.spoken_forms import TENS
 from speechseq.text.numbers import cues, forms
@@ -17,6 +17,7 @@ _QUANTITIES = (Kind.AMOUNT, Kind.PERCENT, Kind.MONEY)
 
 _LINKS = ("dot", "point", "and")
 _PARTS = FRACTIONS | {"third"}
+_UNITS = {*cues.CURRENCIES, "percent", "per", "cent"}
 
 _Parse = tuple[Reading, ...]
 
@@ -135,7 +136,8 @@ def _place(tokens: Tokens, left: Reading | None, right: Reading) -> Reading | No
         return right
     if left.end < right.start:  # "and"
         is_between = tokens.before(left.start) == "between" and not tokens.follows(right.end, "and")
-        is_apart = SCALES.keys() & theirs and not forms.amount([*forms.spell_article(ours), "and", *theirs])
+        whole = [*forms.spell_article(ours), "and", *(word for word in theirs if word not in _UNITS)]
+        is_apart = SCALES.keys() & theirs and not forms.amount(whole)
         return right if is_between or is_apart or SCALES.get(ours[-1], 0) >= 10**6 else None
     is_measure = right.kind in _QUANTITIES and (
         right.kind is not Kind.AMOUNT or is_counted(tokens, right.end) or bool(SCALES.keys() & theirs)
@@ -176,7 +178,7 @@ def _may_be_counted_things(tokens: Tokens, reading: Reading) -> bool:
     unit = reading.end - (reading.kind is Kind.MONEY)
     if reading.kind not in _QUANTITIES or tokens.at(unit) not in cues.SINGULAR_UNITS:
         return False
-    said, things = tokens.said[reading.start : unit], [tokens.at(at) for at in range(unit + 1, unit + 4)]
-    is_plural = any(cues.is_plural(word) for word in things)
+    said, following = tokens.said[reading.start : unit], map(tokens.at, range(unit + 1, unit + 4))
+    is_plural = any(map(cues.is_plural, takewhile(lambda word: word not in cues.LINKING_WORDS, following)))
     can_part = len(said) > 1 and "point" not in said
     return can_part and is_plural and tokens.before(reading.start) not in cues.ONE_THING
