@@ -111,6 +111,15 @@ def test_text_stays_text_in_subtitles(format):
     assert shown == AWKWARD.replace("--->", "->").replace("-->", "->") + " tab here new line"
 
 
+@pytest.mark.parametrize("mark", "<-")
+def test_a_long_row_of_marks_is_written(mark):
+    assert f"\n{mark * 400_000}\n" in said(mark * 400_000).to_format("srt")
+
+
+def test_whatever_a_player_could_close_as_a_tag_is_spoilt():
+    assert "\n<\u2060<\u20601> < 2\n" in said("<<1> < 2").to_format("srt")
+
+
 def test_text_stays_text_in_tsv():
     texts = ["=1+1", "@a\tb\nc", '"Go," she said', '"open']
     table = Transcript(tuple(segment(text) for text in texts)).to_format("tsv")
