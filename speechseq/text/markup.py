@@ -31,6 +31,8 @@ def strip_markup(text: str) -> str:
     from striprtf.striprtf import rtf_to_text
 
     try:
+        # The space hides links from striprtf, which takes long to find them and adds their addresses.
+        text = re.sub(r"(?i)\\fldinst\{", r"\\fldinst {", text)
         words: str = rtf_to_text(text)  # type: ignore[no-untyped-call]
         # RTF writes a character beyond 16 bits as two halves.
         return words.encode("utf-16", "surrogatepass").decode("utf-16")
