@@ -113,6 +113,13 @@ def test_a_client_far_ahead_is_slowed_and_loses_nothing(babbler, network, monkey
         assert served.metric("lag_seconds_count") >= 6  # no turn found more than 1.2 s waiting
 
 
+@pytest.mark.parametrize(("last", "code"), [([], "idle"), (["{}"], "invalid_request")])
+def test_the_words_so_far_come_before_an_error(recognizer, last, code):
+    with Served(recognizer, idle_seconds=2) as served:
+        *_, final, error = served.listen("pause=10", as_pcm(sound(HELLO)), *last)
+    assert (final["type"], final["text"], error["code"]) == ("final", HELLO_TEXT, code)
+
+
 def ask(socket, frame):
     socket.send(frame if isinstance(frame, bytes) else json.dumps(frame))
     return json.loads(socket.recv(PATIENCE))

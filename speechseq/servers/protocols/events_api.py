@@ -52,7 +52,7 @@ class EventsEndpoint(SocketEndpoint):
                             'audio goes in binary frames, and text is {"type": "flush"} or {"type": "end"}'
                         )
             except Refusal:
-                await race(session.finish(), until_gone(socket))  # what was said before it
+                await race(session.salvage(), until_gone(socket))  # what was said before it
                 raise
             await race(session.finish(), until_gone(socket))
 
