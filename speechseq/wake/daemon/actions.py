@@ -19,6 +19,7 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import quote, urlsplit
 
 from speechseq.errors import SpeechseqError
+from speechseq.wake.daemon.cmd_exe import escape_references
 
 Payload = Mapping[str, Any]
 Process = subprocess.Popen[bytes]
@@ -30,7 +31,7 @@ _VARIABLES = ("type", "phrase", "text", "start", "end", "score")
 
 
 class Command:
-    """The line goes to the shell as the user wrote it. What was heard never becomes part of it."""
+    """What was heard goes to the shell in variables, and never becomes part of the line."""
 
     def __init__(self, line: str, quiet_output: bool, timeout: float | None = None) -> None:
         self._line, self._timeout = line, timeout
@@ -45,14 +46,17 @@ class Command:
     def perform(self, payload: Payload) -> None:
         text = json.dumps(payload)
         variables = {f"SPEECHSEQ_{name.upper()}": str(payload.get(name, "")) for name in _VARIABLES}
-        variables |= _describe_command(payload)
+        variables |= _describe_command(payload) | {"SPEECHSEQ_EVENT": text}
+        line, copies = (
+            escape_references(self._line, variables) if sys.platform == "win32" else (self._line, {})
+        )
         with self._lock:
             if self._is_closed:
                 return
             process = subprocess.Popen(
-                self._line,
+                line,
                 shell=True,
-                env={**os.environ, **variables, "SPEECHSEQ_EVENT": text},
+                env={**os.environ, **variables, **copies},
                 stdin=subprocess.PIPE,
                 stdout=self._output,
                 start_new_session=True,  # so that it can be ended with its children
