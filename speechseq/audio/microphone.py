@@ -21,6 +21,8 @@ _QUEUE_SECONDS = 120
 _STALL_SECONDS = 3.0
 _POLL_SECONDS = 0.1
 _RETRY_SECONDS = 1
+# ALSA devices that follow the desktop's choice by themselves. Listing devices anew would only delay them.
+_SOUND_SERVERS = ("default", "pipewire", "pulse")
 _log = logging.getLogger(__name__)
 
 
@@ -30,6 +32,11 @@ class InputDevice(NamedTuple):
     channels: int
     rate: int
     is_default: bool
+
+    @property
+    def lasting_name(self) -> str:
+        """Its number, and that of its card, change when it comes back."""
+        return self.name.partition(" (hw:")[0]
 
 
 class Microphone:
@@ -59,8 +66,7 @@ class Microphone:
     def __iter__(self) -> Generator[Floats, None, None]:
         """Each block is all that was captured since the last, so its length shows how far behind we are."""
         device = find_input(self._device)
-        # Numbers change when a device comes back.
-        wanted = None if self._device is None else device.name.partition(" (hw:")[0]
+        wanted = None if self._device is None else device.lasting_name
         has_worked = is_lost = False
         while not self._closed.is_set():
             try:
@@ -93,6 +99,32 @@ class Microphone:
 
     def __aiter__(self) -> AsyncIterator[Floats]:
         return in_thread(iter(self))
+
+
+class PluggedMicrophone(Microphone):
+    """Looks among the devices that are plugged in when its loop starts, which may restart PortAudio.
+
+    A device that was chosen by its number is given whole, and found again by name if the numbers change.
+    """
+
+    def __init__(self, wanted: InputDevice | str | None) -> None:
+        super().__init__()
+        self._wanted = wanted
+
+    def __iter__(self) -> Generator[Floats, None, None]:
+        self._device = self._find().number
+        yield from super().__iter__()
+
+    def _find(self) -> InputDevice:
+        wanted = self._wanted
+        name = wanted.lasting_name if isinstance(wanted, InputDevice) else wanted
+        with suppress(AudioError):
+            if (device := find_input(name)).name in _SOUND_SERVERS:
+                return device
+        _restart_portaudio()
+        # Windows gives one name to a device under each of its drivers.
+        same = (d for d in input_devices() if isinstance(wanted, InputDevice) and d[:2] == wanted[:2])
+        return next(same, None) or find_input(name)
 
 
 def input_devices() -> list[InputDevice]:
@@ -141,6 +173,7 @@ def _restart_portaudio() -> None:
     For these two private calls, pyproject.toml bounds its version.
     """
     sounddevice = portaudio()
+    sounddevice.stop()  # or its next `play` would close a stream that no longer exists
     with suppress(sounddevice.PortAudioError):  # the last start may have failed
         sounddevice._terminate()
     try:

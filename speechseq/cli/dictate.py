@@ -10,11 +10,12 @@ from typer import Option
 from speechseq import defaults
 from speechseq.cli.common import console, options
 from speechseq.cli.common.recognition import Recognition, with_recognition
-from speechseq.errors import SpeechseqError
+from speechseq.errors import AudioError, SpeechseqError
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from speechseq.audio.microphone import InputDevice
     from speechseq.dictation.dictation import Dictator
     from speechseq.dictation.outputs import TextOutput
 
@@ -70,14 +71,14 @@ def dictate(
     from speechseq.recognizer import pipeline_of
 
     own = read_replacements(replacements, options.pairs("--replace", replace, "="))
-    source = choose_source(mic, file)
+    source = None if file is None else choose_source(mic, file)
 
     def load() -> Dictator:
         return Dictator(pipeline_of(recognition.load()), own)
 
     with closing(TextOutput(_print) if to_stdout else open_output(via)) as output:
-        if file is None:
-            _serve(load, output, mic, key, feedback)
+        if source is None:
+            _serve(load, output, _choose_microphone(mic), key, feedback)
         else:
             dictator = load()
             with closing_on_interrupt(source, "Listening"):
@@ -95,14 +96,27 @@ def _print(text: str) -> None:
     print(text, end="" if text.endswith("\n") else "\n")
 
 
+def _choose_microphone(mic: str | None) -> "InputDevice | str | None":
+    from speechseq.audio.microphone import find_input, portaudio
+
+    portaudio()
+    if mic and mic.strip().isdigit():
+        return find_input(mic)
+    try:
+        find_input(mic)
+    except AudioError as error:
+        console.say(f"For now, {error}. Each dictation looks again.")
+    return mic
+
+
 def _serve(
     load: "Callable[[], Dictator]",
     output: "TextOutput",
-    mic: str | None,
+    mic: "InputDevice | str | None",
     key: str | None,
     feedback: defaults.Feedback,
 ) -> None:
-    from speechseq.audio.microphone import Microphone
+    from speechseq.audio.microphone import PluggedMicrophone
     from speechseq.cli.common.live_input import closing_on_interrupt
     from speechseq.dictation.control import serving
     from speechseq.dictation.desktop.indicator import Indicator
@@ -111,7 +125,7 @@ def _serve(
     from speechseq.dictation.service import Service
 
     key = key or (defaults.DICTATION_KEY if can_watch_keys() else "none")
-    service = Service(lambda: Microphone(mic), output, Indicator(feedback))
+    service = Service(lambda: PluggedMicrophone(mic), output, Indicator(feedback))
     with ExitStack() as stack:
         stack.enter_context(closing(service.recorder))
         stack.enter_context(serving(service.answer))

@@ -3,9 +3,11 @@
 import signal
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from speechseq.audio import microphone as capture
 from tests.support import HELLO, HELLO_TEXT, RATE, json_lines, run, sound, started
@@ -71,6 +73,56 @@ def test_cancelling_frees_the_device(microphone):
         print(file=process.stdin, flush=True)
         assert process.stdout.readline() == "cancelled\n"
         assert not microphone.is_recorded()
+
+
+def test_dictate_finds_a_headset_that_is_plugged_in_after_it_starts(recognizer, microphone):
+    env = microphone.env
+    (alsa := Path(env["XDG_CONFIG_HOME"], "alsa")).mkdir()
+    options = ("--print", "--plain", "--key", "none", "--mic", "headset", "--threads", "1")
+    with started("dictate", *options, env=env) as process:
+
+        def wait_for_message(start):
+            assert any(line.startswith(start) for line in process.stderr)
+
+        wait_for_message("For now, no microphone matches")
+        wait_for_message("Ready")
+        run("dictate", "--toggle", env=env)
+        wait_for_message("Stopped")
+        (alsa / "asoundrc").write_text("pcm.headset { type pulse }")
+        run("dictate", "--toggle", env=env)
+        wait_for_message("Listening")
+        microphone.play(HELLO)
+        time.sleep(0.3)
+        process.send_signal(signal.SIGINT)
+        assert (process.stdout.read(), process.wait()) == (HELLO_TEXT + "\n", 0)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "before", "now", "found"),
+    [
+        (None, ["Built-in"], ["Headset", "Built-in"], 0),
+        ("headset", ["Headset", "Built-in"], ["Built-in", "Headset"], 1),
+        (1, ["Built-in", "USB (hw:1,0)"], ["Built-in", "Camera (hw:1,0)", "USB (hw:2,0)"], 2),
+        (1, ["Headset", "Headset"], ["Headset", "Headset"], 1),
+    ],
+)
+def test_each_dictation_chooses_among_the_devices_of_its_time(monkeypatch, wanted, before, now, found):
+    """Like PortAudio, the stand-in lists devices only as it starts. The first is the default."""
+    listed = list(before)
+    planted = SimpleNamespace(
+        default=SimpleNamespace(device=[0]),
+        query_devices=lambda: [
+            {"name": n, "max_input_channels": 1, "default_samplerate": RATE} for n in listed
+        ],
+        stop=lambda: None,
+        PortAudioError=OSError,
+        _terminate=listed.clear,
+        _initialize=lambda: listed.extend(now),
+    )
+    monkeypatch.setattr(capture, "portaudio", lambda: planted)
+    monkeypatch.setattr(capture.Microphone, "_captured", lambda _, device: (part for part in [device]))
+    chosen = capture.find_input(wanted) if isinstance(wanted, int) else wanted
+    assert next(iter(capture.PluggedMicrophone(chosen)))[:2] == (found, now[found])
 
 
 def test_lost_audio_is_reported_and_keeps_its_time(monkeypatch, caplog):

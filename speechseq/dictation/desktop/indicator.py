@@ -32,9 +32,9 @@ class Indicator:
         self._notifiers: list[subprocess.Popen[bytes]] = []
 
     def show(self, is_listening: bool) -> None:
-        if self._kind == "sound":
-            self._play(_START_HZ if is_listening else _STOP_HZ)
-        if self._kind == "notification":
+        if self._kind == "sound" and self._play(_START_HZ if is_listening else _STOP_HZ):
+            return
+        if self._kind != "none":
             self._notify("Listening" if is_listening else "Stopped")
 
     def show_failure(self, message: str) -> None:
@@ -47,7 +47,8 @@ class Indicator:
         if self._kind == "sound":
             portaudio().stop()
 
-    def _play(self, pitch_hz: int) -> None:
+    def _play(self, pitch_hz: int) -> bool:
+        """It is tried each time, since a headset may have come."""
         sounddevice = portaudio()
         try:
             rate = sounddevice.query_devices(kind="output")["default_samplerate"]
@@ -55,8 +56,9 @@ class Indicator:
             tone = _LEVEL * np.hanning(len(times)) * np.sin(2 * np.pi * pitch_hz * times)
             sounddevice.play(tone.astype(np.float32), rate)
         except (sounddevice.PortAudioError, ValueError) as error:
-            _log.warning("No tone can be played (%s), so notifications show the state.", error)
-            self._kind = "notification"
+            _log.warning("No tone can be played (%s), so a notification shows the state.", error)
+            return False
+        return True
 
     def _notify(self, message: str) -> None:
         command = ["notify-send", "--expire-time=1500", "--hint=int:transient:1", "--", "speechseq", message]
