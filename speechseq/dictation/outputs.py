@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Callable
 
 from speechseq.defaults import Via
+from speechseq.dictation.backspace import count_presses, find_certain_end, find_cluster_start
 from speechseq.dictation.desktop.clipboard import check_clipboard, copy
 from speechseq.dictation.desktop.keyboard import Keyboard
 from speechseq.dictation.desktop.systems import open_keyboard
@@ -47,22 +48,23 @@ class PastedOutput(TextOutput):
 
     def finish(self, text: str) -> None:
         if text:
-            copy(_with_space(text))
             _wait_for_modifiers(self._keyboard)
-            self._keyboard.paste()
+            self._keyboard.paste(_without_controls(_with_space(text)))
 
     def close(self) -> None:
         self._keyboard.close()
 
 
 class TypedOutput(TextOutput):
-    """Types as the words come. It erases only what it has typed itself, and only in the same window."""
+    """Types as the words come, and erases only what it has typed since anyone else last did anything.
+
+    Where the system does not tell that, nothing can be erased, so only the finished text is typed.
+    """
 
     def __init__(self, keyboard: Keyboard) -> None:
         self._keyboard = keyboard
         self._typed = self._previous = ""
-        self._focus: object = None
-        self._erasable = 0  # characters typed since the focus last changed
+        self._erasable = 0  # code points before the cursor that are known to be ours
 
     def begin(self) -> None:
         self._previous, self._typed = self._typed or self._previous, ""
@@ -70,12 +72,14 @@ class TypedOutput(TextOutput):
     def take_back(self) -> None:
         if self._previous and not self._typed:
             _wait_for_modifiers(self._keyboard)
-            self._erase(len(self._previous))
+            self._erase(self._previous)
             self._previous = ""
 
     def show(self, text: str) -> None:
-        if text != self._typed and not self._keyboard.is_modifier_down():
-            self._change_to(text)
+        if self._keyboard.sees_user and text != self._typed:
+            text = text[: find_certain_end(text, self._count_shared(text))]
+            if text != self._typed and not self._keyboard.is_modifier_down():
+                self._change_to(text)
 
     def finish(self, text: str) -> None:
         if (text := _with_space(text)) != self._typed:
@@ -85,28 +89,35 @@ class TypedOutput(TextOutput):
     def close(self) -> None:
         self._keyboard.close()
 
+    def _count_shared(self, text: str) -> int:
+        return len(os.path.commonprefix([self._typed, text]))  # noqa: RUF071
+
     def _change_to(self, text: str) -> None:
-        kept = len(os.path.commonprefix([self._typed, text]))  # noqa: RUF071
+        kept, gap = self._count_shared(text), ""
+        if kept < len(self._typed):
+            kept = find_cluster_start(self._typed, kept)
         try:
-            self._erase(len(self._typed) - kept)
-            for at, line in enumerate(text[kept:].split("\n")):
-                if at:
-                    self._keyboard.press_enter()
-                if line := "".join(c if unicodedata.category(c) != "Cc" else " " for c in line):
-                    self._keyboard.type(line)
+            if not self._erase(self._typed[kept:]) and text[kept:].strip():
+                # The old words stay, so the new ones follow them whole.
+                kept, gap = max(text.rfind(mark, 0, kept + 1) for mark in " \n") + 1, " "
+            if text[kept:]:
+                self._keyboard.type(_without_controls(gap + text[kept:]))
         except SpeechseqError:
             self._erasable = 0  # there is no telling how much arrived
             raise
         self._typed, self._erasable = text, self._erasable + len(text) - kept
 
-    def _erase(self, count: int) -> None:
-        if (focus := self._keyboard.find_focus()) != self._focus:
-            self._focus, self._erasable = focus, 0
-        if count > self._erasable:
-            _log.warning("Some text was not erased, since it is in another window.")
-        if count := min(count, self._erasable):
-            self._keyboard.erase(count)
-            self._erasable -= count
+    def _erase(self, text: str) -> bool:
+        """Whether all of it was ours to erase."""
+        if self._keyboard.was_disturbed():
+            self._erasable = 0
+        ours = text[max(len(text) - self._erasable, 0) :]
+        self._erasable -= len(ours)
+        if ours and (presses := count_presses(ours)):
+            self._keyboard.erase(presses)
+        if ours != text:
+            _log.warning("Some text was not erased, since you may have typed or moved the cursor after it.")
+        return ours == text
 
 
 def open_output(via: Via) -> TextOutput:
@@ -121,6 +132,10 @@ def _with_space(text: str) -> str:
     """So that the next dictation does not run into this one."""
     is_spaced = text and not text.endswith("\n") and " " in spaced((text[-2:], text[-2:]))
     return f"{text} " if is_spaced else text
+
+
+def _without_controls(text: str) -> str:
+    return "".join(" " if unicodedata.category(c) == "Cc" and c != "\n" else c for c in text)
 
 
 def _wait_for_modifiers(keyboard: Keyboard) -> None:

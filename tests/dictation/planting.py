@@ -1,6 +1,12 @@
 """Dictations of planted words, with no model."""
 
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+
 import numpy as np
+import regex
 
 from speechseq.dictation.composer import Composer
 from speechseq.dictation.desktop.keyboard import Keyboard
@@ -11,6 +17,7 @@ from speechseq.models.whisper.punctuation import Marked
 from speechseq.pipeline.drafts import Draft, EnglishRule
 from speechseq.text.fillers import without_fillers
 from speechseq.text.numbers import with_digits
+from tests.support import wait_for
 
 
 class PausePunctuator:
@@ -47,28 +54,77 @@ def compose(said, replacements=None):
     return writer.write(is_at_pause=True, is_over=True)
 
 
-class Desk(Keyboard):
-    """Windows as strings."""
+def plant_programs(monkeypatch, folder, programs):
+    """They are the only ones, and run the given Python. Gives the calls so far, each with its input last."""
+    monkeypatch.setenv("PATH", str(folder))
+    (log := folder / "calls").write_text("")
+    for name, code in programs.items():
+        call = f"json.dumps([{name!r}, *sys.argv[1:], sys.stdin.read()])"
+        note = f"print({call}, file=open({str(log)!r}, 'a'), flush=True)"
+        (folder / name).write_text(f"#!{sys.executable} -S\nimport json, sys\n{note}\n{code}")
+        (folder / name).chmod(0o755)
+    return lambda: [json.loads(line) for line in log.read_text().splitlines()]
 
-    def __init__(self):
-        self.windows, self.focus, self.has_modifier, self.enters = {"a": "", "b": ""}, "a", False, 0
+
+@contextmanager
+def running(*command, **options):
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, **options
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def terminal_writing(path, *terminal):
+    """Gives the lines that its program has read."""
+    with running(*terminal, "sh", "-c", 'cat > "$0"', path, stderr=subprocess.DEVNULL):
+        wait_for(path.exists)
+        yield path.read_text
+
+
+def shows(window, text):
+    try:
+        wait_for(lambda: window() == text)
+    finally:
+        assert window() == text, window()
+
+
+def dictate(output, text, scratches=False):
+    output.begin()
+    if scratches:
+        output.take_back()
+    output.finish(text)
+
+
+class Desk(Keyboard):
+    """Windows as strings. One Backspace erases the last match of `unit`."""
+
+    sees_user = True
+
+    def __init__(self, unit="."):
+        self.windows, self.focus, self.has_modifier = {"a": "", "b": ""}, "a", False
+        self._unit, self._left = unit, None
 
     def type(self, text):
-        assert text.isprintable() and not self.has_modifier
-        self.windows[self.focus] += text
+        assert not regex.search(r"(?!\n)\p{Cc}", text) and not self.has_modifier
+        self._set(self.windows[self.focus] + text)
 
-    def press_enter(self):
-        self.windows[self.focus] += "\n"
-        self.enters += 1
+    def erase(self, presses):
+        self._set("".join(regex.findall(self._unit, self.windows[self.focus], regex.DOTALL)[:-presses]))
 
-    def erase(self, count):
-        self.windows[self.focus] = self.windows[self.focus][:-count]
-
-    def paste(self):
+    def paste(self, text):
         raise NotImplementedError
 
-    def find_focus(self):
-        return self.focus
+    def was_disturbed(self):
+        before, self._left = self._left, (self.focus, self.windows[self.focus])
+        return before != self._left
 
     def is_modifier_down(self):
         return self.has_modifier
+
+    def _set(self, text):
+        self.windows[self.focus] = text
+        self._left = (self.focus, text)

@@ -1,6 +1,5 @@
 """The shell, with planted keys, microphones and programs."""
 
-import json
 import os
 import queue
 import sys
@@ -15,52 +14,11 @@ import pytest
 from speechseq.dictation import control, recorder
 from speechseq.dictation.desktop.indicator import Indicator
 from speechseq.dictation.desktop.keyboard import parse_key
-from speechseq.dictation.desktop.systems import open_keyboard
-from speechseq.dictation.outputs import TypedOutput
 from speechseq.errors import AudioError, SpeechseqError
-from tests.dictation.planting import Desk
+from tests.dictation.planting import plant_programs
 from tests.support import run, wait_for
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's folders and desktops")
-
-
-def test_only_the_difference_is_typed_and_enter_only_for_a_line():
-    output = TypedOutput(desk := Desk())
-    for text in ("Dear", "Dear Sarah,\n\n", "Dear Sarah,\n\nNo", "Dear Sarah,\n\n"):
-        output.show(text)
-        assert desk.windows["a"] == text
-    output.finish("Dear Sarah,\n\nYes\r\x1b.")
-    assert (desk.windows["a"], desk.enters) == ("Dear Sarah,\n\nYes  . ", 2)
-
-
-def test_nothing_is_erased_in_another_window():
-    output = TypedOutput(desk := Desk())
-    desk.windows["b"] = "precious "
-    output.show("One. Two")
-    desk.focus = "b"
-    output.show("One. Two and")
-    output.finish("One.")
-    assert desk.windows == {"a": "One. Two", "b": "precious "}
-
-
-def test_the_dictation_before_is_taken_back_once():
-    output = TypedOutput(desk := Desk())
-    for text in ("One.", "Two.", ""):
-        output.begin()
-        output.finish(text)
-    for _ in range(2):
-        output.begin()
-        output.take_back()
-    assert desk.windows["a"] == "One. "
-
-
-def test_nothing_is_typed_while_a_modifier_is_down():
-    output = TypedOutput(desk := Desk())
-    desk.has_modifier = True
-    output.show("Quit")
-    threading.Timer(0.05, setattr, (desk, "has_modifier", False)).start()
-    output.finish("Quit.")
-    assert desk.windows["a"] == "Quit. "
 
 
 class PlantedMicrophone:
@@ -143,41 +101,8 @@ def test_a_key_that_the_text_would_press_is_refused(text):
     assert parse_key(f"Control + {text}").modifiers >= {"ctrl"}
 
 
-@pytest.fixture
-def wayland(monkeypatch, tmp_path):
-    """Plants programs that note how they were called, and no others."""
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("WAYLAND_DISPLAY", "planted")
-
-    def plant(name, status=0):
-        call = f"json.dumps([{name!r}, *sys.argv[1:], sys.stdin.read()])"
-        note = f"print({call}, file=open({str(tmp_path / 'calls')!r}, 'a'), flush=True)"
-        (tmp_path / name).write_text(f"#!{sys.executable}\nimport json, sys\n{note}\nsys.exit({status})")
-        (tmp_path / name).chmod(0o755)
-
-    return plant
-
-
 @posix
-def test_wtype_gets_the_text_as_text(wayland, tmp_path):
-    wayland("wtype")
-    TypedOutput(open_keyboard()).finish("-k Return $(x) é\n")
-    calls = [json.loads(line) for line in (tmp_path / "calls").read_text().splitlines()]
-    assert calls[1:] == [["wtype", "-", "-k Return $(x) é"], ["wtype", "-k", "Return", ""]]
-
-
-@posix
-def test_where_wtype_is_refused_ydotool_is_next(wayland):
-    wayland("wtype", status=1)
-    with pytest.raises(SpeechseqError, match="ydotool"):
-        open_keyboard()
-    wayland("ydotool")
-    wayland("wl-copy")
-    assert "ydotool" in open_keyboard().name
-
-
-@posix
-def test_a_notification_shows_the_state(wayland, tmp_path):
-    wayland("notify-send")
+def test_a_notification_shows_the_state(monkeypatch, tmp_path):
+    calls = plant_programs(monkeypatch, tmp_path, {"notify-send": ""})
     Indicator("notification").show(is_listening=True)
-    wait_for(lambda: (tmp_path / "calls").exists() and "Listening" in (tmp_path / "calls").read_text())
+    wait_for(lambda: any("Listening" in call for call in calls()))

@@ -7,7 +7,8 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+import threading
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,29 +16,21 @@ import pytest
 
 from benchmarks.corpus import write_wav
 from benchmarks.dictation import synthesise
-from speechseq.dictation.desktop import x11
 from speechseq.dictation.desktop.keyboard import parse_key
 from speechseq.dictation.desktop.systems import watch_key
 from speechseq.dictation.outputs import open_output
 from speechseq.errors import SpeechseqError
+from tests.dictation.planting import dictate, running, shows, terminal_writing
 from tests.support import COMMAND, HELLO, HELLO_TEXT, run, wait_for
 
+# python-xlib is not installed on macOS and Windows.
+x11 = pytest.importorskip("speechseq.dictation.desktop.x11")
+x11_paste = pytest.importorskip("speechseq.dictation.desktop.x11_paste")
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not all(map(shutil.which, ("Xvfb", "xdotool", "xclip"))), reason="it needs Xvfb"),
 ]
 UNICODE = '-n "$(x)" `a` \\n ~^ Ça coûte 5 € — Éé Łódź ß Привет, ΑΒΓ 你好世界 🙂 “end”.\n\nIt\'s done.'
-
-
-@contextmanager
-def running(*command, **options):
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, **options
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
 
 
 @pytest.fixture
@@ -58,6 +51,7 @@ def window(monkeypatch):
                 return json.loads(widget.stdout.readline())
 
             read()
+            read.process = widget
             yield read
 
 
@@ -65,11 +59,15 @@ def xdotool(*arguments):
     subprocess.run(["xdotool", *arguments], check=True)
 
 
-def shows(window, text):
-    try:
-        wait_for(lambda: window() == text)
-    finally:
-        assert window() == text
+def copy(data, *options):
+    with closing(x11.display.Display()) as display:
+        before = display.get_selection_owner(atom := display.get_atom("CLIPBOARD"))
+        subprocess.run(["xclip", "-selection", "clipboard", *options], input=data, check=True)
+        wait_for(lambda: display.get_selection_owner(atom) != before)
+
+
+def read_clipboard(*options):
+    return subprocess.run(["xclip", "-selection", "clipboard", "-o", *options], capture_output=True).stdout
 
 
 @pytest.mark.parametrize("via", ["keys", "paste"])
@@ -78,6 +76,98 @@ def test_any_text_arrives_whole(window, via):
         output.show("-n wrong")
         output.finish(UNICODE)
         shows(window, f"{UNICODE} ")
+
+
+@pytest.mark.skipif(not shutil.which("setxkbmap"), reason="it needs setxkbmap")
+@pytest.mark.parametrize(
+    ("layout", "letter"),
+    [("de", "z"), ("fr", "y"), ("us(dvorak)", "f"), ("ru", "\N{CYRILLIC SMALL LETTER EN}"), ("de,ru", "z")],
+)
+def test_other_layouts_type_erase_and_paste(window, layout, letter):
+    text = 'Lazy "quiz" @ 5 € ^~`é Привет, 12.5 & (a/b)?'
+    xdotool("key", "Shift_L")  # xdotool's keyboard takes its layout at its first key
+    subprocess.run(["setxkbmap", layout], check=True)
+    xdotool("key", "29")
+    with closing(open_output("keys")) as typed, closing(open_output("paste")) as pasted:
+        typed.show("Wrong é")
+        typed.finish(text)
+        pasted.finish(text)
+        shows(window, f"{letter}{text} {text} ")
+
+
+@pytest.mark.parametrize(
+    ("doing", "left"),
+    [
+        ("key F9", "One. "),
+        ("key super+d", "One. "),
+        ("key Shift_L", "One. "),
+        ("type mine", "One. Two. mine"),
+        ("key Left", "One. Two. "),
+        ("mousemove 5 5 click 1", "One. Two. "),
+    ],
+)
+def test_the_dictation_before_is_erased_only_if_no_key_or_click_has_reached_a_window(window, doing, left):
+    handler = SimpleNamespace(press=lambda: None, release=(released := threading.Event()).set)
+    with (
+        closing(watch_key(parse_key("F9"), handler)),
+        closing(watch_key(parse_key("super+d"), handler)),  # as the desktop would, for --toggle
+        closing(open_output("keys")) as output,
+    ):
+        dictate(output, "One.")
+        dictate(output, "Two.")
+        xdotool(*doing.split())
+        assert doing not in ("key F9", "key super+d") or released.wait(60)
+        dictate(output, "", scratches=True)
+        xdotool("key", "ctrl+End", "bar")
+        shows(window, f"{left}|")
+
+
+@pytest.mark.parametrize(
+    ("old", "options"), [("Łódź\n".encode(), ()), (b"\x89PNG\0\xff", ("-t", "image/png"))]
+)
+def test_the_clipboard_gets_its_content_back(window, old, options):
+    copy(old, *options)
+    with closing(open_output("paste")) as output:
+        dictate(output, "One.")
+        dictate(output, "Two.")
+    shows(window, "One. Two. ")
+    assert read_clipboard(*options) == old
+
+
+@pytest.mark.skipif(not shutil.which("setxkbmap"), reason="it needs setxkbmap")
+def test_a_busy_window_gets_the_dictation_and_not_the_old_content(window):
+    """It looks up the V, which this layout lacks, and fetches the text only once it goes on."""
+    xdotool("key", "Shift_L")
+    subprocess.run(["setxkbmap", "ru"], check=True)
+    copy(b"old")
+    window.process.send_signal(signal.SIGSTOP)
+    threading.Timer(1, read_clipboard).start()  # as a clipboard history does
+    threading.Timer(3, window.process.send_signal, (signal.SIGCONT,)).start()
+    with closing(open_output("paste")) as output:
+        dictate(output, "One.")
+    shows(window, "One. ")
+
+
+def test_what_is_copied_during_a_paste_stays(window):
+    copy(b"old")
+    with closing(x11.display.Display()) as display:
+        x11_paste.paste(display, "ours", lambda keys: copy(b"newer"))
+    assert read_clipboard() == b"newer"
+
+
+@pytest.mark.parametrize("terminal", ["xterm -e", "xfce4-terminal --disable-server -x"])
+def test_terminals_get_the_paste(window, tmp_path, monkeypatch, terminal):
+    if not shutil.which(name := terminal.split()[0]):
+        pytest.skip(f"it needs {name}")
+    for variable in ("HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", "disabled:")
+    with terminal_writing(tmp_path / "read", *terminal.split()) as read:
+        xdotool("search", "--sync", "--onlyvisible", "--class", name, "windowfocus", "--sync")
+        with closing(open_output("paste")) as output:
+            dictate(output, "Ça va.")
+        xdotool("key", "Return")
+        shows(read, "Ça va. \n")
 
 
 def test_caps_lock_changes_nothing(window):

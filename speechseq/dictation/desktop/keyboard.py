@@ -16,23 +16,22 @@ _TIMEOUT_S = 60
 
 class Keyboard(ABC):
     name: str
+    sees_user = False  # only a keyboard that sees the user's keys and clicks erases
 
     @abstractmethod
     def type(self, text: str) -> None:
-        """Of one line."""
+        """A line break is Enter."""
 
     @abstractmethod
-    def press_enter(self) -> None: ...
+    def paste(self, text: str) -> None:
+        """The clipboard gets its old content back."""
 
-    @abstractmethod
-    def erase(self, count: int) -> None: ...
+    def erase(self, presses: int) -> None:
+        raise NotImplementedError
 
-    @abstractmethod
-    def paste(self) -> None: ...
-
-    def find_focus(self) -> object:
-        """Something that changes with the focused window, where the system tells."""
-        return None
+    def was_disturbed(self) -> bool:
+        """Whether, since the last call, anyone else may have typed, or moved the cursor or the focus."""
+        return True
 
     def is_modifier_down(self) -> bool:
         """Letters would then be shortcuts."""
@@ -74,15 +73,23 @@ def require_program(name: str, package: str | None = None) -> None:
         raise SpeechseqError(f"{name} is missing; on Debian or Ubuntu: sudo apt install {package or name}")
 
 
-def run_program(*command: str, text: str = "") -> None:
-    """The text goes to standard input, where no shell, option parser or other user's `ps` sees it."""
+def call_program(*command: str, data: bytes = b"", forks: bool = False) -> subprocess.CompletedProcess[bytes]:
+    """The data goes to standard input, where no shell, option parser or other user's `ps` sees it.
+
+    What a program `forks` would hold its output open, and must outlive our Ctrl-C.
+    """
     env = os.environ | {"LC_ALL": "C.UTF-8"}  # a service often has no locale
+    out = subprocess.DEVNULL if forks else subprocess.PIPE
     try:
-        result = subprocess.run(
-            command, input=text.encode(), capture_output=True, env=env, timeout=_TIMEOUT_S
+        return subprocess.run(
+            command, input=data, stdout=out, stderr=out, env=env, timeout=_TIMEOUT_S, start_new_session=forks
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise SpeechseqError(f"{command[0]} failed: {cause_of(error)}") from error
-    if result.returncode:
-        said = (result.stderr or result.stdout).decode(errors="replace").strip().partition("\n")[0]
+
+
+def run_program(*command: str, data: bytes = b"", forks: bool = False) -> bytes:
+    if (result := call_program(*command, data=data, forks=forks)).returncode:
+        said = (result.stderr or result.stdout or b"").decode(errors="replace").strip().partition("\n")[0]
         raise SpeechseqError(f"{command[0]} failed: {said or f'status {result.returncode}'}")
+    return result.stdout

@@ -1,81 +1,96 @@
-"""macOS and Windows, through pynput."""
+"""macOS and Windows. pynput's hooks watch the keys, and each system's own calls press them.
+
+pynput would type by the layout that it found at its start, and keep a modifier down whose release it missed.
+"""
 
 import sys
-from typing import Any
 
-from pynput import keyboard
+from pynput import keyboard, mouse
 
+from speechseq.dictation.desktop.clipboard import TextClipboard
 from speechseq.dictation.desktop.keyboard import Keyboard, KeyHandler, KeyName
-from speechseq.errors import SpeechseqError, cause_of
+from speechseq.errors import SpeechseqError
 
-_MODIFIERS = {"ctrl": "ctrl", "alt": "alt", "shift": "shift", "super": "cmd"}
+if sys.platform == "win32":
+    from speechseq.dictation.desktop import win32 as system
+else:
+    from speechseq.dictation.desktop import macos as system
 
 
 class PortableKeyboard(Keyboard):
+    """Open it before the hotkey. The newer hook comes first, and so hides that key from this one."""
+
     name = "pynput"
+    sees_user = True
 
     def __init__(self) -> None:
-        self._controller, self._down = keyboard.Controller(), set[object]()
-        self._listener = keyboard.Listener(on_press=self._note_press, on_release=self._note_release)
-        self._listener.start()
-        self._listener.wait()
-        if not getattr(self._listener, "IS_TRUSTED", True):
-            raise SpeechseqError("allow this terminal under Privacy & Security, Accessibility")
+        self._clipboard = TextClipboard()
+        self._focus: object = None
+        self._was_used = True
+        self._keys = system.KeyHook(self._note_key)
+        self._clicks = mouse.Listener(on_click=self._note_click)
+        self._clicks.start()
 
     def type(self, text: str) -> None:
-        try:
-            self._controller.type(text)
-        except self._controller.InvalidCharacterException as error:
-            raise SpeechseqError(f"a character cannot be typed: {cause_of(error)}") from error
+        for at, line in enumerate(text.split("\n")):
+            if at:
+                system.tap(keyboard.Key.enter.value.vk)
+            system.type_line(line)
 
-    def press_enter(self) -> None:
-        self._controller.tap(keyboard.Key.enter)
+    def paste(self, text: str) -> None:
+        if system.has_clipboard_without_text():  # such as a picture, which we could not put back
+            self.type(text)
+            return
+        with self._clipboard.holding(text):
+            system.press_paste()
 
-    def erase(self, count: int) -> None:
-        for _ in range(count):
-            self._controller.tap(keyboard.Key.backspace)
+    def erase(self, presses: int) -> None:
+        for _ in range(presses):
+            system.tap(keyboard.Key.backspace.value.vk)
 
-    def paste(self) -> None:
-        with self._controller.pressed(keyboard.Key.cmd if sys.platform == "darwin" else keyboard.Key.ctrl):
-            self._controller.tap("v")
+    def was_disturbed(self) -> bool:
+        was_used, self._was_used = self._was_used, False
+        before, self._focus = self._focus, system.find_focus()
+        return was_used or before != self._focus
 
     def is_modifier_down(self) -> bool:
-        return any(keyboard.Key[name] in self._down for name in _MODIFIERS.values())
+        return bool(system.read_modifiers())
 
     def close(self) -> None:
-        self._listener.stop()
+        self._clipboard.close()
+        self._keys.close()
+        self._clicks.stop()
 
-    def _note_press(self, key: Any) -> None:
-        self._down.add(self._listener.canonical(key))
+    def _note_key(self, _key: object, is_down: bool) -> bool:
+        self._was_used |= is_down
+        return False
 
-    def _note_release(self, key: Any) -> None:
-        self._down.discard(self._listener.canonical(key))
+    def _note_click(self) -> None:
+        self._was_used = True
 
 
 class PortableHotkey:
-    """The focused window gets the key too."""
+    """The focused window gets neither the key, nor its repeats, nor its release."""
 
     def __init__(self, name: KeyName, handler: KeyHandler) -> None:
-        parts = [*(_MODIFIERS[modifier] for modifier in name.modifiers), name.key]
+        if name.key.lower().startswith(("alt_", "cmd_", "ctrl_", "shift_")):
+            raise SpeechseqError(f"{name.key} would change what is typed; choose a key such as F9")
         try:
-            keys = keyboard.HotKey.parse("+".join(part if len(part) == 1 else f"<{part}>" for part in parts))
-        except ValueError as error:
+            self._key = system.find_key(name.key.lower())
+        except LookupError as error:
             raise SpeechseqError(f"this keyboard has no key {name.key!r}") from error
-        self._key, self._handler = keys[-1], handler
-        self._hotkey = keyboard.HotKey(keys, handler.press)
-        self._listener = keyboard.Listener(on_press=self._press, on_release=self._release)
-        self._listener.start()
-        self._listener.wait()
+        self._modifiers, self._handler, self._is_held = name.modifiers, handler, False
+        self._hook = system.KeyHook(self._take_key)
 
     def close(self) -> None:
-        self._listener.stop()
+        self._hook.close()
 
-    def _press(self, key: Any, is_injected: bool) -> None:
-        if not is_injected:
-            self._hotkey.press(self._listener.canonical(key))
-
-    def _release(self, key: Any, is_injected: bool) -> None:
-        if not is_injected:
-            self._hotkey.release(key := self._listener.canonical(key))
-            if key == self._key:
-                self._handler.release()
+    def _take_key(self, key: object, is_down: bool) -> bool:
+        if key != self._key:
+            return False
+        if not (self._is_held or (is_down and system.read_modifiers() == self._modifiers)):
+            return False
+        if is_down != self._is_held:
+            self._is_held = is_down
+            self._handler.press() if is_down else self._handler.release()
+        return True

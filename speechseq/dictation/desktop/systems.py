@@ -26,6 +26,7 @@ def open_keyboard() -> Keyboard:
         raise SpeechseqError("there is no desktop to type on, since DISPLAY is not set; --print needs none")
     if desktop == "wayland":
         return open_wayland_keyboard()
+    require("dictate", "typing", only="regex")
     require("dictate", "typing", only="Xlib" if desktop == "x11" else "pynput")
     if desktop == "x11":
         from speechseq.dictation.desktop.x11 import X11Keyboard

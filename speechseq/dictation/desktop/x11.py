@@ -11,10 +11,12 @@ from typing import Any
 
 from Xlib import XK, X, display, error
 
+from speechseq.dictation.desktop import x11_paste
 from speechseq.dictation.desktop.keyboard import Keyboard, KeyHandler, KeyName, require_program, run_program
+from speechseq.dictation.desktop.x11_watch import InputWatch
 from speechseq.errors import SpeechseqError, cause_of
 
-_DELAY_MS = "1"
+_OPTIONS = ("--clearmodifiers", "--delay", "1")
 _LONGEST_TEXT = 500  # characters for one call
 # A window looks up a key when it gets to it, so a key's meaning must outlast the window's backlog.
 _LOAN_S = 1.0
@@ -31,49 +33,55 @@ class X11Keyboard(Keyboard):
     """
 
     name = "xdotool, on X11"
+    sees_user = True
 
     def __init__(self) -> None:
         require_program("xdotool")
-        self._display = _connect()
+        self._display, self._watch = _connect(), InputWatch(_connect())
         self._loans: dict[int, float] = {}  # when each lent key was last used
 
     def type(self, text: str) -> None:
-        while text:
-            with _connected():
-                used, count = self._lend_keys(text[:_LONGEST_TEXT])
-            run_program(
-                "xdotool", "type", "--clearmodifiers", "--delay", _DELAY_MS, "--file", "-", text=text[:count]
-            )
-            self._loans |= dict.fromkeys(used, time.monotonic())
-            text = text[count:]
+        for at, line in enumerate(text.split("\n")):
+            if at:
+                self._press("Return")
+            self._type_line(line)
 
-    def press_enter(self) -> None:
-        self._press("Return")
-
-    def erase(self, count: int) -> None:
-        self._press(*["BackSpace"] * count)
-
-    def paste(self) -> None:
-        self._press("ctrl+v")
-
-    def find_focus(self) -> object:
+    def paste(self, text: str) -> None:
         with _connected():
-            focus = self._display.get_input_focus().focus
-        return getattr(focus, "id", focus)
+            self._lend_keys("v")  # a layout may have no Latin letters
+            x11_paste.paste(self._display, text, self._press)
+
+    def erase(self, presses: int) -> None:
+        self._press(*["BackSpace"] * presses)
+
+    def was_disturbed(self) -> bool:
+        with _connected():
+            return self._watch.was_disturbed()
 
     def is_modifier_down(self) -> bool:
         with _connected():
             return bool(self._display.screen().root.query_pointer().mask & sum(_MASKS.values()))
 
     def close(self) -> None:
+        self._watch.close()
         with suppress(error.ConnectionClosedError):
             for code in sorted(self._loans, key=self._loans.__getitem__):
                 self._bind(code, X.NoSymbol)
             self._display.sync()
             self._display.close()
 
+    def _type_line(self, text: str) -> None:
+        while text:
+            with _connected():
+                used, count = self._lend_keys(text[:_LONGEST_TEXT])
+            run_program("xdotool", "type", *_OPTIONS, "--file", "-", data=text[:count].encode())
+            self._watch.expect(count)
+            self._loans |= dict.fromkeys(used, time.monotonic())
+            text = text[count:]
+
     def _press(self, *keys: str) -> None:
-        run_program("xdotool", "key", "--clearmodifiers", "--delay", _DELAY_MS, *keys)
+        run_program("xdotool", "key", *_OPTIONS, *keys)
+        self._watch.expect(len(keys))
 
     def _lend_keys(self, text: str) -> tuple[set[int], int]:
         """The lent keys that the start of the text needs, and the length of that start."""
