@@ -29,7 +29,7 @@ def words_of(text):
         '<p class="x">The <i>caf&eacute;</i> opens at<br>7:30 or so.</p>',
         "{\\rtf1\\ansi\\ansicpg1252{\\fonttbl\\f0\\fswiss\\fcharset0 Helvetica;}{\\*\\generator Riched20;}\n"
         "\\pard\\f0\\fs24 0:00\\par The {\\b caf\\'e9} opens at\\\n7:30 or so.\\par}",
-        r'{\rtf1 The {\field{\*\fldinst{HYPERLINK "https://a.example"}}{\fldrslt café}} opens at 7:30 or so.}',
+        r'{\rtf1 The {\field{\*\fldinst{HYPERLINK "http://a.example"}}{\fldrslt café}} opens at 7:30 or so.}',
     ],
 )
 def test_timestamps_and_markup_are_not_words(text, caplog):
