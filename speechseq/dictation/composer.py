@@ -134,4 +134,4 @@ class Composer:
             before = self._items[at - 2]
         if before.mark:
             return before.mark in _SENTENCE_ENDS
-        return ends_sentence(before.word.word + (before.added or ""))
+        return ends_sentence(before.word.word + (before.added or ""), item.word.word)

@@ -13,6 +13,7 @@ from speechseq.languages import UNDETERMINED
 from speechseq.pipeline.drafts import EnglishRule
 from speechseq.pipeline.stages import Pipeline
 from speechseq.settings import MOST_HOTWORDS
+from speechseq.text.abbreviating import with_abbreviations
 from speechseq.text.capitals import with_name_capitals
 from speechseq.text.english import guess_english
 from speechseq.text.fillers import is_filler, without_fillers
@@ -36,7 +37,8 @@ class Dictator:
         self.model = pipeline.model
         self.punctuator = pipeline.punctuator
         self.hotword_parts = {part for text in settings.hotwords for part in text.split()}
-        rules = [with_modern_spelling, *([with_digits, with_name_capitals] if pipeline.has_marks else [])]
+        readable = [with_digits, with_name_capitals, with_abbreviations] if pipeline.has_marks else []
+        rules = [with_modern_spelling, *readable]
         rules += [without_fillers] if settings.fillers == "drop" else []
         self.typesetter = Typesetter(
             replacements, [EnglishRule(rule) for rule in rules], not pipeline.has_marks

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from speechseq.dictation.items import SpokenItem
 from speechseq.dictation.marks import BREAKS, PUNCTUATION, Mark
@@ -71,7 +71,7 @@ class Typesetter:
 
     def _rewrite(self, words: list[Draft], begins_sentence: bool) -> str:
         if not self.is_plain:
-            starts = [begins_sentence, *(_is_full_stop(word.word) for word in words)]
+            starts = [begins_sentence, *(_is_full_stop(a.word, b.word) for a, b in pairwise(words))]
             words = [_capitalise(w) if start else w for w, start in zip(words, starts, strict=False)]
         words = list(self.replacements.apply(words, begins_sentence and not self.is_plain))
         for rule in self.rules:
@@ -88,8 +88,8 @@ def _end_line(said: list[str], following: list[Mark | None], follows_line: bool)
     return "" if following == [Mark.LINE] or follows_line else "."
 
 
-def _is_full_stop(word: str) -> bool:
-    return ends_sentence(word) and "." not in split_marks(word).core  # not "U.S."
+def _is_full_stop(word: str, following: str) -> bool:
+    return ends_sentence(word, following) and "." not in split_marks(word).core  # not "U.S."
 
 
 def _strip(text: str) -> str:

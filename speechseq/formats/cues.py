@@ -93,7 +93,7 @@ def _between_silences(words: list[Word], language: str, layout: Layout) -> Itera
     passage: list[Word] = []
     for word in words:
         if passage:
-            longest_gap = _HESITATION_S if ends_sentence(passage[-1].word) else _SILENCE_S
+            longest_gap = _HESITATION_S if ends_sentence(passage[-1].word, word.word) else _SILENCE_S
             if word.start - passage[-1].end >= longest_gap:
                 yield passage
                 passage = []

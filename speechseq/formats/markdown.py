@@ -39,7 +39,7 @@ def _heading(voice: Voice, first: Word) -> str:
 def _between_pauses(words: list[Word], is_punctuated: bool) -> Iterator[list[Word]]:
     start = 0
     for index, (last, word) in enumerate(pairwise(words), 1):
-        is_mid_sentence = is_punctuated and not ends_sentence(last.word)
+        is_mid_sentence = is_punctuated and not ends_sentence(last.word, word.word)
         if word.start - last.end >= (_SILENCE_S if is_mid_sentence else _PAUSE_S):
             yield words[start:index]
             start = index
@@ -49,7 +49,9 @@ def _between_pauses(words: list[Word], is_punctuated: bool) -> Iterator[list[Wor
 def _paragraphs(words: list[Word]) -> Iterator[list[Word]]:
     start = 0
     for index, (last, word) in enumerate(pairwise(words), 1):
-        stretch = 1 if ends_sentence(last.word) else 1.5 if word.start - last.end >= _BREATH_S else 2
+        stretch = (
+            1 if ends_sentence(last.word, word.word) else 1.5 if word.start - last.end >= _BREATH_S else 2
+        )
         is_long = last.end - words[start].start >= stretch * _LONG_S
         if is_long and words[-1].end - word.start >= _SHORTEST_REST_S:
             yield words[start:index]

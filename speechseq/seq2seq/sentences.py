@@ -67,7 +67,7 @@ def _sentences(fields: dict[str, Any]) -> Iterator[Segment]:
     channel = int(fields.get("channel") or 0) or None
     words, first = words_of(Segment(*_span(fields), fields["text"], timed)), 0
     for after, word in enumerate(words, 1):
-        if ends_sentence(word.word) or after == len(words):
+        if after == len(words) or ends_sentence(word.word, words[after].word):
             text = " ".join(word.word for word in words[first:after])
             yield Segment(words[first].start, word.end, text, (), channel=channel)
             first = after

@@ -7,7 +7,7 @@ from speechseq.results import Word
 from speechseq.text.edits import Edit, W, apply_edits, is_next, list_cores, split_marks
 from speechseq.text.numbers.cues import DETERMINERS, LINKING_WORDS
 
-_LONGEST_PAUSE_S = 1.0
+_LONGEST_PAUSE_S = 2.5
 # A word that was said in full is shortened only if it is a title.
 _SPOKEN = {said: written for written, said in ABBREVIATIONS.items() if written in TITLES or " " in said}
 _FORMS = _SPOKEN | {short.rstrip("."): written for short, written in WRITTEN.items()}
@@ -30,9 +30,9 @@ def _find_edits(words: Sequence[Word]) -> Iterator[Edit]:
 
     for start, word in enumerate(words):
         two = f"{said[start]} {get_neighbour(start, start + 1)}"
-        if start < end or not (
-            written := _FORMS.get(two) or _FORMS.get(said[start]) or _FORMS.get(split_marks(word.word).core)
-        ):
+        is_country = said[start] == "us" and get_neighbour(start, start - 1) == "the"
+        core = "US" if is_country else split_marks(word.word).core
+        if start < end or not (written := _FORMS.get(two) or _FORMS.get(said[start]) or _FORMS.get(core)):
             continue
         end = start + 1 + (two in _FORMS)
         before, after = get_neighbour(start, start - 1), get_neighbour(end - 1, end)
@@ -49,7 +49,8 @@ def _find_edits(words: Sequence[Word]) -> Iterator[Edit]:
         elif written in ("a.m.", "p.m."):
             fits = before[-1:].isdigit() and (said[start], after) != ("am", "i")
         else:  # not inside a word that is being spelt
-            fits = end - start == 1 or not any(len(one) == 1 and one not in "ai" for one in (before, after))
+            is_spelt = any(len(one) == 1 and one not in "ai" for one in (before, after))
+            fits = end - start == 1 or not (is_spelt or f"{two} {after}" == "u s a")
         if (
             fits
             and (text := written.removesuffix("." * closing.startswith("."))) != split_marks(word.word).core

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import sentencex
 
@@ -21,6 +21,7 @@ _FIRST_WORDS = frozenset(
     If In Is It Its Let My No Now Oh Okay On Our Please She So Thank Thanks That The Their Then There These
     They This Those Uh Um Was We Well What When Where Which While Who Why Would Yeah Yes You Your""".split()  # noqa: SIM905
 )
+_SHORT_WORDS = frozenset({"i.", "me.", "no.", "ok.", "mm."})
 _LONGEST_WORD, _WORDS_AT_ONCE = 40, 100
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
@@ -31,7 +32,7 @@ def ends_sentence(word: str, following: str = "") -> bool:
     if not is_abbreviation(word):
         is_quoted = word.endswith(tuple(_CLOSERS)) and following[:1].islower()  # "Really?" she asked
         return word.rstrip(_CLOSERS).endswith(_SENTENCE_MARKS) and not is_quoted
-    written, opens = WRITTEN.get(word.lower()), following.lstrip(_OPENERS).rstrip(",?!").split("'")[0]
+    written, opens = WRITTEN.get(word.lower()), _get_opening(following)
     if written in TITLES or written in CONNECTIVES:
         return written == "St." and opens in _FIRST_WORDS  # a street
     return not following or opens in _FIRST_WORDS
@@ -41,7 +42,7 @@ def find_sentence_ends(words: Sequence[str]) -> set[int]:
     """The indices of the last words of the sentences in a text that someone typed."""
     # The library would keep a quotation's sentences together, and can take quadratic time.
     bare = ["".join(_QUOTES.sub("", word).split())[-_LONGEST_WORD:] or "_" for word in words]
-    ends = {at for at, word in enumerate(words) if is_abbreviation(word) or word == "I."}  # ours to judge
+    ends = {at for at, pair in enumerate(pairwise([*words, ""])) if _is_ours_to_judge(*pair)}
     for first in range(0, len(words), _WORDS_AT_ONCE):
         part = bare[first : first + _WORDS_AT_ONCE + 1]
         sentences = sentencex.segment("en", " ".join(part))
@@ -49,6 +50,16 @@ def find_sentence_ends(words: Sequence[str]) -> set[int]:
         lengths = accumulate(map(len, part[:_WORDS_AT_ONCE]))
         ends |= {at for at, length in enumerate(lengths, first) if length in stops}
     return {at for at in ends if ends_sentence(words[at], "".join(words[at + 1 : at + 2]))}
+
+
+def _is_ours_to_judge(word: str, following: str) -> bool:
+    """The library ends no sentence at what may be an abbreviation, as "me." is of Maine."""
+    is_word = word.lstrip(_OPENERS).lower() in _SHORT_WORDS and not following[:1].isdigit()
+    return is_word or is_abbreviation(word) or not following or _get_opening(following) in _FIRST_WORDS
+
+
+def _get_opening(word: str) -> str:
+    return word.lstrip(_OPENERS).rstrip(",?!").split("'")[0]
 
 
 def ends_clause(word: str) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from speechseq.errors import SpeechseqError
 from speechseq.files import problem, read_text
 from speechseq.text.markup import LOST_LETTER, strip_markup
-from speechseq.text.prose import ends_sentence
+from speechseq.text.prose import find_sentence_ends
 from speechseq.text.timestamps import strip_timestamps
 
 LONGEST_SCRIPT = 1_000_000  # characters: about 20 hours of speech
@@ -61,8 +61,10 @@ def script_words(text: str) -> list[ScriptWord]:
                 held.append(typed)
                 continue
             pieces.append(typed)
-            words.append((pieces, number, ends_sentence(typed)))
+            words.append((pieces, number, False))
     if not words:
         raise SpeechseqError("the text has no words")
     words[-1][0].extend(held)
-    return [ScriptWord(" ".join(pieces), line, ends) for pieces, line, ends in words]
+    texts = [" ".join(pieces) for pieces, _, _ in words]
+    ends = find_sentence_ends(texts)
+    return [ScriptWord(texts[at], line, is_last or at in ends) for at, (_, line, is_last) in enumerate(words)]

@@ -15,6 +15,7 @@ from speechseq.dictation.typesetting import Typesetter
 from speechseq.dictation.windows import HeardWord
 from speechseq.models.whisper.punctuation import Marked
 from speechseq.pipeline.drafts import Draft, EnglishRule
+from speechseq.text.abbreviating import with_abbreviations
 from speechseq.text.fillers import without_fillers
 from speechseq.text.numbers import with_digits
 from tests.support import wait_for
@@ -45,7 +46,7 @@ def heard(said):
 
 
 def composer(replacements=None):
-    rules = [EnglishRule(with_digits), EnglishRule(without_fillers)]
+    rules = [EnglishRule(rule) for rule in (with_digits, with_abbreviations, without_fillers)]
     return Composer(Typesetter(Replacements(replacements or {}), rules), PausePunctuator())
 
 

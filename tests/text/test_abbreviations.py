@@ -4,7 +4,7 @@ import pytest
 
 from speechseq.formats.breaks import rate_breaks
 from speechseq.text.abbreviating import with_abbreviations
-from speechseq.text.prose import find_sentence_ends
+from speechseq.text.script import script_words
 from speechseq.text.sentences import Segmenter
 from tests.text.words import spoken, text_of
 
@@ -27,6 +27,7 @@ SENTENCES = [
         ("Missus Ash saw doctor Hill of st Anne's", "Mrs. Ash saw Dr. Hill of St. Anne's"),
         ("Professor Ash and Prof Hill", "Prof. Ash and Prof. Hill"),
         ("at 9 a m, 10 AM or 5:30 P. M.", "at 9 a.m., 10 a.m. or 5:30 p.m."),
+        ("the us and the Us told us", "the U.S. and the U.S. told us"),
         ("the u s or the US, i e Acme inc, et cetera.", "the U.S. or the U.S., i.e. Acme Inc., etc."),
     ],
 )
@@ -44,6 +45,7 @@ def test_each_is_written_one_way(said, written):
         "I am a saint to us",
         "it is spelt j u s t",
         "which 1 am I",
+        "made in the u s a",
         "the PM is limited",
     ],
 )
@@ -58,9 +60,10 @@ def test_no_sentence_of_a_transcript_ends_at_an_abbreviations_dot():
 
 def test_typed_text_is_split_into_its_sentences():
     more = ['He said "Stop.', 'Go home."', '"Why?" she asked.', "See Fig. 3 and Sen. Ash."]
+    more += ["Trust me.", "Somebody said no.", "I'm at No. 5 on Elm Ave.", "We like art.", "It sells."]
     sentences = (SENTENCES + more) * 9
     words = " ".join(sentences).split()
-    ends = [0, *(at + 1 for at in sorted(find_sentence_ends(words)))]
+    ends = [0, *(at for at, word in enumerate(script_words(" ".join(words)), 1) if word.ends_sentence)]
     assert [" ".join(words[start:end]) for start, end in pairwise(ends)] == sentences
 
 

@@ -10,6 +10,7 @@ from itertools import pairwise
 from speechseq.results import Word
 from speechseq.text.edits import Edit, W, apply_edits, list_cores
 from speechseq.text.numbers.addresses import find_addresses
+from speechseq.text.numbers.cues import HALVES_OF_DAY
 from speechseq.text.numbers.expressions import find_numbers
 from speechseq.text.numbers.forms import DIGITS, is_number
 from speechseq.text.numbers.tokens import Tokens
@@ -33,7 +34,8 @@ def find_joints(words: Sequence[Word]) -> set[int]:
     joints = {at for start, end, _ in _find_edits(words, ()) for at in range(start, end - 1)}
     for at, (said, following) in enumerate(pairwise(list_cores(words))):
         is_decimal = following == "point" and is_number(said)
-        if is_decimal or following == "dot" or {said, following} <= {*DIGITS, "double"}:
+        is_spelt = {said, following} <= {*DIGITS, "double"} or f"{said} {following}" in HALVES_OF_DAY
+        if is_decimal or is_spelt or following == "dot":
             joints.add(at)
     return joints
 
