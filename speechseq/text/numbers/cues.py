@@ -27,7 +27,7 @@ SINGULAR_UNITS = make_set(
 # "Fifteen twenty minutes" is a rough count and no year.
 COUNTED = (LARGER_UNITS | SMALLER_UNITS | PERIODS) - {"second"} | make_set(
     """times people men women children yards miles kilometres kilometers kilos grams tons tonnes degrees
-    points basis percent per vision hindsight each apiece grand"""
+    points basis percent per vision eyesight hindsight split each apiece grand odd extra"""
 )
 
 # Right before a number.
@@ -38,6 +38,10 @@ BEFORE_YEARS_OR_TIMES = make_set("from until till til by before after around bet
 BEFORE_MONTHS = make_set("on of in since by until from ended ending")
 BEFORE_LABELS = make_set("room flight extension route highway suite apartment")
 BEFORE_PRICES = make_set("it's that's is be only just for from at around")
+# What follows these is as often a price, a time or a list as a year.
+BEFORE_VALUES = make_set(
+    """it's that's is are were be only just me you him us them arrive page pages verse verses age ages aged"""
+)
 # Right after it.
 HALVES_OF_DAY = ("am", "pm", "a m", "p m", "a.m", "p.m")
 TIMES_OF_DAY = (
@@ -65,12 +69,12 @@ OF_TIMES = make_set(
 OF_PRICES = make_set(
     """cost costs costing price prices priced pay pays paid paying charge charges charged fee fees bill
     total owe owes worth sale sell sells selling sold discount discounted reduced cheap cheaper expensive
-    spend spent dollars euros pounds bucks cents tax retails trading trades shares stock rate interest
-    oven bake pressure speed"""
+    fare rent spend spent dollars euros pounds bucks cents tax retails trading trades shares stock rate
+    interest oven bake pressure speed"""
 )
 OF_SCORES = make_set(
     """score scores scored won win wins winning lost lose loses losing beat beats beaten lead leads led
-    leading trailed trailing halftime tied drew vote votes voted odds ratio"""
+    leading trailed trailing halftime tied drew vote votes voted odds ratio ratings"""
 )
 OF_CODES = make_set("code zip postcode pin number phone call dial extension account card digits room flight")
 OF_HOUSES = make_set("live lives lived living address located deliver office house")

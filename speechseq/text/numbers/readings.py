@@ -9,7 +9,7 @@ from typing import NamedTuple
 from speechseq.decoding.spoken_forms import SMALL_NUMBERS
 from speechseq.text.numbers import cues, forms
 from speechseq.text.numbers.forms import SCALES
-from speechseq.text.numbers.tokens import COMMA, JOINED, STOP, Tokens
+from speechseq.text.numbers.tokens import COMMA, JOINED, PAUSE, STOP, Tokens
 
 PERCENT = ("percent", "per cent")
 _DECIMALS = {"and a half": ".5", "and one half": ".5", "and a quarter": ".25", "and three quarters": ".75"}
@@ -79,7 +79,8 @@ def list_readings(tokens: Tokens, start: int, end: int) -> list[Reading]:
 def is_counted(tokens: Tokens, end: int) -> bool:
     """Whether the words after a number say what it counts."""
     is_share = tokens.at(end) == "of" and tokens.at(end + 1) in ("them", "us", "these", "those", "our", "my")
-    return is_share or tokens.at(end, JOINED) in cues.COUNTED
+    is_more = tokens.at(end, JOINED) == "more" and cues.is_plural(tokens.at(end + 1) or "s")
+    return is_share or is_more or tokens.at(end, JOINED) in cues.COUNTED
 
 
 def _rate(certain: object, likely: object = False, possible: object = False) -> Support:
@@ -225,7 +226,10 @@ def _rate_year(tokens: Tokens, start: int, end: int, century: int, rest: int) ->
     is_led = before in cues.BEFORE_YEARS_OR_TIMES | cues.DETERMINERS | {"of", "for", "and"}
     is_likely = is_usual and (is_led or tokens.nearby(start) & cues.OF_YEARS)
     is_recent = 1900 <= 100 * century + rest < 2040 or (is_usual and before in cues.RANGES)
-    return _rate(is_called or tokens.follows(end, "b c", "bc", "a d"), is_likely, is_recent)
+    # "She was nineteen, twenty", "it went up to nineteen ninety five".
+    is_sum = rest in _PRICE_ENDINGS and before == "to" and tokens.before(start - 1) in ("up", "down")
+    has_rival = before in cues.BEFORE_VALUES or is_sum or (century, rest) == (19, 20)
+    return _rate(is_called or tokens.follows(end, "b c", "bc", "a d"), is_likely, is_recent and not has_rival)
 
 
 def _rate_time(tokens: Tokens, start: int, end: int, hour: int, minute: int) -> Support:
@@ -264,7 +268,10 @@ def _read_code(tokens: Tokens, start: int, end: int) -> Iterator[Reading]:
     if address := "dot" in said and forms.ip_address(said):
         yield Reading(start, end, Kind.CODE, address, Support.CERTAIN)
     if [len(word) * word.isdecimal() for word in said] in _PHONE_SHAPES:  # as a model wrote it: "555. 0199."
-        is_phone = has_cue or said[-1][0] == "0" or (len(said) > 2 and tokens.gap(end - 1) == STOP)
+        # Not "the account grew by 500. 2019 was better".
+        is_apart = tokens.gap(end - 1) > max(tokens.gap(end), PAUSE) or said[-1][:2] in ("19", "20")
+        is_cued = has_cue and (len(said) > 2 or not is_apart or tokens.gap(end - 1) == JOINED)
+        is_phone = is_cued or said[-1][0] == "0" or (len(said) > 2 and tokens.gap(end - 1) == STOP)
         yield Reading(start, end, Kind.CODE, "-".join(said), _rate(is_whole and is_phone))
     digits = forms.digit_string(said)
     if not digits and has_cue and sum(word in forms.DIGITS for word in said) >= 3:
@@ -287,7 +294,7 @@ def _may_be_no_code(tokens: Tokens, start: int, end: int, digits: str) -> bool:
     if cues.OF_CODES & (tokens.nearby(start, 3, 0) if len(digits) == 3 else nearby):
         return len(digits) == 3 and tokens.at(end) in cues.RANGES
     if len(digits) > 4:
-        return steps in ({1}, {-1}) or not int(digits)
+        return steps in ({1}, {-1}) or not int(digits) or bool(tokens.nearby(start, 3, 0) & cues.OF_SCORES)
     is_list = steps <= {0, 1, 2} or steps == {-1} or (min(steps) > 0 and "0" not in digits)
     is_parted = all(tokens.gap(at) >= COMMA for at in range(start + 1, end))
     is_other = nearby & _BESIDE_THREE_DIGITS or tokens.at(end) == "of"
