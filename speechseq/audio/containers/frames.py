@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import av
 import numpy as np
@@ -81,7 +81,7 @@ class TrackReader:
         if self._is_damaged or self._clock.has_gaps:
             self._warn(DAMAGE)
 
-    def _demux(self) -> Iterator[av.Packet]:
+    def _demux(self) -> Iterator["av.Packet[Any]"]:
         """The track's packets. The others only show how far the file goes."""
         for packet in self._container.demux():
             if packet.size and packet.time_base:
