@@ -1,21 +1,25 @@
-"""Real speech in other languages: the default model's warning, or a model's error rate.
+"""Real speech in other languages: which model gets it with no options, or a model's error rate.
 
-python -m benchmarks.languages warning [ENGLISH CLIPS OF EACH SET]
+python -m benchmarks.languages routing [CLIPS OF EACH LANGUAGE THAT NEEDS WHISPER]
 python -m benchmarks.languages MODEL|faster-whisper CODE...
 """
 
 import json
 import logging
 import sys
-from pathlib import Path
+from collections.abc import Sequence
 
 import jiwer
 
 import speechseq
 from benchmarks.conversations import transcribe
-from benchmarks.corpus import DATA, clips
+from benchmarks.corpus import DATA
+from benchmarks.language_trials import Trial, join, letter_error_rate, list_english, list_foreign
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.defaults import TRANSDUCER_LANGUAGES
 from speechseq.evaluation.scores.normalising import normalised
 from speechseq.languages import WITHOUT_SPACES
+from speechseq.transcript import Transcript
 
 FOLDER = DATA / "speech/languages"
 
@@ -24,24 +28,38 @@ def foreign_clips() -> list[dict[str, str]]:
     return list(map(json.loads, (FOLDER / "manifest.jsonl").read_text(encoding="utf-8").splitlines()))
 
 
-def warning(english: str = "100") -> None:
-    """On every second foreign clip, since the rule was fitted on the others."""
-    recognizer = speechseq.load(device="cpu")
+def routing(whisper_clips: str = "4") -> None:
+    """With no options, on the speakers that the check was not fitted on. Fetch both models first."""
+    recognizer = speechseq.load(device="cpu", plain=True)
     logging.disable()
 
-    def warning_for(path: Path) -> str:
-        return "".join(text for text in recognizer.transcribe(path).warnings if "--language" in text)
+    def transcribe_each(trials: Sequence[Trial]) -> list[Transcript]:
+        return [recognizer.transcribe(trial.samples, sample_rate=SAMPLE_RATE) for trial in trials]
 
-    found = [(clip["language"], warning_for(FOLDER / clip["audio"])) for clip in foreign_clips()[1::2]]
-    named = sum(f"--language {code[:2]}'" in text for code, text in found)
-    print(
-        f"foreign: {sum(bool(text) for _, text in found)} of {len(found)} warned, {named} with their language"
-    )
-    learners = [clip for clip in clips("speech/train") if clip.speaker.startswith("so")]
-    sets = {"commonvoice": clips("speech/commonvoice"), "other": clips("speech/other"), "learners": learners}
-    for name, every in sets.items():
-        sample = every[:: max(len(every) // int(english), 1)][: int(english)]
-        print(f"{name}: {sum(bool(warning_for(clip.path)) for clip in sample)} of {len(sample)} warned")
+    def report(name: str, trials: Sequence[Trial]) -> None:
+        results = transcribe_each(trials)
+        sent = sum(result.language != "en" for result in results)
+        named = sum(result.language == trial.language for result, trial in zip(results, trials, strict=True))
+        rate = letter_error_rate([trial.text for trial in trials], [result.text for result in results])
+        print(f"{name}: {sent} of {len(trials)} sent, {named} named rightly, CER {rate:.1f}", flush=True)
+
+    foreign, english = list_foreign("held-out"), list_english("held-out")
+    by_language = {code: [t for t in foreign if t.language == code] for code in {t.language for t in foreign}}
+    european = [by_language[code] for code in sorted(by_language) if code in TRANSDUCER_LANGUAGES]
+    others = [by_language[code] for code in sorted(by_language) if code not in TRANSDUCER_LANGUAGES]
+    report("European clips", [trial for trials in european for trial in trials])
+    for trials in european:
+        report(f"{trials[0].language}, joined", [join(trials)])
+    for name, trials in english.items():
+        results = transcribe_each(trials)
+        sent = sum(result.language != "en" for result in results)
+        warned = sum("sounds like" in "".join(result.warnings) for result in results)
+        print(f"English, {name}: {sent} of {len(trials)} sent, {warned} warned", flush=True)
+    voices = iter(english["Common Voice"])
+    mixed = [join([*trials[:2], next(voices), *trials[2:4]]) for trials in european if len(trials) >= 4]
+    report("European around an English sentence", mixed)
+    for trials in others:
+        report(f"{trials[0].language}, joined", [join(trials[: int(whisper_clips)])])
 
 
 def error_rates(model: str, *codes: str) -> None:
@@ -55,4 +73,4 @@ def error_rates(model: str, *codes: str) -> None:
 
 
 if __name__ == "__main__":
-    warning(*sys.argv[2:]) if sys.argv[1] == "warning" else error_rates(*sys.argv[1:])
+    routing(*sys.argv[2:]) if sys.argv[1] == "routing" else error_rates(*sys.argv[1:])

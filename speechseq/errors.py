@@ -13,6 +13,10 @@ class ModelError(SpeechseqError):
     """A model could not be found, fetched, converted or loaded."""
 
 
+class UnreadLanguageError(ModelError, AudioError):
+    """The model for a recording's language cannot be had. Other recordings of a batch can still be read."""
+
+
 class DeviceError(SpeechseqError):
     """The compute device that was asked for cannot be used."""
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
@@ -9,15 +10,17 @@ from speechseq.audio.decoding import AudioFile
 from speechseq.audio.sources import Audio, AudioArray, recording_of
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.grammar.matching import CommandsPath, Grammar, load_grammar
-from speechseq.defaults import Backend, Channels, Device, PauseChoice, Speakers
+from speechseq.defaults import LANGUAGE_ID_MODEL, Backend, Channels, Device, PauseChoice, Speakers
 from speechseq.errors import SpeechseqError
 from speechseq.languages import best_model_for
 from speechseq.live.listening import Listening, Source
 from speechseq.live.stream import Stream, StreamControls
 from speechseq.live.turns import TurnOptions, new_captioner
-from speechseq.models.loading import load_model
+from speechseq.models.loading import load_helper, load_model
+from speechseq.models.multilingual import LanguageModels
 from speechseq.models.protocol import AnyModel
 from speechseq.models.speakers.loading import SpeakerModels
+from speechseq.models.whisper.language_id import LanguageIdentifier
 from speechseq.pipeline.aligning import align_recording
 from speechseq.pipeline.channels import transcribe_channels
 from speechseq.pipeline.punctuation import PunctuationModel
@@ -160,6 +163,11 @@ def model_of(recognizer: Recognizer) -> AnyModel:
     return recognizer._model
 
 
+def freeze(recognizer: Recognizer) -> Recognizer:
+    """For a server: it loads no model for another language, and warns instead."""
+    return Recognizer(recognizer._pipeline.freeze())
+
+
 def load(
     model: ModelName | None = None,
     *,
@@ -172,26 +180,31 @@ def load(
 ) -> Recognizer:
     """Load a model by hub name or from a folder. The first time, it is downloaded and converted.
 
-    Without a model, the best one for the `language` and `task` is chosen.
+    Without a model, the best one for the `language` and `task` is chosen, and speech that turns out not to be
+    English goes to the model for its language.
     `progress(task, done, total)` is called during that work. `ensemble` names more attention models to
     average with. The settings are those of `Recognizer.using`.
     """
     others = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble
     chosen = Settings().changed(settings)
-    model = best_model_for(chosen.language, chosen.task) if model is None else model
+    first = best_model_for(chosen.language, chosen.task) if model is None else model
     # Not as a Path, which would respell a hub name on Windows.
-    names = [os.path.expanduser(name) for name in (model, *others)]  # noqa: PTH111
-    speaker_models = SpeakerModels(threads or default_threads())
+    names = [os.path.expanduser(name) for name in (first, *others)]  # noqa: PTH111
+    cores, report = threads or default_threads(), progress or no_progress
+    speaker_models = SpeakerModels(cores)
     # First, since it is the quicker to fail.
     if chosen.speakers or chosen.speaker_model or chosen.speaker_clips:
-        diarizer = speaker_models.load(chosen.speaker_model, progress or no_progress)
+        diarizer = speaker_models.load(chosen.speaker_model, report)
         run_to_end(TurnFinder(diarizer, chosen).learn_voices())
-    loaded = load_model(names, device, backend, threads, chosen, progress or no_progress)
-    punctuation = PunctuationModel(threads or default_threads(), beside=loaded.engines[0])
-    pipeline = Pipeline(loaded, punctuation, speaker_models)
-    if pipeline.needs_punctuation:
-        pipeline.punctuation.load(progress or no_progress)
-    return Recognizer(pipeline)
+    loaded = load_model(names, device, backend, threads, chosen, report)
+    pipeline = Pipeline(loaded, PunctuationModel(cores, beside=loaded.engines[0]), speaker_models)
+    whisper = pipeline.punctuation.load(report) if pipeline.needs_punctuation else None
+    languages = LanguageModels(
+        whisper and LanguageIdentifier(whisper.runner, whisper.tokens),  # to hold those weights once
+        lambda: load_helper(LANGUAGE_ID_MODEL, LanguageIdentifier.open, loaded.engines[0], cores, report),
+        lambda name, honoured: load_model([name], device, backend, threads, honoured, report),
+    )
+    return Recognizer(replace(pipeline, languages=languages if model is None else languages.freeze()))
 
 
 def check_nbest(nbest: int, beam: int) -> None:

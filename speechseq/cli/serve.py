@@ -82,6 +82,7 @@ def serve(
     """Serve OpenAI, Wyoming, Vosk and WebSocket clients, and a page. Needs the serve extra."""
     require("serve", "serve")
     from speechseq.cli.common.background_output import printing_in_background
+    from speechseq.recognizer import freeze
     from speechseq.servers.guard import Access, host_name, is_loopback
     from speechseq.servers.log_limit import limiting_repeats
     from speechseq.servers.models import Models
@@ -114,7 +115,7 @@ def serve(
             listener = sockets.enter_context(bound(wyoming_host, wyoming_port, "--wyoming-port"))
             for_wyoming = Wyoming(listener, not wyoming_punctuation, zeroconf, wyoming_partials)
         models = Models.load(
-            lambda: recognition.load(speaking),
+            lambda: freeze(recognition.load(speaking)),
             lambda: options.load_recognizer(
                 DEFAULT_MODEL, recognition.device, recognition.backend, recognition.threads, DEFAULT_BEAM
             ),

@@ -131,6 +131,8 @@ def _recipe(recognition: Recognition, speaking: "Changes", options: dict[str, ob
     from speechseq.batch.ledger import recipe_of
     from speechseq.settings import Settings
 
+    if recognition.model == defaults.DEFAULT_MODEL and not recognition.language:
+        options = options | {"keeps_model": True}  # unnamed, it would hand other languages over
     return recipe_of(recognition.model_names(), Settings().changed(recognition.changes() | speaking), options)
 
 
@@ -149,7 +151,8 @@ def _job(
     from speechseq.recognizer import load
 
     names = recognition.model_names()
-    model, *ensemble = (str(Path(name).absolute()) if Path(name).is_dir() else name for name in names)
+    first, *ensemble = (str(Path(name).absolute()) if Path(name).is_dir() else name for name in names)
+    model = None if recognition.model is None else first
     changes = recognition.changes() | speaking
     changes["lm"] = recognition.lm and recognition.lm.expanduser().absolute()
     loading = partial(load, model, ensemble=ensemble, backend=recognition.backend, **changes)

@@ -124,7 +124,7 @@ def listen_to(recognizer: Recognizer, utterance: Utterance, recording: Callable[
     source, started = Measured(recording()), time.perf_counter()
     events = [e for e in recognizer.listen(source, sample_rate=SAMPLE_RATE) if e.type != "partial"]
     computing = time.perf_counter() - started
-    *_, end = transcribe_all(pipeline_of(recognizer), [recording()], nbest=1)
+    *_, end = transcribe_all(pipeline_of(recognizer).freeze(), [recording()], nbest=1)
     assert isinstance(end, End)
     texts = chunk_texts(end)
     commits = [(word.word, event.at) for event in events if event.type == "commit" for word in event.words]

@@ -32,7 +32,7 @@ class Trial:
 
 def trials_of(pipeline: Pipeline, beams: Sequence[int], alphas: Sequence[float]) -> list[Trial]:
     """The model's own settings come first. What the model cannot honour is refused here."""
-    model = pipeline.model
+    model, pipeline = pipeline.model, pipeline.freeze()
     pairs = [(model.beam, model.settings.alpha), *((beam, alpha) for alpha in alphas for beam in beams)]
     return [
         Trial(pipeline.using(replace(model.settings, beam=beam, alpha=alpha)))
@@ -51,7 +51,7 @@ def sweep(trials: Sequence[Trial], utterances: Sequence[Utterance], progress: Pr
 
 def _read(trials: Sequence[Trial], utterance: Utterance) -> None:
     first, recording = trials[0].model, Measured(utterance.recording())
-    transcriptions = [Transcription(trial.pipeline) for trial in trials]
+    transcriptions = [Transcription(trial.pipeline, recording) for trial in trials]
     chunks = chunks_of(recording, first)
     while True:
         with _charged_to(trials):
@@ -67,7 +67,7 @@ def _read(trials: Sequence[Trial], utterance: Utterance) -> None:
     for trial, transcription in zip(trials, transcriptions, strict=True):
         with _charged_to([trial]):
             transcription.finish()
-        end = transcription.end(recording)
+        end = transcription.end()
         trial.run.outcomes.append(
             Outcome(utterance, recording.seconds, chunk_texts(end), end.transcript.language)
         )

@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from speechseq.arrays import Floats
@@ -47,6 +47,7 @@ class Hypothesis(NamedTuple):
     alternatives: tuple[Alternative, ...] = ()
     # False for what noise is read as. Live captions keep such words where they have committed some.
     is_speech: bool = True
+    language_probability: float = 1.0
 
 
 class Excerpt(NamedTuple):
@@ -107,6 +108,12 @@ class Model(ABC, Generic[Encoded]):
         for setting, (doing, model) in _SPECIAL_SETTINGS.items():
             if setting not in cls.honours and getattr(settings, setting) != getattr(Settings(), setting):
                 raise SpeechseqError(f"{name} cannot {doing}; use --model {model}")
+
+    @classmethod
+    def keep_honoured(cls, settings: Settings) -> Settings:
+        """For settings that were meant for another model."""
+        lacking = _SPECIAL_SETTINGS.keys() - cls.honours | ({"beam"} if cls.default_beam == 1 else set())
+        return replace(settings, **{name: getattr(Settings(), name) for name in lacking})
 
     def using(self, settings: Settings) -> Self:
         """Another model on the same networks. It can decode what this one has encoded."""

@@ -1,57 +1,164 @@
 """Notices that an English model is being given another language, in which it would invent English words."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, groupby, pairwise
+from operator import mul
 from statistics import fmean
+from typing import NamedTuple
 
+from speechseq.arrays import Floats
+from speechseq.audio.chunking import Chunk
+from speechseq.audio.units import FRAME
+from speechseq.decoding.words import FrameWord
 from speechseq.languages import NAMES
-from speechseq.models.whisper.language_id import LanguageGuess, guess_language
-from speechseq.models.whisper.punctuation import Punctuator
-from speechseq.models.whisper.runner import DecoderCache
-from speechseq.results import Word
+from speechseq.pipeline.stages import Pipeline
 
-_JUDGED_SECONDS = 30.0  # of speech, from the start
-# Words that are this likely on average are English, and Whisper is not asked.
-_SURE_PROBABILITY, _SURE_LOG_ODDS = 0.85, -4.0
-_MOST_WORDS = 15  # more make it no surer
+# A logistic regression, from `export/language_check.py`: the weights of `extract_features`.
+_WEIGHTS = (-8.63, -7.33, 2.49, -0.78, 2.45)
+_FEWEST_LETTERS, _MOST_LETTERS = 10, 80  # fewer tell nothing, and more make it no surer
+_UNSURE_PROBABILITY = 0.75  # the mean of the words, under which the identifier is worth its time
+_DOUBTFUL_LOG_ODDS = 1.0
+# Phrases with this many words in a row, this likely on average, are English.
+_SURE_WORDS, _SURE_PROBABILITY = 4, 0.85
+_PAUSE_FRAMES = 5  # between phrases
+_AFTER_WORD_FRAMES, _BEFORE_WORD_FRAMES = 3, 2  # a word's sound outlasts its tokens
+_log = logging.getLogger(__name__)
+
+
+class Stretch(NamedTuple):
+    """A part of a chunk between pauses, in all of which the English model is sure, or in none."""
+
+    chunk: Chunk
+    frames: range
+    words: list[FrameWord]
+    is_sure: bool = False
+
+    @property
+    def is_short(self) -> bool:
+        return _count_letters(self.words) < _FEWEST_LETTERS
+
+
+class Guess(NamedTuple):
+    log_odds: float  # that it is not English
+    others: dict[str, float]  # the probability of each other language, if it is not
+
+    @property
+    def language(self) -> str:
+        return max(self.others, key=self.others.__getitem__)
 
 
 class LanguageCheck:
-    """Of one recording. It judges the passages that Whisper has encoded for their punctuation."""
+    """Of one recording or stream."""
 
-    def __init__(self, whisper: Punctuator) -> None:
-        self._whisper = whisper
-        self._seconds = self._evidence = 0.0
-        self._seconds_by_language = Counter[str]()
+    def __init__(self, pipeline: Pipeline, may_download: bool = True) -> None:
+        self._models, self._may_download = pipeline.languages, may_download
+        self.is_needed = pipeline.model.languages == ("en",) and not pipeline.settings.language
+        self.evidence = 0.0  # the log-odds of another language, since English was last heard
+        self._votes, self._cleared = Counter[str](), 0
+        self.finding: str | None = None  # the rest of a sentence whose subject is the recording
 
-    def hear(self, words: Sequence[Word], seconds: float, encoded: DecoderCache) -> None:
-        if self._seconds >= _JUDGED_SECONDS:
-            return
-        log_odds = _SURE_LOG_ODDS
-        if fmean(word.probability for word in words) < _SURE_PROBABILITY:
-            guess = guess_language(self._whisper.runner, self._whisper.tokens, encoded)
-            log_odds = max(_foreign_log_odds(words, guess), _SURE_LOG_ODDS)
-            self._seconds_by_language[guess.other] += math.ceil(seconds)
-        self._seconds, self._evidence = self._seconds + seconds, self._evidence + seconds * log_odds
+    def hear(self, chunk: Chunk, words: list[FrameWord]) -> None:
+        """Where no other model can take over, so that there is only the `finding`."""
+        for stretch in split_into_stretches(chunk, words) if self.is_needed and not self.finding else ():
+            if (stretch.is_sure or not stretch.is_short) and (not self.judge(stretch) or self.evidence <= 0):
+                self.clear()
+            self.note_doubt()
 
-    def finding(self) -> str | None:
-        """The rest of a sentence whose subject is the recording."""
-        if self._evidence <= 0:
+    def judge(self, stretch: Stretch, is_suspect: bool = False) -> Guess | None:
+        """None if its words show that it is English, as they mostly do at no cost."""
+        if stretch.is_sure or not (is_suspect or _average_probability(stretch.words) < _UNSURE_PROBABILITY):
             return None
-        [(code, _)] = self._seconds_by_language.most_common(1)
-        return (
-            f"sounds like {NAMES[code].title()}, and this model writes only English; "
-            f"run 'speechseq transcribe --language {code}', or name the language that it is"
-        )
+        if not (shares := self._models.identify(samples_of(stretch), self._may_download)):
+            return None
+        log_odds = sum(map(mul, _WEIGHTS, extract_features(stretch.words, shares)))
+        # Whoever was in doubt before and spoke English has an accent, or is in noise.
+        log_odds -= math.log1p(self._cleared)
+        guess = Guess(log_odds, _share_out_others(shares))
+        self.evidence += log_odds
+        self._votes[guess.language] += len(stretch.frames)
+        return guess
+
+    def clear(self, was_english: bool = True) -> None:
+        """What has been judged is settled."""
+        self._cleared += was_english and bool(self._votes)
+        self.evidence, self._votes = 0.0, Counter()
+
+    def note_doubt(self) -> None:
+        """What has been judged is written as English, though it may not be."""
+        if self.evidence >= _DOUBTFUL_LOG_ODDS and not self.finding:
+            [(code, _)] = self._votes.most_common(1)
+            self.finding = (
+                f"sounds like {NAMES[code].title()}, and this model writes only English; "
+                f"use --language {code}, or name the language that it is"
+            )
 
 
-def _foreign_log_odds(words: Sequence[Word], guess: LanguageGuess) -> float:
-    """A logistic regression. `docs/figures.md` says what it was fitted on."""
+class LiveLanguageCheck:
+    """Of one stream, which cannot wait for another model. It warns once."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._check = LanguageCheck(pipeline, may_download=False)
+        self._has_commands = pipeline.commands is not None  # which must not wait for the identifier
+
+    def hear(self, chunk: Chunk, words: list[FrameWord]) -> None:
+        if not (self._check.finding or self._has_commands):
+            self._check.hear(chunk, words)
+            if self._check.finding:
+                _log.warning("The speech %s.", self._check.finding)
+
+
+def split_into_stretches(chunk: Chunk, words: list[FrameWord]) -> list[Stretch]:
+    """They cover the chunk. Pauses go to the unsure ones, since speech may have been skipped there."""
+    cuts = [at for at, (a, b) in enumerate(pairwise(words), 1) if b.start - a.end >= _PAUSE_FRAMES]
+    phrases = [words[start:end] for start, end in pairwise([0, *cuts, len(words)]) if end > start]
+    runs = [[*chain(*run)] for _, run in groupby(phrases, _is_likely)]
+    parts = [(is_sure, [*chain(*run)]) for is_sure, run in groupby(runs, _is_sure)] or [(False, [])]
+    edges = [
+        before[-1].end + _AFTER_WORD_FRAMES if is_sure else after[0].start - _BEFORE_WORD_FRAMES
+        for (is_sure, before), (_, after) in pairwise(parts)
+    ]
+    first, last = chunk.frames.start, chunk.frames.stop
+    spans = pairwise(min(max(edge, first), last) for edge in (first, *edges, last))
+    return [Stretch(chunk, range(*span), own, sure) for span, (sure, own) in zip(spans, parts, strict=True)]
+
+
+def samples_of(stretch: Stretch) -> Floats:
+    first = stretch.chunk.frames.start
+    return stretch.chunk.samples[
+        (stretch.frames.start - first) * FRAME : (stretch.frames.stop - first) * FRAME
+    ]
+
+
+def extract_features(words: Sequence[FrameWord], shares: dict[str, float]) -> tuple[float, ...]:
+    """`shares` are the identifier's. Noise spreads them over many languages, and a real one does not."""
     return (
-        3.8
-        - 9.8 * fmean(word.probability for word in words)
-        - 0.62 * math.log(guess.english_probability)
-        + 1.4 * guess.other_logprob
-        + 0.75 * math.log(min(len(words), _MOST_WORDS))
+        1,
+        _average_probability(words),
+        math.log(min(_count_letters(words), _MOST_LETTERS)),
+        math.log(shares["en"] + 1e-4),
+        max(_share_out_others(shares).values()),
     )
+
+
+def _share_out_others(shares: dict[str, float]) -> dict[str, float]:
+    total = sum(share for code, share in shares.items() if code != "en")
+    return {code: share / total for code, share in shares.items() if code != "en"}
+
+
+def _average_probability(words: Sequence[FrameWord]) -> float:
+    return fmean(word.probability for word in words)
+
+
+def _count_letters(words: Sequence[FrameWord]) -> int:
+    return sum(len(word.text) for word in words)
+
+
+def _is_likely(words: Sequence[FrameWord]) -> bool:
+    return _average_probability(words) >= _SURE_PROBABILITY
+
+
+def _is_sure(words: Sequence[FrameWord]) -> bool:
+    return len(words) >= _SURE_WORDS and _is_likely(words)

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -15,8 +14,8 @@ from speechseq.defaults import PUNCTUATION_MODEL
 from speechseq.errors import ModelError
 from speechseq.models.engines import Engine
 from speechseq.models.loading import load_helper
-from speechseq.models.whisper.punctuation import Marked, Passage, Punctuator, encode_short
-from speechseq.models.whisper.runner import DecoderCache, WhisperRunner
+from speechseq.models.whisper.punctuation import Marked, Passage, Punctuator
+from speechseq.models.whisper.runner import WhisperRunner
 from speechseq.models.whisper.tokens import WhisperTokens
 from speechseq.pipeline.drafts import Draft, Ending, Stage
 from speechseq.progress import Progress, no_progress
@@ -35,9 +34,6 @@ _NEVER_LAST, _DANGLING_VOTE = make_set("a an the and or but my your our their be
 # After a dot of their own, Whisper could not say that a sentence ends.
 _UNDOTTED = {"a.m.": "am", "p.m.": "pm", "U.S.": "US"}
 _log = logging.getLogger(__name__)
-
-# Gets each passage's words, its seconds, and its audio as Whisper has encoded it.
-PassageHook = Callable[[Sequence[Draft], float, DecoderCache], None]
 
 
 class PunctuationModel:
@@ -68,8 +64,8 @@ class PunctuationModel:
 class Punctuation(Stage):
     """It chooses its passages by the words and their times, so where the audio was cut cannot show."""
 
-    def __init__(self, punctuator: Punctuator, on_passage: PassageHook | None = None) -> None:
-        self._punctuator, self._on_passage = punctuator, on_passage
+    def __init__(self, punctuator: Punctuator) -> None:
+        self._punctuator = punctuator
         self._chunks: list[Chunk] = []
         self._held: list[Draft] = []
         self._open: list[Draft] = []  # what has been given out of a sentence that is not over
@@ -114,10 +110,7 @@ class Punctuation(Stage):
             votes=[*map(_vote, words, words[1:]), 0.0],
             run=len(self._open),
         )
-        encoded = encode_short(self._punctuator.runner, passage.samples)
-        if self._on_passage:
-            self._on_passage(before + words, len(passage.samples) / SAMPLE_RATE, encoded)
-        marked = self._punctuator.punctuate(passage, encoded)
+        marked = self._punctuator.punctuate(passage)
         if ending is Ending.CUT:
             marked = marked[: _settled(marked)]
         written = [

@@ -1,7 +1,7 @@
 """A model with the stages that follow recognition, the same for files and for a stream's finals."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -11,11 +11,12 @@ from speechseq.decoding.grammar.matching import CommandMatcher, Grammar
 from speechseq.decoding.marks import plain
 from speechseq.decoding.words import FrameWord
 from speechseq.languages import UNDETERMINED
+from speechseq.models.multilingual import LanguageModels
 from speechseq.models.protocol import AnyModel, Hypothesis
 from speechseq.models.speakers.loading import SpeakerModels
 from speechseq.models.whisper.punctuation import Punctuator
 from speechseq.pipeline.drafts import Draft, Ending, EnglishRule, Rewrite, Stage
-from speechseq.pipeline.punctuation import PassageHook, Punctuation, PunctuationModel
+from speechseq.pipeline.punctuation import Punctuation, PunctuationModel
 from speechseq.pipeline.seams import Seams
 from speechseq.pipeline.speakers import SpeakerAttribution
 from speechseq.pipeline.timing import timed
@@ -38,6 +39,7 @@ class Pipeline:
     model: AnyModel
     punctuation: PunctuationModel = field(default_factory=PunctuationModel)
     speaker_models: SpeakerModels = field(default_factory=SpeakerModels)
+    languages: LanguageModels = field(default_factory=LanguageModels)
     commands: CommandMatcher | None = None  # for a stream's finals
 
     @property
@@ -60,19 +62,23 @@ class Pipeline:
     def using(self, settings: Settings) -> "Pipeline":
         return replace(self, model=self.model.using(settings))
 
+    def freeze(self) -> "Pipeline":
+        """It loads no model for another language, and warns instead."""
+        return replace(self, languages=self.languages.freeze())
+
     def with_commands(self, grammar: Grammar) -> "Pipeline":
         """The rule that rejects other speech holds for the models that verify wake phrases."""
         if not self.model.verifies_phrases or (model := self.model.ctc("match commands")) is not self.model:
             raise self.model.refusal("match commands")
         return replace(self, commands=CommandMatcher(grammar, model.vocabulary))
 
-    def stages(self, on_passage: PassageHook | None = None) -> list[Stage]:
+    def stages(self) -> list[Stage]:
         """In order, and new for each recording or stream."""
         # Before marks, which would part the words of a number, or of "a m".
         rules = [with_modern_spelling, *([with_digits, with_abbreviations] if self.has_marks else [])]
         stages: list[Stage] = [WholeSentences(self.model.punctuates, [EnglishRule(rule) for rule in rules])]
         if punctuator := self.punctuator:
-            stages.append(Punctuation(punctuator, on_passage))
+            stages.append(Punctuation(punctuator))
         if self.has_marks:
             # A title is known by the capital after it.
             stages += [EnglishRule(with_name_capitals), EnglishRule(with_abbreviations)]
@@ -88,10 +94,14 @@ class PostProcessor:
     """Takes the hypotheses of one recording or stream through the stages. Calls give the finished words."""
 
     def __init__(
-        self, pipeline: Pipeline, turns: Sequence[Turn] | None = None, on_passage: PassageHook | None = None
+        self,
+        pipeline: Pipeline,
+        turns: Sequence[Turn] | None = None,
+        on_speech: Callable[[Chunk, list[FrameWord]], None] | None = None,
     ) -> None:
+        self._on_speech = on_speech
         self.language: str | None = None  # of the last speech
-        self._stages, self._seams = pipeline.stages(on_passage), Seams()
+        self._stages, self._seams = pipeline.stages(), Seams()
         self._gave_words = set[Stage]()  # since the last flush
         self._timed_until = 0.0
         self._translates, self._was_english = pipeline.settings.task == "translate", False
@@ -100,6 +110,8 @@ class PostProcessor:
 
     def feed(self, chunk: Chunk, hypothesis: Hypothesis) -> list[Word]:
         """Of a chunk that holds speech."""
+        if self._on_speech:
+            self._on_speech(chunk, hypothesis.words)
         self.language = hypothesis.language
         own = self._seams.own_words(chunk, hypothesis.words)
         pairs = zip(

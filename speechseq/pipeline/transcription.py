@@ -1,7 +1,7 @@
 """Recordings to segments, as they are decoded."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,9 +10,9 @@ from speechseq.audio.inspection import Inspection
 from speechseq.audio.sources import Recording
 from speechseq.audio.spooled import SpooledRecording
 from speechseq.audio.units import seconds
-from speechseq.errors import AudioError
+from speechseq.errors import AudioError, UnreadLanguageError
 from speechseq.models.protocol import AnyModel, Hypothesis
-from speechseq.pipeline.language_check import LanguageCheck
+from speechseq.pipeline.routing import Reading, Router
 from speechseq.pipeline.seams import overlapping
 from speechseq.pipeline.speakers import TurnFinder, report_steps
 from speechseq.pipeline.stages import Pipeline, PostProcessor
@@ -73,15 +73,22 @@ def _transcribe(
     pipeline: Pipeline, recordings: Iterable[Recording], nbest: int, turns: tuple[Turn, ...] | None = None
 ) -> Iterator[Advance | End]:
     current: Transcription | None = None
-    for step, encoded in pipeline.model.encode_all(_jobs(recordings, pipeline.model, nbest)):
-        current = current or Transcription(pipeline, nbest, turns)
-        if step.chunk is None:
-            yield from (Advance(step.recording, current.seconds, segment) for segment in current.finish())
-            yield current.end(step.recording, step.error)
-            current = None
-        else:
-            done: Sequence[Segment | None] = current.add(step.chunk, current.decode(step.chunk, encoded))
-            yield from (Advance(step.recording, current.seconds, segment) for segment in done or [None])
+    abandoned: list[Recording] = []
+    for step, encoded in pipeline.model.encode_all(_jobs(recordings, pipeline.model, nbest, abandoned)):
+        recording, error = step.recording, step.error
+        if recording in abandoned:  # a chunk that was encoded ahead
+            continue
+        current = current or Transcription(pipeline, recording, nbest, turns)
+        try:
+            if step.chunk is not None:
+                done: Sequence[Segment | None] = current.add(step.chunk, current.decode(step.chunk, encoded))
+                yield from (Advance(recording, current.seconds, segment) for segment in done or [None])
+                continue
+            yield from (Advance(recording, current.seconds, segment) for segment in current.finish())
+        except UnreadLanguageError as unread:
+            abandoned[:], error = [recording], unread
+        yield current.end(error)
+        current = None
 
 
 def chunks_of(recording: Recording, model: AnyModel, nbest: int = 1) -> Iterator[Chunk]:
@@ -100,14 +107,15 @@ def transcript_of(updates: Iterable[Advance | End]) -> Transcript:
 class Transcription:
     """Of one recording. A segment is a sentence or a turn's part of one, or with an n-best list a chunk."""
 
-    def __init__(self, pipeline: Pipeline, nbest: int = 1, turns: tuple[Turn, ...] | None = None) -> None:
-        self._model, self._nbest, self._turns = pipeline.model, nbest, turns or ()
-        self._has_marks, self._chunk_ends = pipeline.has_marks, list[float]()
-        whisper = None if pipeline.settings.language else pipeline.punctuator
-        self._language_check = check = LanguageCheck(whisper) if whisper else None
-        self._post_processor = PostProcessor(pipeline, turns, check.hear if check else None)
-        self._segmenter = Segmenter[Word](self._has_marks)
+    def __init__(
+        self, pipeline: Pipeline, recording: Recording, nbest: int = 1, turns: tuple[Turn, ...] | None = None
+    ) -> None:
+        self._model, self._recording, self._nbest, self._turns = pipeline.model, recording, nbest, turns
+        self._router = Router(pipeline, recording.name, nbest)
         self._segments, self._letters_by_language = list[Segment](), Counter[str]()
+        self._chunk_ends: list[float] = []
+        self._last_cut: int | None = None
+        self._start_writing(pipeline)
 
     @property
     def seconds(self) -> float:
@@ -120,30 +128,53 @@ class Transcription:
     def add(self, chunk: Chunk, hypothesis: Hypothesis) -> list[Segment]:
         """The segments that are now complete."""
         self._chunk_ends.append(chunk.end if chunk.cut is None else seconds(chunk.cut))
-        words: list[Word] = []
+        return self._write_all(self._router.feed(chunk, hypothesis))
+
+    def finish(self) -> list[Segment]:
+        return self._write_all(self._router.finish()) + self._flush()
+
+    def end(self, error: AudioError | None = None) -> End:
+        """After `finish`. The transcript is in the language that was spoken most."""
+        spoken = self._letters_by_language
+        language = max(spoken, key=spoken.__getitem__, default=self._model.assumed_language)
+        inspection = Inspection(self._recording.name)
+        if finding := self._router.check.finding:
+            inspection.warn(finding)
+        warnings = self._recording.warnings + inspection.warnings
+        transcript = Transcript(tuple(self._segments), language, self._turns or (), warnings)
+        return End(error, transcript, tuple(self._chunk_ends))
+
+    def _start_writing(self, pipeline: Pipeline) -> None:
+        """Each model has its own stages."""
+        self._writer_name, self._has_marks = pipeline.model.name, pipeline.has_marks
+        self._post_processor = PostProcessor(pipeline, self._turns)
+        self._segmenter = Segmenter[Word](self._has_marks)
+
+    def _write_all(self, readings: list[Reading]) -> list[Segment]:
+        return [segment for reading in readings for segment in self._write(reading)]
+
+    def _write(self, reading: Reading) -> list[Segment]:
+        (pipeline, chunk, hypothesis), done, words = reading, list[Segment](), list[Word]()
+        if pipeline.model.name != self._writer_name:
+            done = self._flush()
+            self._start_writing(pipeline)
+            if cut := self._last_cut:  # the other model has written what lies before it
+                hypothesis = hypothesis._replace(
+                    words=[word for word in hypothesis.words if word.start >= cut]
+                )
+        self._last_cut = chunk.cut
         if hypothesis.is_speech:
             self._letters_by_language[hypothesis.language] += sum(len(word.text) for word in hypothesis.words)
             words = self._post_processor.feed(chunk, hypothesis)
         if self._nbest > 1:
             words += self._post_processor.flush(goes_on=chunk.cut is not None)
-            return self._keep([words], hypothesis.alternatives)
-        done = self._keep(self._segmenter.feed(words))
+            return done + self._keep([words], hypothesis.alternatives)
+        done += self._keep(self._segmenter.feed(words))
         # Without marks, a silence is the best sign there is that a sentence has ended.
-        return done if self._has_marks or chunk.cut is not None else done + self.finish()
+        return done if self._has_marks or chunk.cut is not None else done + self._flush()
 
-    def finish(self) -> list[Segment]:
+    def _flush(self) -> list[Segment]:
         return self._keep([*self._segmenter.feed(self._post_processor.flush()), self._segmenter.take()])
-
-    def end(self, recording: Recording, error: AudioError | None = None) -> End:
-        """After `finish`. The transcript is in the language that was spoken most."""
-        spoken = self._letters_by_language
-        language = max(spoken, key=spoken.__getitem__, default=self._model.assumed_language)
-        inspection = Inspection(recording.name)
-        if finding := self._language_check and self._language_check.finding():
-            inspection.warn(finding)
-        warnings = recording.warnings + inspection.warnings
-        transcript = Transcript(tuple(self._segments), language, self._turns, warnings)
-        return End(error, transcript, tuple(self._chunk_ends))
 
     def _keep(self, groups: list[list[Word]], alternatives: tuple[Alternative, ...] = ()) -> list[Segment]:
         segments = [replace(segment_of(tuple(words)), alternatives=alternatives) for words in groups if words]
@@ -158,12 +189,14 @@ class _Position(NamedTuple):
 
 
 def _jobs(
-    recordings: Iterable[Recording], model: AnyModel, nbest: int
+    recordings: Iterable[Recording], model: AnyModel, nbest: int, abandoned: Container[Recording]
 ) -> Iterator[tuple[_Position, Chunk | None]]:
     for recording in recordings:
         try:
             for chunk in chunks_of(recording, model, nbest):
                 yield _Position(recording, chunk), chunk
+                if recording in abandoned:
+                    break
         except AudioError as error:
             yield _Position(recording, None, error), None
         else:

@@ -39,14 +39,14 @@ def texts(segments):
 
 def written(pipeline, samples, words, cuts):
     """The words, as if the audio had been cut before those of these indices."""
-    transcription, indices = Transcription(pipeline), [0, *cuts, len(words)]
+    transcription, indices = Transcription(pipeline, AudioArray(samples, RATE)), [0, *cuts, len(words)]
     frames = [0, *(words[index].start for index in cuts), len(samples) // FRAME]
     for (first, last), (start, end) in zip(pairwise(indices), pairwise(frames), strict=True):
         cut = end if last < len(words) else None
         chunk = Chunk(seconds(start), seconds(end), samples[start * FRAME : end * FRAME], None, cut)
         transcription.add(chunk, Hypothesis(words[first:last], "en"))
     transcription.finish()
-    return transcription.end(AudioArray(samples, RATE)).transcript.segments
+    return transcription.end().transcript.segments
 
 
 def test_moving_the_cuts_changes_no_words_formatting(readable, recognizer):

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
+from typing import ClassVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -51,6 +52,9 @@ def standard_input() -> io.FileIO:
 class Bar:
     """One bar with the time left, shown from its first update. It is silent where there is no terminal."""
 
+    # A terminal has room for one, and a model may be downloaded in the midst of a transcription.
+    _shown: ClassVar[Progress | None] = None
+
     def __init__(self) -> None:
         self._progress = Progress(
             TextColumn("{task.description}", markup=False),
@@ -72,12 +76,15 @@ class Bar:
             self._progress.remove_task(self._task)
             self._task = self._progress.add_task(printable(task), total=total)
         self._progress.update(self._task, completed=done, total=total)
+        if Bar._shown is not self._progress:
+            self.hide()
+            Bar._shown = self._progress
         self._progress.start()
 
     def hide(self) -> None:
         """Until the next update, so that a result can be printed."""
-        if self._progress.live.is_started:
-            self._progress.stop()
+        if Bar._shown and Bar._shown.live.is_started:
+            Bar._shown.stop()
 
 
 class _SetupBar(Bar):

@@ -1,31 +1,25 @@
 """Spoken language identification, for speech that an English model could not make out."""
 
-from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from speechseq.models.whisper.runner import DecoderCache, WhisperRunner
+from speechseq.arrays import Floats
+from speechseq.models.engines import Engine
+from speechseq.models.whisper.punctuation import encode_short
+from speechseq.models.whisper.runner import WhisperRunner
 from speechseq.models.whisper.tokens import WhisperTokens
 
-_TRIAL_TOKENS = 20
 
+class LanguageIdentifier(NamedTuple):
+    runner: WhisperRunner
+    tokens: WhisperTokens
 
-class LanguageGuess(NamedTuple):
-    english_probability: float
-    other: str  # the likeliest language besides English
-    other_logprob: float  # the mean, over the start of a transcript in that language
+    @classmethod
+    def open(cls, engine: Engine) -> Self:
+        return cls(WhisperRunner(engine), WhisperTokens(engine.folder))
 
-
-def guess_language(runner: WhisperRunner, tokens: WhisperTokens, encoded: DecoderCache) -> LanguageGuess:
-    """Whisper takes a strong accent for another language, but then cannot transcribe it as that."""
-    [log_probs], cache = runner.decode(encoded, [tokens.start], [0])
-    shares = tokens.language_shares(np.exp(log_probs))
-    english, other = shares.pop("en"), max(shares, key=shares.__getitem__)
-    fed, scores = tokens.prompt(other), list[float]()
-    while len(scores) < _TRIAL_TOKENS and fed != [tokens.end]:
-        [log_probs], cache = runner.decode(cache, fed, [len(fed) - 1])
-        log_probs[tokens.never] = log_probs[tokens.end + 1 :] = -np.inf
-        fed = [int(log_probs.argmax())]
-        scores.append(float(log_probs.max()))
-    return LanguageGuess(english, other, fmean(scores))
+    def identify(self, samples: Floats) -> dict[str, float]:
+        """The probability of each language. It often takes a strong accent for another."""
+        [log_probs], _ = self.runner.decode(encode_short(self.runner, samples), [self.tokens.start], [0])
+        return self.tokens.language_shares(np.exp(log_probs))

@@ -133,9 +133,8 @@ class WhisperModel(Model[EncodedChunk]):
                 scores.setdefault(
                     self._tokens.decode(candidate.tokens).strip(), round(sum(candidate.log_probs), 4)
                 )
-        return Hypothesis(
-            words, language, tuple(Alternative(*pair) for pair in scores.items())[:nbest], bool(words)
-        )
+        alternatives = tuple(Alternative(*pair) for pair in scores.items())[:nbest]
+        return Hypothesis(words, language, alternatives, bool(words), encoded.languages[language])
 
     def objective(self, encoded: EncodedChunk, text: str) -> float:
         if len(tokens := self._tokens.encode(f" {text.strip()}".rstrip())) >= _MOST_TOKENS:

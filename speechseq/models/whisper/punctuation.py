@@ -65,9 +65,9 @@ class Punctuator:
         self._marks = {mark: [t for sign in signs for t in marks[sign]] for mark, signs in _MARKS.items()}
         self._initials = initials
 
-    def punctuate(self, passage: Passage, encoded: DecoderCache | None = None) -> list[Marked]:
+    def punctuate(self, passage: Passage) -> list[Marked]:
         """One for each word."""
-        encoded = encoded or encode_short(self.runner, passage.samples)
+        encoded = encode_short(self.runner, passage.samples)
         writing = _Writing(self.runner, self.tokens, encoded, passage.before)
         words, run = passage.words, passage.run
         written: list[Marked] = []
