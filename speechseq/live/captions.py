@@ -15,6 +15,7 @@ from speechseq.live.events import Commit, Event, Final, Partial
 from speechseq.live.utterance import LONGEST_EARLY_STEP_FRAMES, REDECODING_FRAMES, LiveUtterance
 from speechseq.models.protocol import AnyModel
 from speechseq.models.speech import is_speech
+from speechseq.pipeline.language_check import LiveLanguageCheck
 from speechseq.pipeline.seams import FRAMES_AFTER, needs_overlap
 from speechseq.pipeline.stages import Pipeline, PostProcessor, unformat_words
 from speechseq.pipeline.timing import segment_of, timed
@@ -37,7 +38,8 @@ class Captioner:
 
     def __init__(self, pipeline: Pipeline, is_paced: bool) -> None:
         self._model = self._next_model = pipeline.model
-        self._post_processor, self._commands = PostProcessor(pipeline), pipeline.commands
+        self._post_processor = PostProcessor(pipeline, on_speech=LiveLanguageCheck(pipeline).hear)
+        self._commands = pipeline.commands
         self._is_paced, self._last_due = is_paced, 0
         self._caption: Caption | None = None
         self._closed_at = 0
