@@ -78,8 +78,12 @@ def evaluate(
     if report:
         _check_report_name(report)
     recordings = [utterance.audio for utterance in utterances]
-    page = OutputFile(report, force, recordings) if report else None
-    folder, origin = OutputFolder(output, force) if output else None, Origin(recordings if output else [])
+    texts = [utterance.reference for utterance in utterances]
+    page = OutputFile(report, force, recordings, texts) if report else None
+    folder, origin = (
+        OutputFolder(output, force) if output else None,
+        Origin(recordings if output else [], texts),
+    )
     recognizer = recognition.load()
     loaded, trials = model_of(recognizer), []
     with console.bar() as bar:
