@@ -106,7 +106,10 @@ def _read_amount(tokens: Tokens, start: int, end: int) -> Iterator[Reading]:
     if not amount or (said == ["one"] and tokens.follows(end, "of", "another", "who", "side")):
         return
     # "One million two" may be 1.2 million.
-    if (tokens.before(start), *said[:2]) == ("at", "one", "point") or re.search(r",000,(?!000)\d+$", amount):
+    is_noun = (tokens.before(start), *said[:2]) == ("at", "one", "point") or (
+        said[1:2] == ["point"] and len(said) == 3 and tokens.at(end) == "point"  # "one point, two point"
+    )
+    if is_noun or re.search(r",000,(?!000)\d+$", amount):
         yield Reading(start, end, Kind.OTHER, None)
     elif percent:  # "two thousand thirty percent" is a year and a share
         is_odd = re.match(r"\d+,\d\d\d", amount) and said[-1] not in SCALES

@@ -136,8 +136,7 @@ def _place(tokens: Tokens, left: Reading | None, right: Reading) -> Reading | No
         return right
     if left.end < right.start:  # "and"
         is_between = tokens.before(left.start) == "between" and not tokens.follows(right.end, "and")
-        whole = [*forms.spell_article(ours), "and", *(word for word in theirs if word not in _UNITS)]
-        is_apart = SCALES.keys() & theirs and not forms.amount(whole)
+        is_apart = SCALES.keys() & theirs and not _may_reach_into(ours, theirs)
         return right if is_between or is_apart or SCALES.get(ours[-1], 0) >= 10**6 else None
     is_measure = right.kind in _QUANTITIES and (
         right.kind is not Kind.AMOUNT or is_counted(tokens, right.end) or bool(SCALES.keys() & theirs)
@@ -148,6 +147,14 @@ def _place(tokens: Tokens, left: Reading | None, right: Reading) -> Reading | No
     low, high = forms.cardinal(ours), forms.cardinal(theirs[:1])
     is_count = is_measure or (right.kind is Kind.AMOUNT and _may_be_rough(tokens, left, right))
     return right._replace(written=None) if low and high and low <= high <= 2 * low and is_count else None
+
+
+def _may_reach_into(ours: forms.Said, theirs: forms.Said) -> bool:
+    """Whether the number before an "and" may go on after it: "two hundred and fifty, two hundred and ten"."""
+    lead, rest = [*forms.spell_article(ours), "and"], [word for word in theirs if word not in _UNITS]
+    # The scale of "two thousand and five million" may be of all of it.
+    cuts = (at for at in range(1, len(rest) + 1) if rest[at : at + 1] not in (["hundred"], ["thousand"]))
+    return any(forms.amount([*lead, *rest[:at]]) for at in cuts)
 
 
 def _may_follow_date(left: Reading, right: Reading, is_measure: bool, is_pair: bool) -> bool:
