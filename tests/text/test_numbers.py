@@ -256,6 +256,7 @@ UNCHANGED = [
     "ages eighteen twenty four",
     "set the oven at four fifteen",
     "this may one day help",
+    "driven by twenty twenty twenty two point three percent",
     "two hundred and fifty two hundred and sixty",
     "one thousand four hundred and twenty one million dollars",
     "a one point two point or seven point scale",

@@ -142,7 +142,8 @@ def _place(tokens: Tokens, left: Reading | None, right: Reading) -> Reading | No
         right.kind is not Kind.AMOUNT or is_counted(tokens, right.end) or bool(SCALES.keys() & theirs)
     )
     if left.kind in _DATES or (left.is_small and tokens.before(left.start) == "quarter"):
-        return right if _may_follow_date(left, right, is_measure, is_pair=bool(forms.pair(ours))) else None
+        is_pair = bool(forms.pair(ours)) and {*ours} != {theirs[0]}  # not a stutter
+        return right if _may_follow_date(left, right, is_measure, is_pair) else None
     # A rough count, or a stutter: "about twenty twenty five", "twenty thirty percent".
     low, high = forms.cardinal(ours), forms.cardinal(theirs[:1])
     is_count = is_measure or (right.kind is Kind.AMOUNT and _may_be_rough(tokens, left, right))
