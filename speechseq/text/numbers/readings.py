@@ -224,6 +224,8 @@ def _rate_year(tokens: Tokens, start: int, end: int, century: int, rest: int) ->
     if not 10 <= century <= 20:
         return Support.NONE
     is_called = _calls_for_year(tokens, start) and (is_usual or before == "in" or rest % 5 or rest >= 60)
+    if not is_usual and century <= rest <= 2 * century and cues.is_plural(tokens.at(end)):
+        return Support.NONE  # "in ten, twelve barrels"
     if is_counted(tokens, end):
         return _rate(False, possible=is_called)
     is_led = before in cues.BEFORE_YEARS_OR_TIMES | cues.DETERMINERS | {"of", "for", "and"}
@@ -300,7 +302,7 @@ def _may_be_no_code(tokens: Tokens, start: int, end: int, digits: str) -> bool:
         return steps in ({1}, {-1}) or not int(digits) or bool(tokens.nearby(start, 3, 0) & cues.OF_SCORES)
     is_list = steps <= {0, 1, 2} or steps == {-1} or (min(steps) > 0 and "0" not in digits)
     is_parted = all(tokens.gap(at) >= COMMA for at in range(start + 1, end))
-    is_other = nearby & _BESIDE_THREE_DIGITS or tokens.at(end) == "of"
+    is_other = nearby & _BESIDE_THREE_DIGITS or tokens.at(end) == "of" or tokens.before(start) in ("h", "q")
     return is_list or is_parted or tokens.said[start] in ("oh", "o") or bool(is_other and len(digits) == 3)
 
 
