@@ -48,13 +48,13 @@ def routing(whisper_clips: str = "4") -> None:
     european = [by_language[code] for code in sorted(by_language) if code in TRANSDUCER_LANGUAGES]
     others = [by_language[code] for code in sorted(by_language) if code not in TRANSDUCER_LANGUAGES]
     report("European clips", [trial for trials in european for trial in trials])
-    for trials in european:
-        report(f"{trials[0].language}, joined", [join(trials)])
     for name, trials in english.items():
         results = transcribe_each(trials)
         sent = sum(result.language != "en" for result in results)
         warned = sum("sounds like" in "".join(result.warnings) for result in results)
         print(f"English, {name}: {sent} of {len(trials)} sent, {warned} warned", flush=True)
+    for trials in european:
+        report(f"{trials[0].language}, joined", [join(trials)])
     voices = iter(english["Common Voice"])
     mixed = [join([*trials[:2], next(voices), *trials[2:4]]) for trials in european if len(trials) >= 4]
     report("European around an English sentence", mixed)

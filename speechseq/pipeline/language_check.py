@@ -17,7 +17,7 @@ from speechseq.languages import NAMES
 from speechseq.pipeline.stages import Pipeline
 
 # A logistic regression, from `export/language_check.py`: the weights of `extract_features`.
-_WEIGHTS = (-8.63, -7.33, 2.49, -0.78, 2.45)
+_WEIGHTS = (-9.87, -7.27, 2.8, -0.83, 2.52)
 _FEWEST_LETTERS, _MOST_LETTERS = 10, 80  # fewer tell nothing, and more make it no surer
 _UNSURE_PROBABILITY = 0.75  # the mean of the words, under which the identifier is worth its time
 _DOUBTFUL_LOG_ODDS = 1.0
