@@ -6,7 +6,7 @@ python -m export.language_check
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize  # type: ignore[import-untyped]
 
 import speechseq
 from benchmarks.language_trials import Trial, list_english, list_foreign

@@ -200,7 +200,7 @@ def load(
     pipeline = Pipeline(loaded, PunctuationModel(cores, beside=loaded.engines[0]), speaker_models)
     whisper = pipeline.punctuation.load(report) if pipeline.needs_punctuation else None
     languages = LanguageModels(
-        whisper and LanguageIdentifier(whisper.runner, whisper.tokens),  # to hold those weights once
+        LanguageIdentifier(whisper.runner, whisper.tokens) if whisper else None,  # the weights are held once
         lambda: load_helper(LANGUAGE_ID_MODEL, LanguageIdentifier.open, loaded.engines[0], cores, report),
         lambda name, honoured: load_model([name], device, backend, threads, honoured, report),
     )
