@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 import speechseq
-from benchmarks.commands import trim
 from benchmarks.corpus import clips, decode, joined, with_noise, write_wav
+from export.command_scenes import trim
 from speechseq.arrays import Floats
 from speechseq.audio.samples import as_pcm
 from speechseq.audio.units import SAMPLE_RATE

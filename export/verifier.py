@@ -17,6 +17,7 @@ import speechseq
 from benchmarks.wake_conditions import CONDITIONS
 from export.calls import read_scenes
 from export.cases import Case, Cases
+from export.monotonic import Monotonic
 from speechseq.arrays import Flags, Floats
 from speechseq.recognizer import model_of
 from speechseq.runtime.small_export import small_graph
@@ -31,44 +32,26 @@ RHYME_WEIGHTS = (0.2, 1.0, 2.0)  # by the phonemes in which a rhyme differs: one
 # Rhymes and other phrases said alone are far rarer in use than here. Only the first stage is too weak to
 # tell them from calls without that many.
 RIVAL_WEIGHTS = {"light": 1.0, "spelling": 0.15, "full": 0.15}
-UNITS, STEPS, FOLDS = 16, 500, 2
+FOLDS = 2
 
 _NAMES = [*PhonemeFit._fields, *FirstEvidence._fields[1:], *SpellingFit._fields, *PhonemeFit._fields]
 WIDTHS = dict(zip(KINDS, len(PhonemeFit._fields) + np.cumsum([4, 3, len(PhonemeFit._fields)]), strict=True))
-# More of these never speaks against a phrase (1), or never for it (-1). That keeps odd inputs sane.
+# More of these never speaks against a phrase (1), or never for it (-1).
 _SIGNS = dict.fromkeys(["score", "mean_peak", "lowest_peak", "first_peak", "last_peak"], 1)
 _SIGNS |= {"rise_decibels": 1, "gap_decibels": 1, "chance": -1, "phonemes_before": -1, "tokens_before": -1}
 
 
-class Verifier(nn.Module):
-    """A monotonic network with one hidden layer, on features held to the range that it has seen."""
-
+class Verifier(Monotonic):
     def __init__(self, features: Tensor, is_call: Tensor) -> None:
-        super().__init__()
-        self.lowest = nn.Buffer(
-            torch.minimum(features.quantile(0.02, 0), features[is_call].quantile(0.02, 0))
-        )
-        self.highest = nn.Buffer(
-            torch.maximum(features.quantile(0.98, 0), features[is_call].quantile(0.98, 0))
-        )
-        self.highest[[name.endswith("decibels") for name in _NAMES[: features.shape[1]]]] = 25.0
-        held = features.clamp(self.lowest, self.highest)
-        self.mean, self.spread = nn.Buffer(held.mean(0)), nn.Buffer(held.std(0))
-        self.signs = nn.Buffer(torch.tensor([float(_SIGNS.get(n, 0)) for n in _NAMES[: features.shape[1]]]))
-        self.hidden, self.output = nn.Linear(features.shape[1], UNITS), nn.Linear(UNITS, 1)
-        self.bends = nn.Buffer(torch.tensor([1.0, -1.0]).repeat(UNITS // 2))  # convex and concave units
+        names = _NAMES[: features.shape[1]]
+        lowest = torch.minimum(features.quantile(0.02, 0), features[is_call].quantile(0.02, 0))
+        highest = torch.maximum(features.quantile(0.98, 0), features[is_call].quantile(0.98, 0))
+        highest[[name.endswith("decibels") for name in names]] = 25.0
+        super().__init__(features, lowest, highest, [_SIGNS.get(name, 0) for name in names], outputs=1)
         self.threshold = nn.Buffer(torch.zeros(()))
 
     def forward(self, features: Tensor) -> Tensor:
-        scaled = (torch.maximum(torch.minimum(features, self.highest), self.lowest) - self.mean) / self.spread
-        units = self.bends * nn.functional.softplus(self.bends * self.hidden(scaled))
-        margins: Tensor = MARGIN_PER_LOGIT * self.output(units)[..., 0] - self.threshold
-        return margins
-
-    @torch.no_grad()
-    def constrain(self) -> None:
-        self.hidden.weight.masked_fill_(self.hidden.weight * self.signs < 0, 0)
-        self.output.weight.clamp_(min=0.01)
+        return MARGIN_PER_LOGIT * self.score(features)[..., 0] - self.threshold
 
 
 class Table:
@@ -90,18 +73,12 @@ class Table:
         counts = rivals * np.where(self.kinds == "rhyme", rhyme_weights, self.weights)
         weights = torch.tensor(counts[rows]).float()
         network = Verifier(features, is_call)
-        optimizer = torch.optim.Adam(network.parameters(), 0.05, betas=(0.9, 0.95))
-        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
-        for _ in range(STEPS):
-            optimizer.zero_grad()
-            loss = nn.functional.binary_cross_entropy_with_logits(
+        network.fit(
+            lambda: nn.functional.binary_cross_entropy_with_logits(
                 network(features) / MARGIN_PER_LOGIT, is_call.float(), weights, reduction="sum"
-            )
-            loss += network.hidden.weight.square().sum() + network.output.weight.square().sum()
-            loss.backward()  # type: ignore[no-untyped-call]
-            optimizer.step()
-            schedule.step()
-            network.constrain()
+            ),
+            weight_decay=1.0,
+        )
         return network
 
     def margins(self, network: Verifier) -> Floats:

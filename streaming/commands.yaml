@@ -12,6 +12,7 @@ intents:
           - "<start> <duration> timer [<named>]"
           - "<start> timer <named> for <duration>"
           - "<start> {name} timer for <duration>"
+          - "(set|start) <duration> timer [<named>]"
   CancelTimer:
     data:
       - sentences:

@@ -24,7 +24,7 @@ def understand():
     def match(text):
         letters = [token for word in text.split() for token in (f"▁{word[0]}", *word[1:])]
         found = matcher.match(planted([each for letter in letters for each in (letter, "_")], TOKENS))
-        return (found.intent, found.slots) if found else (None, {})
+        return found.sentence[:2] if found and found.is_accepted else (None, {})
 
     return match
 

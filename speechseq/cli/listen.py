@@ -32,6 +32,7 @@ def listen(
         bool, Option("--reopen", help="Wait for a microphone that is lost, and go on.")
     ] = False,
     commands: options.Commands = None,
+    explain: options.Explain = False,
     *,
     recognition: Recognition,
 ) -> None:
@@ -42,6 +43,8 @@ def listen(
     from speechseq.languages import code_of
     from speechseq.live.endpointing import parse_pause
 
+    if explain:
+        options.explain_commands(commands)
     chosen_pause = parse_pause(pause)
     grammar = load_grammar(commands) if commands else None
     source = choose_source(mic, file, reopen, track=track, language=code_of(recognition.language))

@@ -56,6 +56,7 @@ def serve(
     ] = None,
     pronounce: options.Pronounce = None,
     commands: options.Commands = None,
+    explain: options.Explain = False,
     light: Annotated[bool, Option("--light", help="Wake phrases by the small network alone.")] = False,
     speaker_count: speakers.Count = None,
     speaker_clips: speakers.Clips = None,
@@ -109,6 +110,8 @@ def serve(
     }
     given = {key: value for key, value in flags.items() if value is not None}
     phrases = settings_of(config, given, wake or [], detector or [])
+    if explain:
+        options.explain_commands(phrases.commands)
     with ExitStack() as sockets:
         http, for_wyoming = sockets.enter_context(bound(host, port, "--port")), None
         if wyoming:

@@ -71,7 +71,8 @@ def wake(
         bool, Option("--light", help="The small network alone: no download, little memory, more misses.")
     ] = False,
     explain: Annotated[
-        bool, Option("--explain", help="Show matches and near misses, with their scores.")
+        bool,
+        Option("--explain", help="Show matches and near misses, and why a command was taken or refused."),
     ] = False,
     save_audio: Annotated[Path | None, Option(metavar="DIR", help="Keep a clip of each wake.")] = None,
     plain: options.Plain = False,
@@ -119,6 +120,8 @@ def wake(
         settings = replace(settings, deaf_during_action=False)
     if explain:
         explanations.setLevel(logging.DEBUG)
+        if settings.commands:
+            options.explain_commands(settings.commands)
     # A check on one thread takes a quarter less processor time. Only a command is worth more.
     threads = threads or (None if settings.then_transcribe else 1)
     daemon = Daemon(settings, lambda: options.load_recognizer(model, device, backend, threads, beam), as_json)

@@ -21,6 +21,10 @@ class FrameWord(NamedTuple):
     as_typed: bool = False  # part of a hotword, which keeps the user's capitals and is never made a number
 
 
+def join_words(words: Iterable[FrameWord]) -> str:
+    return " ".join(word.text for word in words)
+
+
 def to_words(spikes: Iterable[Spike], vocabulary: Vocabulary) -> list[FrameWord]:
     words: list[FrameWord] = []
     after_gap = True

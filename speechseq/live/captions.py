@@ -1,15 +1,15 @@
 """Captions: the partials, commits and finals of one utterance after another."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from speechseq.audio.chunking import DEFAULT_CHUNKING, MARGIN_FRAMES, Chunk
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, SAMPLE_RATE, frames_in, seconds
-from speechseq.decoding.grammar.matching import CommandMatch, CommandMatcher
+from speechseq.decoding.grammar.matching import CommandMatch
 from speechseq.decoding.words import FrameWord
+from speechseq.live.commands import CaptionCommands, with_command
 from speechseq.live.commits import Committer
 from speechseq.live.events import Commit, Event, Final, Partial
 from speechseq.live.utterance import LONGEST_EARLY_STEP_FRAMES, REDECODING_FRAMES, LiveUtterance
@@ -39,7 +39,7 @@ class Captioner:
     def __init__(self, pipeline: Pipeline, is_paced: bool) -> None:
         self._model = self._next_model = pipeline.model
         self._post_processor = PostProcessor(pipeline, on_speech=LiveLanguageCheck(pipeline).hear)
-        self._commands = pipeline.commands
+        self._commands = pipeline.commands and CaptionCommands(pipeline.commands)
         self._is_paced, self._last_due = is_paced, 0
         self._caption: Caption | None = None
         self._closed_at = 0
@@ -48,6 +48,10 @@ class Captioner:
         """Safe from any thread: the next step takes them up."""
         model = self._next_model
         self._next_model = model.using(model.settings.changed({"hotwords": hotwords}))
+
+    def expect_command(self, frame: int) -> None:
+        if self._commands:
+            self._commands.phrase_ends.append(frame)
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
         is_due = self._keep_pace(timeline)
@@ -111,10 +115,11 @@ class Caption:
         model: AnyModel,
         post_processor: PostProcessor,
         start: int,
-        commands: CommandMatcher | None = None,
+        commands: CaptionCommands | None = None,
     ) -> None:
         self._commands = commands
-        self._command: CommandMatch | None = None
+        self._heard: list[FrameWord] = []
+        self._match: CommandMatch | None = None
         self.utterance = LiveUtterance(model, start, post_processor.language, commands is not None)
         self._model, self._post_processor = model, post_processor
         self.since = start  # or the last cut
@@ -153,7 +158,8 @@ class Caption:
         events = self._commit(self._committer.uncommitted(words), timeline)
         goes_on = may_go_on and judge_completeness([word.text.lower() for word in words]) == "unfinished"
         if written := [*self._written, *self._post_processor.flush(goes_on)]:
-            return [*events, final_of(written, timeline, self._command)]
+            final = final_of(written, timeline)
+            return [*events, with_command(final, self._heard, self._match) if self._commands else final]
         return [Final(timeline.seconds, chunk.start, chunk.end, "", ())] if was_shown else []
 
     def finalise_beginning(self, timeline: Timeline) -> list[Event]:
@@ -184,8 +190,10 @@ class Caption:
             self._commands = None  # neither part is a whole sentence
         if self._commands:
             first = self._model.ctc("match commands").first_frame_of(chunk)
-            if (command := self._commands.match(self.utterance.encoded, first)) is not None:
-                self._command, hypothesis = command, hypothesis._replace(words=command.words, is_speech=True)
+            self._heard = unformat_words(self._model, hypothesis.words)
+            words, self._match = self._commands.match(self.utterance.encoded, first, hypothesis.words)
+            if self._match and self._match.is_accepted:
+                hypothesis = hypothesis._replace(words=words, is_speech=True)
         if not (hypothesis.words and (hypothesis.is_speech or self._committed)):
             return chunk, []
         self._written += self._post_processor.feed(chunk._replace(cut=cut), hypothesis)
@@ -200,7 +208,6 @@ class Caption:
         return [commit]
 
 
-def final_of(words: Sequence[Word], timeline: Timeline, command: CommandMatch | None = None) -> Final:
+def final_of(words: Sequence[Word], timeline: Timeline) -> Final:
     segment = segment_of(tuple(words))
-    final = Final(timeline.seconds, segment.start, segment.end, segment.text, segment.words)
-    return replace(final, intent=command.intent, slots=command.slots) if command else final
+    return Final(timeline.seconds, segment.start, segment.end, segment.text, segment.words)

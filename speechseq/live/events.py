@@ -16,7 +16,7 @@ class _Serialisable:
         if "words" in fields:
             fields["words"] = [word.to_dict() for word in self.words]
         if fields.get("slots", {}) is None:
-            del fields["intent"], fields["slots"]
+            del fields["intent"], fields["slots"], fields["heard"], fields["confidence"]
         return fields
 
 
@@ -44,7 +44,8 @@ class Commit(_Serialisable):
 class Final(_Serialisable):
     """The best transcript of a finished utterance. It may correct the commits, even to nothing.
 
-    With commands, `intent` names the sentence that fits, if one does. Without them `slots` is None too.
+    With commands, `intent` names the sentence that was said, if one was. `heard` is the open transcript, and
+    `confidence` is that of the nearest sentence. Without commands, all four fields are None.
     """
 
     type: Literal["final"] = field(default="final", init=False)
@@ -56,6 +57,8 @@ class Final(_Serialisable):
     utterance: int = 1
     intent: str | None = None
     slots: dict[str, Any] | None = field(default=None, hash=False)
+    heard: str | None = None
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from speechseq.arrays import Floats
 from speechseq.audio.samples import Converter, Samples
 from speechseq.audio.timeline import Timeline
-from speechseq.audio.units import FRAME, FRAME_SECONDS, seconds
+from speechseq.audio.units import FRAME, FRAME_SECONDS, frames_in, seconds
 from speechseq.errors import SpeechseqError
 from speechseq.live.events import Event
 from speechseq.live.pause import Pause
@@ -24,6 +24,8 @@ class Listener(Protocol):
     """Something that follows a stream's audio: captions, or trigger phrases."""
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]: ...
+
+    def expect_command(self, frame: int) -> None: ...
 
     def flush(self, ending: Timeline) -> list[Event]:
         """End the utterance. `ending` is a finished copy of the timeline, which itself goes on."""
@@ -84,6 +86,11 @@ class Stream:
             raise SpeechseqError("this stream has no captions, so its hotwords cannot be changed")
         self._controls.set_hotwords(hotwords)
 
+    def expect_command(self, after: float) -> None:
+        """A wake phrase ended at that second, so a command may begin there, inside an utterance."""
+        for listener in self._listeners:
+            listener.expect_command(frames_in(after))
+
     def feed(self, samples: Samples) -> list[Event]:
         """Take int16 or float samples, [samples] or [samples, channels], or bytes of 16-bit mono PCM."""
         self._check_open()
@@ -126,7 +133,7 @@ class Stream:
         numbered: list[Event] = []
         for event in events:
             if event.type == "final" and self._controls.finals_have_slots and event.slots is None:
-                event = replace(event, slots={})
+                event = replace(event, slots={}, heard=event.text, confidence=0.0)
             numbered.append(event if event.type == "wake" else replace(event, utterance=self._utterance))
             self._utterance += event.type == "final"
         return numbered

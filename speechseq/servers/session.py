@@ -142,6 +142,9 @@ class ClientSession:
             self._captions.step = LONGEST_STEP if closes else seconds(len(samples) // FRAME)
         events: list[Event] = []
         for stream in self._streams:
+            for event in events:  # the wakes', which come first
+                if event.type == "wake":
+                    stream.expect_command(event.end)
             events += stream.feed(samples) + (
                 stream.finish() if is_last else stream.flush() if closes else []
             )

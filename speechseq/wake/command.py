@@ -13,6 +13,7 @@ from speechseq.decoding.grammar.matching import CommandMatch, CommandMatcher
 from speechseq.decoding.words import FrameWord
 from speechseq.defaults import PauseChoice
 from speechseq.live.captions import final_of
+from speechseq.live.commands import with_command
 from speechseq.live.commits import Committer
 from speechseq.live.endpointing import Endpointer
 from speechseq.live.events import Event, Final
@@ -36,8 +37,16 @@ _TRUSTED_FIT_NATS = -15.0
 
 class _Reading(NamedTuple):
     end: int
-    words: list[FrameWord]
-    command: CommandMatch | None
+    heard: list[FrameWord]
+    match: CommandMatch | None
+
+    @property
+    def command(self) -> CommandMatch | None:
+        return self.match if self.match and self.match.is_accepted else None
+
+    @property
+    def words(self) -> list[FrameWord]:
+        return self.command.sentence.words if self.command else self.heard
 
     @property
     def speech_end(self) -> int:
@@ -106,7 +115,7 @@ class _Command:
         self._ignored_to = phrase_end + 1
         self._reading: _Reading | None = None
         self._matcher = matcher
-        self._sentence: CommandMatch | None = None  # as the steps have it
+        self._stepped: CommandMatch | None = None  # the sentence as the steps have it
         self._refuted: list[str] = []  # the words of one that the whole reading did not bear out
 
     def follow(self, timeline: Timeline) -> Final | None:
@@ -121,7 +130,7 @@ class _Command:
         end, utterance = timeline.end, self._utterance
         if self._step(timeline, _STEP_FRAMES) and (outputs := utterance.stepped_outputs()):
             window = Window(*outputs)
-            self._sentence = self._match(timeline, window, self._find_boundary(window))
+            self._stepped = self._match(timeline, window, self._find_boundary(window))
         if final := self._end_at_sentence(timeline):
             return final
         if utterance.last_word_end is None:
@@ -151,7 +160,7 @@ class _Command:
         if reading.speech_end > speech_end:
             return None  # the small network missed a word, so its pause has only begun
         if reading.words or self._is_overdue(timeline):
-            return self._final_of(timeline, reading.words, reading.command)
+            return self._final_of(timeline, reading)
         self._ignored_to = end - 1  # that was the phrase's tail, or a cough
         tracker.forget_before(self._ignored_to)
         return None
@@ -193,46 +202,46 @@ class _Command:
     def _read_once(self, timeline: Timeline, speech_end: int, end: int) -> _Reading:
         """To `end`, unless the last reading holds all the speech."""
         if self._reading is None or self._reading.end < speech_end + MARGIN_FRAMES:
-            self._reading = _Reading(end, *self._read(timeline, end))
+            self._reading = self._read(timeline, end)
         return self._reading
 
     def final(self, timeline: Timeline, end: int) -> Final:
-        return self._final_of(timeline, *self._read(timeline, end))
+        return self._final_of(timeline, self._read(timeline, end))
 
     def _end_at_sentence(self, timeline: Timeline) -> Final | None:
         """A whole sentence waits for no pause, which music or talk may never leave."""
-        sentence, end = self._sentence, timeline.end
-        if sentence is None or end < sentence.settled_at:
+        stepped, end = self._stepped, timeline.end
+        if stepped is None or not stepped.is_accepted or end < stepped.settled_at:
             return None
-        if (said := [word.text for word in sentence.words]) == self._refuted:
+        if (said := [word.text for word in stepped.sentence.words]) == self._refuted:
             return None
-        words, command = self._read(timeline, end)
-        if command and _bears_out(command, sentence, end):
-            return self._final_of(timeline, words, command)
+        reading = self._read(timeline, end)
+        if reading.command and _bears_out(reading.command, stepped, end):
+            return self._final_of(timeline, reading)
         self._refuted = said
         return None
 
-    def _final_of(self, timeline: Timeline, words: list[FrameWord], command: CommandMatch | None) -> Final:
+    def _final_of(self, timeline: Timeline, reading: _Reading) -> Final:
         earliest = min(seconds(self._phrase_end), timeline.seconds)
-        if not words:
+        if not reading.words:
             return Final(timeline.seconds, earliest, earliest, "", ())
-        return final_of(timed(words, earliest, timeline.seconds), timeline, command)
+        final = final_of(timed(reading.words, earliest, timeline.seconds), timeline)
+        return with_command(final, reading.heard, reading.match) if self._matcher else final
 
-    def _read(self, timeline: Timeline, end: int) -> tuple[list[FrameWord], CommandMatch | None]:
+    def _read(self, timeline: Timeline, end: int) -> _Reading:
         if not timeline.active(self._phrase_end, end).any():
-            return [], None
+            return _Reading(end, [], None)
         window = self._second_stage.read(timeline, self._utterance.start, end, self._matcher is not None)
         boundary = self._find_boundary(window)
-        if command := self._match(timeline, window, boundary):
-            return command.words, command
         words = [word for word in self._second_stage.words(window) if word.start >= boundary]
         words = unformat_words(self._second_stage.model, words)
-        if not words:
-            return [], None
+        reading = _Reading(end, words, self._match(timeline, window, boundary))
+        if reading.command or not words:
+            return reading
         # The phrase's own tail is no witness for a word after it.
         start = max(boundary + _TAIL_FRAMES, words[0].start - MARGIN_FRAMES)
         samples = timeline.samples(start, min(words[-1].end + 2 * MARGIN_FRAMES, end))
-        return words if is_spoken(words, samples) else [], None
+        return reading if is_spoken(words, samples) else _Reading(end, [], None)
 
     def _find_boundary(self, window: Window) -> int:
         if (
@@ -253,5 +262,5 @@ class _Command:
 
 def _bears_out(whole: CommandMatch, stepped: CommandMatch, now: int) -> bool:
     if whole.settled_at == math.inf:  # talk after a sentence can look like the start of another for a moment
-        return (whole.intent, whole.slots) == (stepped.intent, stepped.slots)
+        return whole.sentence.means_the_same(stepped.sentence)
     return whole.settled_at <= now + _DRIFT_FRAMES

@@ -50,6 +50,9 @@ class Spotter:
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
         return self._spot(timeline, first_new, ended=False)
 
+    def expect_command(self, frame: int) -> None:
+        """It goes by the phrases that it finds itself."""
+
     def flush(self, ending: Timeline) -> list[Event]:
         return self._commands.follow(ending, ended=True) if self._commands else []
 

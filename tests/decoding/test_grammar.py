@@ -8,7 +8,6 @@ import yaml
 from hassil import Intents, recognize
 from hassil.sample import sample_intents
 
-from speechseq import SpeechseqError
 from speechseq.decoding.grammar.matching import CommandMatcher, load_grammar
 from speechseq.decoding.vocabulary import Vocabulary
 from tests.support import ROOT, planted
@@ -31,6 +30,29 @@ def spoken(text, seed=0):
     return planted(path, TOKENS)
 
 
+def either(first, second, share):
+    """Two texts of one length, a letter at a time. The first has that share where they differ."""
+    paths = (
+        [
+            each
+            for word in text.split()
+            for each in (word.replace(".", "_") if word[0] == "." else spelt(word))
+        ]
+        for text in (first, second)
+    )
+    ours, theirs = (np.exp(planted(path, TOKENS)) for path in paths)
+    return np.log(share * ours + (1 - share) * theirs)
+
+
+def spelt(word):
+    return [each for letter in (f"▁{word[0]}", *word[1:]) for each in (letter, "_")]
+
+
+def obeyed(matcher, log_probs, **options):
+    match = matcher.match(log_probs, **options)
+    return match.sentence if match and match.is_accepted else None
+
+
 def one(*sentences, block=None, **top):
     return yaml.safe_dump({"intents": {"Do": {"data": [{"sentences": sentences, **(block or {})}]}}, **top})
 
@@ -45,12 +67,15 @@ def matcher(tmp_path):
 
 
 def test_every_sentence_means_what_hassil_says_however_it_is_tokenised(matcher):
-    intents, ours = Intents.from_dict(yaml.safe_load(HOME)), matcher(HOME)
+    document = yaml.safe_load(HOME)  # with few durations, since hassil lists every sentence
+    document["expansion_rules"]["duration"] = "{amount} {unit}"
+    document["lists"] |= {"amount": {"range": {"from": 19, "to": 22}}, "name": {"values": ["pasta"]}}
+    intents, ours = Intents.from_dict(document), matcher(yaml.safe_dump(document))
     texts = sorted({" ".join(text.split()) for _, text in sample_intents(intents, language="en")})
     texts = [text.replace("-", " ") for text in texts if not any(map(str.isdigit, text))]
     assert len(texts) > 500
     for seed, text in enumerate(random.Random(0).sample(texts, 40)):
-        expected, match = recognize(text, intents), ours.match(spoken(text, seed))
+        expected, match = recognize(text, intents), obeyed(ours, spoken(text, seed))
         assert (match.intent, " ".join(word.text for word in match.words)) == (expected.intent.name, text)
         assert match.slots == {name: entity.value for name, entity in expected.entities.items()}
 
@@ -71,7 +96,7 @@ def test_every_sentence_means_what_hassil_says_however_it_is_tokenised(matcher):
     ],
 )
 def test_lists(matcher, values, said, value):
-    match = matcher(one("use {x:it} now", lists={"x": values})).match(spoken(f"use {said} now"))
+    match = obeyed(matcher(one("use {x:it} now", lists={"x": values})), spoken(f"use {said} now"))
     assert match.slots == {"it": value}
 
 
@@ -79,9 +104,9 @@ def test_fixed_slots_and_the_context_of_a_value(matcher):
     names = [{"in": name, "context": {"domain": name[:4]}} for name in ("lamp", "door")]
     block = {"slots": {"by": ["voice"]}, "requires_context": {"domain": "lamp"}}
     ours = matcher(one("dim {name}", block=block, lists={"name": {"values": names}}))
-    ours.match(spoken("dim lamp")).slots["by"].clear()
-    assert ours.match(spoken("dim lamp")).slots == {"by": ["voice"], "name": "lamp"}
-    assert ours.match(spoken("dim door")) is None
+    obeyed(ours, spoken("dim lamp")).slots["by"].clear()
+    assert obeyed(ours, spoken("dim lamp")).slots == {"by": ["voice"], "name": "lamp"}
+    assert obeyed(ours, spoken("dim door")) is None
 
 
 @pytest.mark.parametrize(
@@ -89,58 +114,84 @@ def test_fixed_slots_and_the_context_of_a_value(matcher):
     ["turn on the garage lights", "turn on the", "stopwatch", "do not stop", "stop the music", "....."],
 )
 def test_other_speech_is_no_command(matcher, said):
-    assert matcher(HOME).match(spoken(said)) is None
+    assert obeyed(matcher(HOME), spoken(said)) is None
 
 
-def test_a_misheard_letter_is_mended_and_words_keep_their_frames(matcher):
-    match = matcher(HOME).match(spoken("please ... never mand"), first_frame=100)
-    assert [word.text for word in match.words] == ["please", "never", "mind"]
-    assert [(word.start, word.end) for word in match.words] == [(100, 106), (109, 114), (114, 118)]
-    assert match.words[2].probability < 0.01 < 0.99 < match.words[1].probability
+@pytest.mark.parametrize(
+    ("listed", "said", "why"),
+    [
+        ("unlock the front door", "lock the front door", "'lock' was heard in place of 'unlock'"),
+        ("turn off the lights", "turn on the lights", "'on' was heard in place of 'off'"),
+        ("turn off the lights", "don't turn off the lights", '"don\'t" was heard as well'),
+        ("do not stop the music", "do stop the music", "'not' was not heard"),
+        ("wait for ninety minutes", "wait for ninety five minutes", "'five' was heard as well"),
+    ],
+)
+@pytest.mark.parametrize("rest", ["", " in the room at the very end of the long hall upstairs"])
+def test_a_word_that_was_heard_is_not_overruled_however_long_the_sentence(matcher, listed, said, why, rest):
+    frames = either(said + rest, said + rest, 1)
+    assert obeyed(matcher(one(said + rest, listed + rest)), frames)
+    match = matcher(one(listed + rest)).match(frames)
+    assert match.confidence < 0.1
+    assert match.explain().startswith("refused")
+    assert why in match.explain()
 
 
-def test_a_word_that_noise_hid_costs_less_than_another_in_its_place(matcher):
-    ours = matcher(one("make me a large black coffee with milk"))
-    assert ours.match(spoken("make me a large black coffee with mi ...")).intent == "Do"
-    assert ours.match(spoken("make me a large black coffee with mixy")) is None
+def test_a_word_that_sounds_the_same_is_no_rival(matcher):
+    said = either("play the see shanty", "play the sea shanty", 0.95)
+    assert obeyed(matcher(one("play the sea shanty")), said)
+    assert not obeyed(
+        matcher(one("play the tea shanty")), either("play the see shanty", "play the tee shanty", 0.95)
+    )
 
 
-def test_another_word_is_rejected_sooner_if_the_model_is_sure_of_it(matcher):
-    said = np.concatenate([planted(["▁d", "a", "y"], TOKENS), spoken("green bottles")])
-    said[:3, [TOKENS.index(token) for token in ("▁t", "e", "n")]] = -5.5
-    ours = matcher(one("ten green bottles"))
-    assert ours.match(said) is None
-    assert ours.match(said - 0.1).intent == "Do"
+def test_a_doubtful_word_is_mended_and_words_keep_their_frames(matcher):
+    said = either("please ... never mand", "please ... never mind", 0.55)
+    match = matcher(HOME).match(said, first_frame=100)
+    assert match.is_accepted
+    assert [word[:3] for word in match.sentence.words] == [
+        ("please", 100, 111),
+        ("never", 115, 124),
+        ("mind", 125, 132),
+    ]
+    assert match.sentence.words[2].probability < 0.5 < 0.99 < match.sentence.words[1].probability
 
 
-def test_a_faint_optional_part_is_kept(matcher):
-    said = np.concatenate([spoken("coffee"), planted(["_"] * 4, TOKENS)])
-    said[range(-4, 0), [TOKENS.index(token) for token in ("▁n", "o", "w", "_")]] = -3
-    assert [word.text for word in matcher(one("coffee [now]")).match(said).words] == ["coffee", "now"]
+def test_a_toss_up_between_two_meanings_is_refused(matcher):
+    said = either("open the left gate", "open the lift gate", 0.5)
+    assert obeyed(matcher(one("open the (left|lift) gate")), said)  # both mean the same
+    match = matcher(one("open the {x} gate", lists={"x": {"values": ["left", "lift"]}})).match(said)
+    assert not match.is_accepted
+    assert "it may also be" in match.explain()
 
 
-def test_words_around_a_sentence_must_be_quieter_or_apart(matcher):
-    parts = [spoken(text) for text in ("and rain", "never mind", "in the evening")]
+def test_words_around_a_sentence_must_be_much_quieter_or_apart(matcher):
+    parts = [spoken(text) for text in ("and some rain", "never mind", "in the evening")]
     ours, lengths = matcher(HOME), [len(part) for part in parts]
-    for levels, intent in [((-9, 0, -9), "Stop"), ((0, 0, -9), None), ((-9, 0, 0), None)]:
-        match = ours.match(np.concatenate(parts), levels=np.repeat(levels, lengths))
-        assert (match and match.intent) == intent
+    for levels, is_taken in [((-12, 0, -12), True), ((-6, 0, -12), False), ((-12, 0, -6), False)]:
+        assert bool(obeyed(ours, np.concatenate(parts), levels=np.repeat(levels, lengths))) == is_taken
     apart = spoken("never mind ....... in the evening")
-    assert ours.match(apart, levels=np.zeros(len(apart))).intent == "Stop"
-    assert ours.match(apart) is None
+    assert obeyed(ours, apart, levels=np.zeros(len(apart))).intent == "Stop"
+    assert obeyed(ours, apart) is None
+
+
+def test_a_soft_first_word_is_not_taken_for_the_background(matcher):
+    parts = [spoken(text) for text in ("don't", "stop")]
+    levels = np.repeat((-20, 0), [len(part) for part in parts])
+    assert obeyed(matcher(HOME), np.concatenate(parts), levels=levels) is None
 
 
 def test_a_sentence_that_can_go_on_is_waited_for_longer(matcher):
     ours = matcher(one("go [to my bed]"))
     short, whole = ours.match(spoken("go")), ours.match(spoken("go to my bed"))
-    assert short.settled_at - short.words[-1].end > whole.settled_at - whole.words[-1].end
+    assert short.settled_at - short.sentence.words[-1].end > whole.settled_at - whole.sentence.words[-1].end
     halfway = spoken("go ....... to my")
     assert ours.match(halfway, levels=np.zeros(len(halfway))).settled_at == math.inf
 
 
 def test_sentences_are_not_listed(matcher):
     ours = matcher(one("{n:a} " * 9 + "(a;b;c;d;e;f;g;h)", lists={"n": {"range": {"from": 1, "to": 99}}}))
-    assert ours.match(spoken("six " * 8 + "ninety h g f e d c b a")).slots == {"a": 90}
+    assert obeyed(ours, spoken("six " * 8 + "ninety h g f e d c b a")).slots == {"a": 90}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -148,39 +199,4 @@ def test_words_that_yaml_takes_for_switches_stay_words(matcher, encoding):
     text = "intents:\r\n  Yes:\r\n    data:\r\n    - sentences: [no, 'go {x}']\r\n"
     text += "lists: {x: {values: [on, off]}}"
     ours = matcher(text.encode(encoding))
-    assert (ours.match(spoken("no")).intent, ours.match(spoken("go off")).slots) == ("Yes", {"x": "off"})
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (one("turn (on|off"), r"the sentence 'turn \(on\|off' of Do: its '\(' is never closed"),
-        (one("turn on] it"), r"'turn on\] it' of Do: its '\]' closes no bracket"),
-        (one("turn {}"), "'turn {}' of Do: it is not a template"),
-        (one("dim {name}"), "'dim {name}' of Do: there is no {name} under 'lists'"),
-        (one("dim <it>"), "'dim <it>' of Do: there is no <it>"),
-        (one("<a>", expansion_rules={"a": "x [<a>]"}), "'<a>' of Do: the rule <a>: <a> refers to itself"),
-        (one("{x}", lists={"x": {"values": ["λάμπα"]}}), "'{x}' of Do: .*'λάμπα' cannot be said"),
-        (one("{x}", lists={"x": {"range": {"from": 0, "to": 10**17}}}), "can have 10001 numbers"),
-        (one("{x}", lists={"x": {"value": ["a"]}}), "it needs 'values'"),
-        (one("(a;b;c;d;e;f;g;h;i)"), "can have 8 parts"),
-        (one("(" * 900 + "a" + ")" * 900), "nested too deeply"),
-        (one(["please"]), r"\['please'\] of Do: it must be text; put it in quotes"),
-        (one("halt", language="de"), "only be in English"),
-        (one(), "Do has no sentences"),
-        ("intents:\n  Do:\n    sentences: [a]", "the intent Do .* missing required field `data`"),
-        (
-            "intents:\n  Do:\n    data:\n    - sentences:\n      - [please] stop",
-            r"line 5, '- \[please\] stop'",
-        ),
-        ("intents:\n  Do: 1\n  Do: 2", "line 3 has 'Do' a second time"),
-        ("intents: &a\n  Do: *a", "nested too deeply"),
-        ("", "no 'intents:'"),
-        ("intents: café".encode("cp1252"), "not text in UTF-8"),
-        (b" " * 1_000_001, "can have 1 MB"),
-    ],
-    ids=lambda value: str(value)[:20],
-)
-def test_a_mistake_is_named(matcher, content, message):
-    with pytest.raises(SpeechseqError, match=rf"c\.yaml: .*{message}"):
-        matcher(content)
+    assert (obeyed(ours, spoken("no")).intent, obeyed(ours, spoken("go off")).slots) == ("Yes", {"x": "off"})

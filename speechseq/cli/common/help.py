@@ -20,12 +20,12 @@ EVERYDAY = {
 # For the rest, in this order. An option that is named nowhere comes last.
 SECTIONS = {
     "Audio": "--mic --input --track --channels --reopen",
-    "Turns and commands": "--pause --no-partials --activity --commands",
+    "Turns and commands": "--pause --no-partials --activity --commands --explain",
     "Telling a running dictate": "--toggle --start --stop --again",
     "Access": "--allow-host --allow-origin",
     "Home Assistant": "--wyoming --wyoming-host --wyoming-port --zeroconf --wyoming-punctuation "
     "--wyoming-partials",
-    "Wake phrases": "--detector --config --sensitivity --pronounce --light --explain --save-audio",
+    "Wake phrases": "--detector --config --sensitivity --pronounce --light --save-audio",
     "Actions": "--webhook --header --on --timeout --deaf-during-action",
     "Speakers": "--speakers --speaker --speaker-model",
     "Subtitles": "--max-line-width --max-line-count --max-cue-seconds --max-cps",

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,6 +36,7 @@ Commands = Annotated[
     Path | None,
     Option(metavar="FILE.yaml", help="Sentence templates in Home Assistant's format, for intents and slots."),
 ]
+Explain = Annotated[bool, Option("--explain", help="Say why a command was taken or refused.")]
 Force = Annotated[bool, Option("--force", help="Replace files without keeping a backup.")]
 KeepDownload = Annotated[
     bool, Option("--keep-download", help="Keep the original weights, which train, export and torch need.")
@@ -63,3 +65,11 @@ def load_recognizer(
         return load(
             model, device=device, backend=backend, threads=threads, beam=beam, plain=True, progress=bar.update
         )
+
+
+def explain_commands(commands: object) -> None:
+    from speechseq.live.commands import explanations
+
+    if not commands:
+        raise SpeechseqError("--explain says why a command was taken or refused, so it needs --commands")
+    explanations.setLevel(logging.DEBUG)

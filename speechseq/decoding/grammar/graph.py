@@ -152,10 +152,6 @@ def _share_stacks(positions: Iterable[Position], new: dict[Any, _Callers | None]
     return frozenset(shared)
 
 
-def follow_skips(starts: Iterable[tuple[Position, None]]) -> frozenset[Position]:
-    return find_closure(position for position, _ in starts)
-
-
 class _Trail(NamedTuple):
     """The newest arc of a path, and the symbols that it spans."""
 

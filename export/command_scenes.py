@@ -1,0 +1,77 @@
+"""Short transcribed sentences, in quiet and in noise, as the recogniser hears a command."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.corpus import Clip, clips, with_noise
+from benchmarks.rooms import decaying_noise, reverberated
+from export.snippets import some_noise
+from speechseq.arrays import Floats
+from speechseq.audio.chunking import chunk_of
+from speechseq.audio.timeline import Timeline
+from speechseq.audio.units import FRAME
+from speechseq.models.protocol import FrameModel
+
+LONGEST_SECONDS = 5
+
+
+class Scene(NamedTuple):
+    text: str
+    speaker: str
+    condition: str
+    log_probs: Floats
+
+
+def trim(samples: Floats) -> Floats:
+    """Leaves 0.4 s before the speech, and 0.56 s after it."""
+    energies = (samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME) ** 2).sum(axis=1)
+    loud = np.flatnonzero(energies > energies.max() / 300)
+    return samples[max(loud[0] - 5, 0) * FRAME : (loud[-1] + 8) * FRAME]
+
+
+def encode_once(model: FrameModel, path: Path, read: Callable[[], Floats]) -> Floats:
+    """The log-probabilities are kept at `path`."""
+    if not path.exists():
+        (timeline := Timeline(model.chunking.mel_bands)).feed(read())
+        timeline.finish()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.save(path, model.encode_command(chunk_of(timeline, 0, timeline.end)).astype(np.float16))
+    return np.asarray(np.load(path), np.float32)
+
+
+def find_sentences(*folders: str) -> list[Clip]:
+    """In a fixed random order. The texts of speechocean are prompts, and not what was said."""
+    found = [
+        clip
+        for folder in folders
+        for clip in clips(folder)
+        if clip.duration < LONGEST_SECONDS and not clip.speaker.startswith("so")
+        if re.fullmatch(r"[A-Za-z' ,.?!;:\"-]+", clip.text)
+    ]
+    return [found[index] for index in np.random.default_rng(0).permutation(len(found))]
+
+
+def plain_text(clip: Clip) -> str:
+    return " ".join(re.findall(r"[a-z]+(?:'[a-z]+)*", clip.text.lower()))
+
+
+def training_scenes(model: FrameModel, folder: Path) -> Iterator[Scene]:
+    """Every sentence in noise, and two in three as they were recorded."""
+    noises = [clip.samples() for clip in clips("noise/events") if not clip.path.name.startswith("5-")]
+    for index, clip in enumerate(find_sentences("speech/train", "speech/train-more")):
+
+        def mix(clip: Clip = clip, seed: int = index) -> Floats:
+            speech, chance = trim(clip.samples()), np.random.default_rng(seed)
+            if chance.random() < 0.3:
+                room = decaying_noise(chance.uniform(0.2, 0.6), chance.uniform(-10, 2), chance)
+                speech = reverberated(speech, room)
+            return with_noise(speech, some_noise(len(speech), noises, chance), chance.uniform(2, 12))
+
+        readers = {"noise": mix} | ({"quiet": lambda clip=clip: trim(clip.samples())} if index % 3 else {})
+        for condition, read in readers.items():
+            log_probs = encode_once(model, folder / f"train-{condition}-{index}.npy", read)
+            yield Scene(plain_text(clip), clip.speaker, condition, log_probs)
