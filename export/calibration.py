@@ -14,9 +14,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.corpus import clips, with_noise
 from export.phoneme_network import sounds_of, split_by_speaker, training_noises
 from export.snippets import some_noise
+from export.testbed.corpus import clips, with_noise
 from speechseq.arrays import Floats
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import SAMPLE_RATE

@@ -17,11 +17,11 @@ from typing import NamedTuple
 import numpy as np
 
 import speechseq
-from benchmarks.corpus import Clip, clips
-from benchmarks.wake_conditions import CONDITIONS, Surroundings, in_condition, trim
 from export.music import synthetic_music
 from export.phoneme_network import sounds_of, training_noises
 from export.snippets import align, some_noise
+from export.testbed.conditions import CONDITIONS, Surroundings, in_condition, trim
+from export.testbed.corpus import Clip, clips
 from export.wake_speech import split_speech, spoken_words
 from speechseq.arrays import Floats
 from speechseq.audio.spectrogram import mel_power

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.corpus import Clip, clips, with_noise
-from benchmarks.rooms import decaying_noise, reverberated
 from export.snippets import some_noise
+from export.testbed.corpus import Clip, clips, with_noise
+from export.testbed.rooms import decaying_noise, reverberated
 from speechseq.arrays import Floats
 from speechseq.audio.chunking import chunk_of
 from speechseq.audio.timeline import Timeline

@@ -10,7 +10,7 @@ from random import Random
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from benchmarks.corpus import DATA
+from export.testbed.corpus import DATA
 from speechseq.decoding.g2p import Sounds, looked_up
 from speechseq.decoding.grammar.graph import RETURN, Meaning, Node
 from speechseq.decoding.grammar.matching import Grammar

@@ -18,11 +18,11 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor
 
-from benchmarks.corpus import DATA as CORPUS
-from benchmarks.corpus import Clip, clips
 from export.music import synthetic_music
 from export.phoneme_network import sounds_of, training_noises, write
 from export.snippets import Aligned, align
+from export.testbed.corpus import DATA as CORPUS
+from export.testbed.corpus import Clip, clips
 from export.transcripts import read_transcripts
 from export.wake_speech import read_powers, split_speech, spoken_words
 from speechseq.arrays import Floats

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize  # type: ignore[import-untyped]
 
 import speechseq
-from benchmarks.language_trials import Trial, list_english, list_foreign
+from export.testbed.language_trials import Trial, list_english, list_foreign
 from speechseq.audio.chunking import cut_into_chunks
 from speechseq.pipeline.language_check import extract_features, samples_of, split_into_stretches
 from speechseq.pipeline.stages import Pipeline

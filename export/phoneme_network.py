@@ -15,8 +15,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmarks.corpus import DATA as CORPUS
-from benchmarks.corpus import Clip, clips
+from export.testbed.corpus import DATA as CORPUS
+from export.testbed.corpus import Clip, clips
 from speechseq.arrays import Floats
 from speechseq.decoding.g2p import PHONEMES, Sounds, guessed, looked_up
 from speechseq.models.phonemes.features import HOPS_PER_TICK, WAKE_BANDS

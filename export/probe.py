@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 import speechseq
-from benchmarks.corpus import Clip, clips
 from export.phoneme_network import split_by_speaker, training_noises
 from export.snippets import in_some_room, snippets_of
+from export.testbed.corpus import Clip, clips
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import SAMPLE_RATE

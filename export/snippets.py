@@ -8,9 +8,9 @@ import soxr
 import torch
 import torchaudio
 
-from benchmarks.corpus import Clip, with_noise
-from benchmarks.rooms import decaying_noise, reverberated
 from export.phoneme_network import sounds_of
+from export.testbed.corpus import Clip, with_noise
+from export.testbed.rooms import decaying_noise, reverberated
 from speechseq.arrays import Floats
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import HOP, SAMPLE_RATE

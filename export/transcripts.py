@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import speechseq
-from benchmarks.corpus import DATA, clips
+from export.testbed.corpus import DATA, clips
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import HOPS_PER_FRAME
 from speechseq.models.parakeet.features import excerpt_features

@@ -14,10 +14,10 @@ import torch
 from torch import Tensor, nn
 
 import speechseq
-from benchmarks.wake_conditions import CONDITIONS
 from export.calls import read_scenes
 from export.cases import Case, Cases
 from export.monotonic import Monotonic
+from export.testbed.conditions import CONDITIONS
 from speechseq.arrays import Flags, Floats
 from speechseq.recognizer import model_of
 from speechseq.runtime.small_export import small_graph

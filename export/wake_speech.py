@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.corpus import DATA, Clip, clips, decode
-from benchmarks.rooms import decaying_noise, reverberated
 from export.phoneme_network import split_by_speaker
+from export.testbed.corpus import DATA, Clip, clips, decode
+from export.testbed.rooms import decaying_noise, reverberated
 from speechseq.arrays import Floats
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import SAMPLE_RATE

@@ -29,7 +29,7 @@ def pytest_itemcollected(item):
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """The folder of a tiny random checkpoint."""
-    from benchmarks.random_model import random_checkpoint
+    from export.testbed.random_models import random_checkpoint
 
     folder = tmp_path_factory.mktemp("tiny")
     random_checkpoint(folder, tokens=28, **TINY)
@@ -92,7 +92,7 @@ def cache_with_original(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def corpus():
-    from benchmarks import corpus
+    from export.testbed import corpus
 
     if not corpus.DATA.is_dir():
         pytest.skip(f"the evaluation audio is not at {corpus.DATA}; set SPEECHSEQ_DATA")
@@ -136,6 +136,6 @@ def web_server():
 @pytest.fixture(scope="session")
 def speaker_model():
     """CAM++, from a package that holds a copy."""
-    from benchmarks.campplus import export_campplus
+    from export.testbed.campplus import export_campplus
 
     return export_campplus()

@@ -11,7 +11,7 @@ import av
 import numpy as np
 import psutil
 
-from benchmarks.corpus import decode
+from export.testbed.corpus import decode
 
 RATE = 16_000
 ROOT = Path(__file__).parent.parent

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.corpus import write_wav
+from export.testbed.corpus import write_wav
 from speechseq.models.speakers.embedder import Embedder
 from tests.support import HELLO, HELLO_TEXT, RATE, ROOT, WAKE, sound
 from tests.two_voices import conversation

@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.corpus import clips, joined, passages, wer, write_wav
-from benchmarks.footprint import SHORT_CLIP
 from benchmarks.peers.environments import converted_for_faster_whisper, run_engine
-from benchmarks.speed import ceiling
+from benchmarks.pipeline.footprint import SHORT_CLIP
+from benchmarks.pipeline.speed import ceiling
+from export.testbed.corpus import clips, joined, passages, wer, write_wav
 from speechseq.audio.chunking import cut_into_chunks
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.defaults import DEFAULT_MODEL

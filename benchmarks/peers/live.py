@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks.corpus import clips, wer, write_wav
 from benchmarks.peers.environments import exported_as_nemo, run_engine
+from export.testbed.corpus import clips, wer, write_wav
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.runtime.devices import default_threads
 

@@ -1,8 +1,8 @@
-"""One phrase in the six conditions of `benchmarks.wake_rooms`, through each engine that knows it."""
+"""One phrase in the six conditions of `benchmarks.wake.rooms`, through each engine that knows it."""
 
 from benchmarks.peers.wake import SHARED_PHRASE, play_to
-from benchmarks.wake_conditions import CONDITIONS
-from benchmarks.wake_rooms import played, sample_of
+from benchmarks.wake.rooms import played, sample_of
+from export.testbed.conditions import CONDITIONS
 
 CLIPS = 40
 ENGINES: tuple[tuple[str, str, dict[str, bool]], ...] = (

@@ -7,10 +7,10 @@ from typing import Any
 
 import onnx
 
-from benchmarks.campplus import export_campplus
-from benchmarks.corpus import decode, write_wav
 from benchmarks.peers.environments import run_engine
-from benchmarks.speakers import Counts, format_row, kind_of, measure_real, read_conversations
+from benchmarks.pipeline.speakers import Counts, format_row, kind_of, measure_real
+from export.testbed.campplus import export_campplus
+from export.testbed.corpus import decode, read_conversations, write_wav
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.evaluation.scores.diarization import count_errors
 from speechseq.models.speakers.loading import SEGMENTATION

@@ -1,4 +1,4 @@
-"""The trials of `benchmarks.wake` through each engine: every "alexa", and a third of all the rest."""
+"""The trials of `benchmarks.wake.typed` through each engine: every "alexa", and a third of all the rest."""
 
 import statistics
 import tempfile
@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.corpus import Clip, clips
 from benchmarks.peers.environments import run_engine
-from benchmarks.wake_trials import BACKGROUND, in_kitchen
+from export.testbed.corpus import Clip, clips
+from export.testbed.wake_trials import BACKGROUND, in_kitchen
 from speechseq.arrays import Floats
 from speechseq.audio.samples import as_pcm
 

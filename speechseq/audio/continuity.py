@@ -2,7 +2,7 @@
 
 A like voice or a like room is not enough: the resonances and the pitch must keep their phase across the seam.
 So a seam in silence or hiss shows nothing. The constants were fitted on training speech and noise, and
-`benchmarks/handover.py` counts the errors on other recordings.
+`benchmarks/servers/handover.py` counts the errors on other recordings.
 """
 
 import numpy as np

@@ -4,7 +4,7 @@ import struct
 import numpy as np
 import pytest
 
-from benchmarks.corpus import decode
+from export.testbed.corpus import decode
 from speechseq import AudioError
 from speechseq.audio.decoding import AudioFile
 from tests.support import HELLO, RATE, encode, sound

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from benchmarks.corpus import write_wav
+from export.testbed.corpus import write_wav
 from speechseq import SpeechseqError
 from speechseq.batch.ledger import recipe_of
 from speechseq.cli.common.speakers import parse_options

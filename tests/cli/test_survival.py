@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.corpus import write_wav
+from export.testbed.corpus import write_wav
 from tests.support import COMMAND, HELLO, WAKE, json_lines, run, sound, started
 
 

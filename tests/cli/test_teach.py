@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from benchmarks.corpus import write_wav
+from export.testbed.corpus import write_wav
 from speechseq import AudioError, WakeDetector
 from speechseq.cli import teach
 from speechseq.wake.enrolment import learnt_sounds, read_take

@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from benchmarks.corpus import write_wav
+from export.testbed.corpus import write_wav
 from tests.support import COMMAND, WAKE, WEATHER, has_ended, json_lines, run, sound, started, wait_for
 
 LIGHT = ["wake", "hey computer", "--light", "--json"]

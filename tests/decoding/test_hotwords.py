@@ -4,7 +4,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from benchmarks.trigram import write_trigram
+from export.testbed.trigram import write_trigram
 from speechseq.decoding.beam_search import BeamSearch
 from speechseq.errors import SpeechseqError
 from speechseq.live.commits import Committer

@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from benchmarks.trigram import write_trigram
+from export.testbed.trigram import write_trigram
 from speechseq.decoding.biasing.language_model import LanguageModel
 from speechseq.errors import ModelError
 from tests.decoding.test_hotwords import ctc_model_of, heard, text_in

@@ -3,7 +3,7 @@ from collections import defaultdict
 
 import pytest
 
-from benchmarks.trigram import write_trigram
+from export.testbed.trigram import write_trigram
 from speechseq.decoding.beam_search import BeamSearch
 from speechseq.decoding.dictionary import dictionary_text, is_derived, is_word
 from speechseq.settings import Settings

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from benchmarks.dictation import CASES, dictate, synthesise
+from export.testbed.dictations import CASES, dictate, synthesise
 from speechseq.dictation.dictation import Dictator
 from speechseq.dictation.outputs import TypedOutput
 from speechseq.dictation.replacements import Replacements

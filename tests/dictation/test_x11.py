@@ -14,8 +14,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.corpus import write_wav
-from benchmarks.dictation import synthesise
+from export.testbed.corpus import write_wav
+from export.testbed.dictations import synthesise
 from speechseq.dictation.desktop.keyboard import parse_key
 from speechseq.dictation.desktop.systems import watch_key
 from speechseq.dictation.outputs import open_output

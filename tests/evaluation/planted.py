@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.corpus import write_wav
+from export.testbed.corpus import write_wav
 from speechseq.audio.chunking import cut_into_chunks
 from speechseq.decoding.words import FrameWord
 from speechseq.evaluation.datasets import Utterance

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from benchmarks.corpus import write_wav
+from export.testbed.corpus import write_wav
 from speechseq import SpeechseqError
 from speechseq.evaluation.assessment import Assessment
 from speechseq.evaluation.attribution import possible_cuts

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from benchmarks.corpus import decode
+from export.testbed.corpus import decode
 from speechseq import AudioError, SpeechseqError
 from speechseq.evaluation.datasets import Utterance, read_dataset
 from tests.support import HELLO, RATE

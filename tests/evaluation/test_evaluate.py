@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks.corpus import decode, write_wav
+from export.testbed.corpus import decode, write_wav
 from speechseq import SpeechseqError, Word
 from speechseq.cli.common.recognition import Recognition
 from speechseq.evaluation.report.exhibits import exhibit

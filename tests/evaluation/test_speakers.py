@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from benchmarks.corpus import write_wav
+from export.testbed.corpus import write_wav
 from speechseq import SpeechseqError
 from speechseq.evaluation.datasets import read_dataset
 from speechseq.evaluation.scores.diarization import count_errors, summarise

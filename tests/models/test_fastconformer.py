@@ -3,7 +3,7 @@ import pytest
 import torch
 from transformers import AutoFeatureExtractor, ParakeetForCTC
 
-from benchmarks.random_model import random_checkpoint
+from export.testbed.random_models import random_checkpoint
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.models.families import STORE
 from speechseq.models.parakeet.network import load_network

@@ -3,7 +3,7 @@
 import pytest
 
 import speechseq
-from benchmarks import french
+from export.testbed import french
 from speechseq.recognizer import model_of
 from tests.support import (
     HELLO,

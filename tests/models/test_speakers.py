@@ -251,10 +251,9 @@ def test_a_single_word_has_a_speaker(diarizer):
 
 
 def test_the_calls_and_meetings(diarizer, corpus):
-    from benchmarks.speakers import read_conversations
     from speechseq.evaluation.scores.diarization import count_errors
 
-    conversations = {path.stem: (path, turns) for path, turns in read_conversations().items()}
+    conversations = {path.stem: (path, turns) for path, turns in corpus.read_conversations().items()}
     for name in ("call-0002f7", "meeting-dev00"):  # two voices much alike, and much back and forth
         path, reference = conversations[name]
         counts = count_errors(reference, run_to_end(diarizer.diarize(corpus.decode(path))), [], 100)

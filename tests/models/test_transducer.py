@@ -1,4 +1,4 @@
-"""Against `transformers`, on random weights. `benchmarks.transducer` compares the real ones."""
+"""Against `transformers`, on random weights. `benchmarks.models.transducer` compares the real ones."""
 
 import numpy as np
 import onnx
@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import speechseq
-from benchmarks.random_model import random_transducer
+from export.testbed.random_models import random_transducer
 from speechseq.audio.chunking import ChunkingOptions, cut_into_chunks
 from speechseq.models.agreement import measure_agreement
 from speechseq.models.families import STORE

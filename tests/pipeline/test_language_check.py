@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 import speechseq
-from benchmarks.language_trials import join, letter_error_rate, list_english, list_foreign
+from export.testbed.language_trials import join, letter_error_rate, list_english, list_foreign
 from speechseq.defaults import DEFAULT_MODEL, LANGUAGE_ID_MODEL, TRANSDUCER_MODEL, WHISPER_MODEL
 from speechseq.models.families import STORE
 from speechseq.progress import no_progress

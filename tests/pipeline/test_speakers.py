@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from benchmarks.corpus import write_wav
+from export.testbed.corpus import write_wav
 from speechseq import AudioError, SpeechseqError
 from speechseq.audio.sources import AudioArray
 from speechseq.audio.spooled import SpooledRecording

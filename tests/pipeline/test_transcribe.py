@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import speechseq
-from benchmarks import ordinary_audio
+from export.testbed import ordinary_audio
 from speechseq.audio.chunking import cut_into_chunks
 from tests.support import (
     HELLO,

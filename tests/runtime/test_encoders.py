@@ -6,7 +6,7 @@ import onnx
 import pytest
 import torch
 
-from benchmarks.gpu import random_features
+from export.testbed.workloads import random_features
 from speechseq import DeviceError
 from speechseq.models.parakeet.config import FastConformerConfig
 from speechseq.models.parakeet.encoder import CACHED_FRAMES, FastConformerEncoder

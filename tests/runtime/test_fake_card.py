@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import speechseq
-from benchmarks.gpu import random_features, report_whole_job
+from export.testbed.workloads import random_features, report_whole_job
 from speechseq.defaults import PUNCTUATION_MODEL
 from speechseq.models.families import STORE
 from speechseq.models.gpu_check import check_gpu

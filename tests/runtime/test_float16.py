@@ -7,7 +7,7 @@ import pytest
 import torch
 from safetensors.numpy import load_file, save_file
 
-from benchmarks.gpu import random_features
+from export.testbed.workloads import random_features
 from speechseq import ModelError
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.models.families import STORE

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.gpu import random_features
+from export.testbed.workloads import random_features
 from speechseq.models.loading import load_model
 from speechseq.models.parakeet.network import load_network
 from speechseq.progress import no_progress

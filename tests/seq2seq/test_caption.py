@@ -14,7 +14,7 @@ from safetensors.torch import save_file
 from transformers import ResNetConfig, ResNetModel
 from typer.testing import CliRunner
 
-from benchmarks.scenes import write_png
+from export.testbed.drawn_scenes import write_png
 from speechseq.cli.main import app
 from speechseq.errors import SpeechseqError
 from speechseq.progress import no_progress

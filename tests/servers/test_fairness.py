@@ -16,7 +16,7 @@ from wyoming.event import read_event, write_event
 from wyoming.info import Describe
 from wyoming.ping import Ping
 
-from benchmarks.faults import PING_FRAME, RESET_FRAME, UPLOAD_HEAD, open_raw_websocket
+from export.testbed.raw_client import PING_FRAME, RESET_FRAME, UPLOAD_HEAD, open_raw_websocket
 from speechseq.servers import log_limit, scheduler, uploads
 from speechseq.servers.protocols import vosk_api
 from tests.servers.serving import END, LOOPBACK, PATIENCE, Served, frames_of, rest_of, wait_until

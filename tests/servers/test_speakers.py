@@ -8,7 +8,7 @@ import pytest
 from openai.types.audio import TranscriptionDiarized
 from playwright.sync_api import expect
 
-from benchmarks.corpus import write_wav
+from export.testbed.corpus import write_wav
 from tests.servers.browsing import download, drop
 from tests.servers.serving import PATIENCE, Served
 from tests.store.mock_hub import MockHub

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import speechseq
-from benchmarks.corpus import write_wav
+from export.testbed.corpus import write_wav
 from speechseq.audio.spectrogram import mel_power
 from speechseq.models.parakeet.network import load_network
 from speechseq.progress import no_progress

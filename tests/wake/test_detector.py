@@ -111,7 +111,7 @@ def test_neither_cuts_nor_loudness_change_what_fires(options):
 
 
 def test_real_voices_in_noise(recognizer, corpus):
-    from benchmarks.wake_trials import play
+    from export.testbed.wake_trials import play
 
     spoken = corpus.clips("wake/phrases")[::25]
     phrases = sorted({clip.text for clip in spoken})

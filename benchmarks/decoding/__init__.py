@@ -1,0 +1,1 @@
+"""Hotwords, language models and the cost of non-words."""

@@ -1,0 +1,1 @@
+"""Captions, turns and long runs."""

@@ -1,0 +1,1 @@
+"""Transcribing, aligning and diarizing whole recordings."""

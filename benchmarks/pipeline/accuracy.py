@@ -1,0 +1,31 @@
+"""Word error rate of int8 against float32, and of one long file against its utterances apart."""
+
+import speechseq
+from export.testbed.corpus import DATA, joined, passages, wer
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.defaults import DEFAULT_MODEL
+from speechseq.evaluation.datasets import read_dataset
+from speechseq.evaluation.running import run_files
+from speechseq.models.families import STORE
+from speechseq.progress import no_progress
+
+
+def main() -> None:
+    int8 = speechseq.load(device="cpu", plain=True)
+    float32 = speechseq.load(
+        STORE.converted(DEFAULT_MODEL, "float32", no_progress).path, device="cpu", plain=True
+    )
+    for folder in ("speech/clean", "speech/other"):
+        quick = read_dataset(DATA / folder / "quick.jsonl")
+        for name, recognizer in (("int8", int8), ("float32", float32)):
+            outputs = [outcome.text for outcome in run_files(recognizer, quick).outcomes]
+            print(f"{folder}, quick sample, {name}: WER {wer([u.reference for u in quick], outputs):.2f}")
+        parts = passages(folder, 1200)
+        samples, text = joined(parts)
+        apart = wer([text], [" ".join(int8.transcribe(clip.path).text for clip in parts)])
+        whole = wer([text], [int8.transcribe(samples, sample_rate=SAMPLE_RATE).text])
+        print(f"{folder}, {len(text.split())} words: WER {apart:.2f} apart, {whole:.2f} as one file")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Translation, image captions and the attention decoder."""

@@ -1,0 +1,1 @@
+"""Numbers, punctuation and capitals."""

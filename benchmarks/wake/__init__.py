@@ -1,0 +1,1 @@
+"""Wake phrases and commands."""

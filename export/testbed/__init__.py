@@ -1,0 +1,1 @@
+"""The audio, simulated conditions and stand-in models that recipes, tests and benchmarks share."""
