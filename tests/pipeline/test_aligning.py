@@ -58,13 +58,17 @@ def test_words_that_were_not_said_are_kept_and_reported(caplog):
     assert "line 2 of the text: 6 words were not heard, from 'It was a very' on" in caplog.messages
 
 
+def test_subtitles_give_their_words_alone():
+    words = aligned("we left at dawn and nobody saw us go", "1\n00:00:01,000 --> 00:00:02,000\nWe left")
+    assert words == [("We", "we"), ("left", "left")]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("Quite another story is told by this page.", "does not match"),
         ("Совсем другая история", "Latin letters"),
         (" \n… —\n", "no words"),
-        ("1\n00:00:01,000 --> 00:00:02,000\nWe left", "subtitle file"),
         pytest.param("we " * 400_000, "in parts", id="too long"),
     ],
 )
