@@ -13,14 +13,16 @@ from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk
 from speechseq.audio.units import FRAME
 from speechseq.decoding.words import FrameWord
-from speechseq.languages import NAMES
+from speechseq.defaults import TRANSDUCER_MODEL, WHISPER_MODEL
+from speechseq.languages import NAMES, best_model_for
 from speechseq.pipeline.stages import Pipeline
 
 # A logistic regression, from `export/language_check.py`: the weights of `extract_features`.
 _WEIGHTS = (-9.87, -7.27, 2.8, -0.83, 2.52)
 _FEWEST_LETTERS, _MOST_LETTERS = 10, 80  # fewer tell nothing, and more make it no surer
 _UNSURE_PROBABILITY = 0.75  # the mean of the words, under which the identifier is worth its time
-_DOUBTFUL_LOG_ODDS = 1.0
+# By the model that the language needs. Accents are mostly taken for one of Whisper's.
+DOUBTFUL_LOG_ODDS = {TRANSDUCER_MODEL: 1.0, WHISPER_MODEL: 1.5}
 # Phrases with this many words in a row, this likely on average, are English.
 _SURE_WORDS, _SURE_PROBABILITY = 4, 0.85
 _PAUSE_FRAMES = 5  # between phrases
@@ -88,8 +90,10 @@ class LanguageCheck:
 
     def note_doubt(self) -> None:
         """What has been judged is written as English, though it may not be."""
-        if self.evidence >= _DOUBTFUL_LOG_ODDS and not self.finding:
-            [(code, _)] = self._votes.most_common(1)
+        if self.finding or not self._votes:
+            return
+        [(code, _)] = self._votes.most_common(1)
+        if self.evidence >= DOUBTFUL_LOG_ODDS[best_model_for(code)]:
             self.finding = (
                 f"sounds like {NAMES[code].title()}, and this model writes only English; "
                 f"use --language {code}, or name the language that it is"

@@ -11,14 +11,20 @@ from speechseq.defaults import TRANSDUCER_LANGUAGES, TRANSDUCER_MODEL, WHISPER_M
 from speechseq.errors import ModelError, UnreadLanguageError
 from speechseq.languages import NAMES, UNDETERMINED, best_model_for, spaced
 from speechseq.models.protocol import Hypothesis
-from speechseq.pipeline.language_check import Guess, LanguageCheck, Stretch, split_into_stretches
+from speechseq.pipeline.language_check import (
+    DOUBTFUL_LOG_ODDS,
+    Guess,
+    LanguageCheck,
+    Stretch,
+    split_into_stretches,
+)
 from speechseq.pipeline.stages import Pipeline
 from speechseq.text.language_id import identify_text
 
 # Log-odds of another language. Between these two, what follows may yet decide.
 _SURE_LOG_ODDS, _ENGLISH_LOG_ODDS = 2.0, -2.0
 # A model that needs no download is asked in doubt as well. Whisper is slow, and is misled by accents.
-_LEAST_LOG_ODDS = {TRANSDUCER_MODEL: _ENGLISH_LOG_ODDS, WHISPER_MODEL: 0.0}
+_LEAST_LOG_ODDS = {TRANSDUCER_MODEL: _ENGLISH_LOG_ODDS, WHISPER_MODEL: DOUBTFUL_LOG_ODDS[WHISPER_MODEL]}
 # For a download, once all is heard. While more may follow, it takes `_SURE_LOG_ODDS` on top.
 _DOWNLOAD_LOG_ODDS = {TRANSDUCER_MODEL: 1.0, WHISPER_MODEL: 3.0}
 # The mean probability of the transducer's words: in any language, and in the one that was expected.
