@@ -1,20 +1,32 @@
-"""The page in headless Chromium, with a recording as its microphone."""
+"""The page in a headless browser. Chromium's microphone is a recording, and Firefox's a tone.
+
+Tests run in Chromium, or in the browser that SPEECHSEQ_TEST_BROWSER names, unless they ask for both.
+"""
 
 import base64
 import json
 import mimetypes
+import os
 import shutil
 import subprocess
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from speechseq.results import Segment, Turn, Word
 from speechseq.transcript import Transcript
+from tests.servers.firefox import launch_firefox
 from tests.servers.serving import PATIENCE
 from tests.support import HELLO, WAKE
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+PROGRAMS = {
+    "chromium": shutil.which("chromium") or shutil.which("chromium-browser"),
+    "firefox": shutil.which("firefox-esr"),
+}
+in_both_browsers = pytest.mark.parametrize(
+    "page", ["chromium", pytest.param("firefox", marks=pytest.mark.slow)], indirect=True
+)
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -36,22 +48,41 @@ _DROP = """(files) => {
     }
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
+# Firefox does not tell Playwright of a blob's download.
+_CATCH_DOWNLOAD = """() => {
+    window.downloaded = new Promise((resolve) => {
+        const [blobs, { createObjectURL }] = [new Map(), URL];
+        URL.createObjectURL = (blob) => [...blobs.set(createObjectURL(blob), blob).keys()].at(-1);
+        HTMLAnchorElement.prototype.click = async function () {
+            resolve([this.download, await blobs.get(this.href).text()]);
+        };
+    });
+}"""
 
 
 @pytest.fixture(scope="module")
-def browser():
-    """Not for the session: while Playwright runs, no other test can use `asyncio.run`."""
-    if not CHROMIUM:
-        pytest.skip("Chromium is not installed")
+def browsers(tmp_path_factory):
+    """Starts each when it is asked for. Not for the session: beside Playwright, `asyncio.run` fails."""
+
+    @cache
+    def launch(name):
+        if not (program := PROGRAMS[name]):
+            pytest.skip(f"{name} is not installed")
+        if name == "firefox":
+            return launch_firefox(playwright, program, tmp_path_factory.mktemp(name))
+        return playwright.chromium.launch(executable_path=program, args=FLAGS)
+
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        yield launch
 
 
 @pytest.fixture
-def page(browser):
+def page(browsers, request):
     """With storage of its own. No script may fail, and nothing may come from elsewhere or overflow."""
-    context = browser.new_context(viewport=DESKTOP, permissions=["clipboard-read", "clipboard-write"])
+    name = getattr(request, "param", os.environ.get("SPEECHSEQ_TEST_BROWSER", "chromium"))
+    permissions = ["clipboard-read", "clipboard-write"] if name == "chromium" else None
+    context = browsers(name).new_context(viewport=DESKTOP, permissions=permissions)
     context.set_default_timeout(1000 * PATIENCE)
     page, errors, addresses = context.new_page(), [], []
     page.on("pageerror", lambda error: errors.append(error))
@@ -59,12 +90,19 @@ def page(browser):
     page.on("request", lambda request: addresses.append(request.url.removeprefix("blob:")))
     page.on("dialog", lambda dialog: dialog.accept())
     yield page
+    page.evaluate("document.fullscreenElement && document.exitFullscreen()")  # Firefox would never resize
     page.set_viewport_size(PHONE)
     size = page.evaluate("[document.documentElement.scrollWidth, document.documentElement.scrollHeight]")
     origin = page.evaluate("location.origin")
     context.close()
     assert size == list(PHONE.values())
-    assert errors == [] and [url for url in addresses if not url.startswith((origin, "data:"))] == []
+    assert not (faults := errors + [url for url in addresses if not url.startswith((origin, "data:"))]), (
+        faults
+    )
+
+
+def is_firefox(page):
+    return page.context.browser.browser_type.name == "firefox"
 
 
 def drop(page, files):
@@ -105,7 +143,7 @@ def result_of(*segments, language="en"):
 
 def open_result(page, served, result, name="talk.wav", recording=None):
     page.goto(served.url)
-    drop(page, {"talk.json": result.to_format("json").encode(), name: recording or HELLO.read_bytes()})
+    drop(page, {f"{name}.json": result.to_format("json").encode(), name: recording or HELLO.read_bytes()})
     expect(page.locator("#name")).to_have_text(name)
 
 
@@ -121,8 +159,29 @@ def lines(page):
     return expect(page.locator(".line:not([hidden]) .words"))
 
 
+def correct(page, text, typed):
+    word(page, text).dblclick()
+    page.keyboard.type(typed)
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def type_in(field, text):
+    """With keys, in place of what it holds. `fill` would pass a field that takes none."""
+    field.click()
+    press(field.page, "Control+a", "Backspace")
+    field.page.keyboard.type(text)
+
+
 def download(page, format):
     """The name and the text."""
+    if is_firefox(page):
+        page.evaluate(_CATCH_DOWNLOAD)
+        button(page, format.upper()).click()
+        return tuple(page.evaluate("downloaded"))
     with page.expect_download() as started:
         button(page, format.upper()).click()
     return started.value.suggested_filename, started.value.path().read_text(encoding="utf-8")

@@ -2,7 +2,7 @@ import pytest
 
 import speechseq
 from speechseq.wake.daemon.config import settings_of
-from tests.servers.browsing import browser, page  # noqa: F401
+from tests.servers.browsing import browsers, page  # noqa: F401
 from tests.servers.serving import Network, Served
 
 

@@ -1,20 +1,30 @@
-"""Debian's Firefox, over WebDriver BiDi. Playwright needs commands that only its own build has."""
+"""Debian's Firefox for Playwright, over WebDriver BiDi.
 
-import contextlib
+Playwright sets the colour scheme with a command that this Firefox lacks. So it starts this file in Firefox's
+place, which passes on all other commands.
+"""
+
 import json
 import os
+import shlex
 import subprocess
+import sys
+import threading
+from contextlib import suppress
+from functools import partial
 
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
+from websockets.sync.server import serve
 
-from tests.servers.serving import PATIENCE, wait_until
-
-ENTER = "\ue007"
+_LACKING = "emulation.setMediaFeaturesOverride"
+_READY = "WebDriver BiDi listening on "
 _PREFERENCES = {
     "media.navigator.streams.fake": True,
     "media.navigator.permission.disabled": True,
     "media.autoplay.default": 0,
     "media.cubeb.force_mock_context": True,  # there is no sound card
+    "dom.events.testing.asyncClipboard": True,
     # It must reach nothing but the test's server.
     "network.proxy.type": 0,
     "network.dns.disabled": True,
@@ -22,75 +32,42 @@ _PREFERENCES = {
 }
 
 
-@contextlib.contextmanager
-def started_firefox(program, profile):
-    lines = (f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in _PREFERENCES.items())
-    (profile / "user.js").write_text("".join(lines))
-    command = [program, "--headless", "--profile", profile, "--remote-debugging-port", "0"]
-    with subprocess.Popen(
-        command, env=os.environ | {"HOME": str(profile), "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}
-    ) as process:
-        try:
-            announcement = profile / "WebDriverBiDiServer.json"
-            wait_until(lambda: announcement.exists() and announcement.read_text().rstrip().endswith("}"))
-            address = "ws://{ws_host}:{ws_port}/session".format(**json.loads(announcement.read_text()))
-            with connect(address, proxy=None, open_timeout=PATIENCE, max_size=None) as socket:
-                yield Tab(socket)
-        finally:
-            process.terminate()
+def launch_firefox(playwright, program, folder):
+    starter = folder / "firefox"
+    starter.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-P", __file__, program])} "$@"\n')
+    starter.chmod(0o700)
+    return playwright.firefox.launch(
+        channel="moz-firefox",
+        executable_path=starter,
+        firefox_user_prefs=_PREFERENCES,
+        env=os.environ | {"HOME": str(folder), "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"},
+    )
 
 
-class Tab:
-    def __init__(self, socket):
-        self._socket = socket
-        self._call("session.new", capabilities={})
-        self._context = self._call("browsingContext.getTree")["contexts"][0]["context"]
+def _relay(address, playwright):
+    def pass_answers():
+        with suppress(ConnectionClosed):
+            for answer in firefox:
+                playwright.send(answer)
 
-    def _call(self, method, **params):
-        self._socket.send(json.dumps({"id": 1, "method": method, "params": params}))
-        reply = json.loads(self._socket.recv(PATIENCE))
-        assert reply["type"] == "success", reply
-        return reply["result"]
+    with connect(f"{address}/session", proxy=None, max_size=None, ping_interval=None) as firefox:
+        threading.Thread(target=pass_answers, daemon=True).start()
+        for text in playwright:
+            if (command := json.loads(text))["method"] == _LACKING:
+                playwright.send(json.dumps({"type": "success", "id": command["id"], "result": {}}))
+            else:
+                firefox.send(text)
 
-    def _run(self, script):
-        outcome = self._call(
-            "script.evaluate", expression=script, target={"context": self._context}, awaitPromise=True
-        )
-        assert outcome["type"] == "success", outcome
-        return outcome["result"]
 
-    def _find(self, selector):
-        self.wait_for(f"document.querySelector({selector!r})")
-        return {"sharedId": self._run(f"document.querySelector({selector!r})")["sharedId"]}
+def _main():
+    with subprocess.Popen(sys.argv[1:], stderr=subprocess.PIPE, text=True, errors="replace") as process:
+        for line in process.stderr:
+            if line.startswith(_READY):
+                relay = partial(_relay, line.removeprefix(_READY).strip())
+                server = serve(relay, "127.0.0.1", 0, max_size=None, ping_interval=None)
+                threading.Thread(target=server.serve_forever, daemon=True).start()
+                print(f"{_READY}ws://127.0.0.1:{server.socket.getsockname()[1]}", flush=True)
 
-    def _perform(self, kind, *actions):
-        self._call(
-            "input.performActions",
-            context=self._context,
-            actions=[{"type": kind, "id": kind, "actions": actions}],
-        )
 
-    def go(self, url):
-        self._call("browsingContext.navigate", context=self._context, url=url, wait="complete")
-
-    def reload(self):
-        self._call("browsingContext.reload", context=self._context, wait="complete")
-
-    def evaluate(self, script):
-        return json.loads(self._run(f"JSON.stringify(({script}) ?? null)")["value"])
-
-    def wait_for(self, script):
-        wait_until(lambda: self.evaluate(f"Boolean({script})"))
-
-    def click(self, selector):
-        origin = {"type": "element", "element": self._find(selector)}
-        presses = ({"type": step, "button": 0} for step in ("pointerDown", "pointerUp"))
-        self._perform("pointer", {"type": "pointerMove", "x": 0, "y": 0, "origin": origin}, *presses)
-
-    def type(self, text):
-        self._perform("key", *({"type": step, "value": key} for key in text for step in ("keyDown", "keyUp")))
-
-    def choose(self, selector, *paths):
-        self._call(
-            "input.setFiles", context=self._context, element=self._find(selector), files=list(map(str, paths))
-        )
+if __name__ == "__main__":
+    _main()
