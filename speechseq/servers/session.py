@@ -50,6 +50,7 @@ class ClientSession:
         wakes: Stream | None = None,
     ) -> None:
         self.seconds = 0.0  # of all the audio that was put
+        self.heard_seconds = 0.0
         self._scheduler, self._deliver, self._converter = scheduler, deliver, Converter(rate)
         self._captions, self._streams = captions, [stream for stream in (wakes, captions) if stream]
         self._usual_step = round(self._streams[-1].step * SAMPLE_RATE)
@@ -132,6 +133,7 @@ class ClientSession:
                 events, spent = await self._scheduler.compute(partial(self._hear, samples, closes, is_last))
             metrics.count("live", count / SAMPLE_RATE, spent)
             metrics.lag.observe(waiting / SAMPLE_RATE + spent)
+            self.heard_seconds += count / SAMPLE_RATE
             await self._deliver(events)
             self._is_working, self._is_flushing = False, self._is_flushing and not closes
             self._announce()

@@ -85,7 +85,7 @@ def test_silence_is_answered_on_the_pages_socket_alone(real):
         with real.socket(path) as socket:
             for frame in (*frames_of(silence(1)), END):
                 socket.send(frame)
-            assert ({"type": "heard"} in rest_of(socket)) == is_answered
+            assert ({"type": "heard", "at": 1} in rest_of(socket)) == is_answered
 
 
 def test_the_routes_obey_the_key_the_origin_and_the_limits(recognizer):

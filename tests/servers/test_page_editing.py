@@ -11,14 +11,17 @@ from speechseq.results import Segment, Word
 from tests.servers.browsing import (
     PHONE,
     button,
+    correct,
     download,
     downloaded_words,
     drop,
+    in_both_browsers,
     lines,
     made_by_ffmpeg,
     open_result,
     result_of,
     said,
+    type_in,
     word,
 )
 from tests.support import HELLO
@@ -26,6 +29,7 @@ from tests.support import HELLO
 FIRST, SECOND = "Ask ~Shivon, not Ann.", "Is ann ~planning <b>this</b>?"
 TALK = result_of(said(FIRST, 0.5, "Speaker 1"), said(SECOND, 2.5, "Speaker 2"))
 TEXTS = [segment.text for segment in TALK.segments]
+DOLBY = "-c:v libx264 -pix_fmt yuv420p -c:a ac3 -ar 48000"
 RETIME = """async ([segment, text]) => {
     const { withText } = await import("./page/sheet/retiming.js");
     return withText(segment, text).words.map(({ word, start, end }) => [word, start, end]);
@@ -57,11 +61,7 @@ STORE_VERSION_1 = """(version) => new Promise((resolve) => {
 })"""
 
 
-def correct(page, text, typed):
-    word(page, text).dblclick()
-    page.keyboard.type(typed)
-
-
+@in_both_browsers
 def test_corrections_keep_times_and_reach_every_download(real, page):
     open_result(page, real, TALK)
     expect(page.locator(".word.doubtful")).to_have_text(["Shivon,", "planning"])
@@ -89,6 +89,7 @@ def test_corrections_keep_times_and_reach_every_download(real, page):
     correct(page, "not", "never")
     page.keyboard.press("Escape")
     page.keyboard.press("Delete")
+    page.keyboard.press("Enter")
     lines(page).to_have_text(["Ask Siobhan, Ann.", TEXTS[1]])
 
 
@@ -131,7 +132,7 @@ def test_doubtful_words_and_replacing_on_a_phone(real, page):
     button(page, "Find").click()
     page.keyboard.type("ann")
     expect(page.locator("#match-count")).to_have_text("1 of 2")
-    page.get_by_label("Replace with").fill("Ann $& Lee")
+    type_in(page.get_by_label("Replace with"), "Ann $& Lee")
     button(page, "Replace").click()
     expect(page.locator(".word.current")).to_have_text("ann")
     button(page, "Undo").click()
@@ -139,7 +140,7 @@ def test_doubtful_words_and_replacing_on_a_phone(real, page):
     lines(page).to_have_text(["Ask Shivon, not Ann $& Lee.", "Is Ann $& Lee doing <b>this</b>?"])
     expect(word(page, "Ask")).to_be_in_viewport()
     button(page, "Undo").click()
-    page.get_by_label("Find").fill("s")
+    type_in(page.get_by_label("Find"), "s")
     expect(page.locator("#match-count")).to_have_text("No match")
     page.get_by_label("Whole words").uncheck()
     expect(page.locator("#match-count")).to_have_text("1 of 4")
@@ -170,6 +171,7 @@ def test_speakers_are_renamed_and_reassigned(real, page):
     assert download(page, "json")[1] == TALK.to_format("json")
 
 
+@in_both_browsers
 def test_a_reload_and_back_lose_nothing(real, page):
     open_result(page, real, TALK)
     correct(page, "Shivon,", "Siobhan")
@@ -177,30 +179,39 @@ def test_a_reload_and_back_lose_nothing(real, page):
     lines(page).to_have_text(["Ask Siobhan, not Ann.", TEXTS[1]])
     page.wait_for_function("() => player.duration > 3")
     correct(page, "Ask", "Ask")
-    page.go_back()
+    page.evaluate("history.back()")
     expect(page.locator("#welcome")).to_be_visible()
     page.get_by_role("link", name="talk.wav").click()
     assert downloaded_words(page)[1] == ("Siobhan,", 0.75, 1)
 
+
+@in_both_browsers
+def test_a_second_tab_follows_and_a_clash_makes_a_copy(real, page):
+    open_result(page, real, TALK)
+    expect(page.locator("#kept li")).to_have_count(1)
     other = page.context.new_page()
     other.goto(page.url)
     correct(other, "not", "or\n")
-    page.wait_for_function(
-        """async () => {
-            const { load } = await import("./page/kept/storage.js");
-            while (!(await load(location.hash.slice(1))).segments[0].text.includes(" or "));
-        }"""
-    )
-    correct(page, "not", "and\n")
+    lines(page).to_have_text(["Ask Shivon, or Ann.", TEXTS[1]])
+    correct(page, "Ask", "Tell\n")
+    lines(other).to_have_text(["Tell Shivon, or Ann.", TEXTS[1]])
+    expect(page.locator("#kept li")).to_have_count(1)
+
+    # A tab that sleeps hears of no change.
+    other.evaluate("() => { BroadcastChannel.prototype.postMessage = () => {}; }")
+    page.evaluate("addEventListener('focus', (event) => event.stopImmediatePropagation(), true)")
+    correct(other, "or", "nor\n")
+    other.evaluate("import('./page/kept/library.js').then(({ whenSaved }) => whenSaved())")
+    correct(page, "or", "and\n")
     expect(page.locator("#kept a span")).to_have_count(2)
     expect(page.locator("#name")).to_have_text("Copy of talk.wav")
-    other.reload()
-    lines(other).to_have_text(["Ask Siobhan, or Ann.", TEXTS[1]])
+    lines(other).to_have_text(["Tell Shivon, nor Ann.", TEXTS[1]])
 
     button(page, "Delete all").click()
-    expect(page.locator("#library")).to_be_hidden()
-    other.reload()
-    expect(other.locator("#page-status")).to_contain_text("not kept in this browser")
+    expect(other.locator("#page-status")).to_contain_text("deleted in another tab")
+    expect(other.locator("#library")).to_be_hidden()
+    page.goto(f"{real.url}/#gone")
+    expect(page.locator("#page-status")).to_contain_text("not kept in this browser")
 
 
 def test_what_an_earlier_page_kept_opens(real, page):
@@ -298,12 +309,14 @@ def test_short_words_are_marked_and_space_pauses(real, page):
 
 
 @pytest.mark.parametrize(
-    ("name", "codecs", "has_picture", "sound_from"),
+    ("page", "name", "codecs", "has_picture", "sound_from"),
     [
-        ("plain.mp4", "-c:v libx264 -pix_fmt yuv420p -c:a aac", True, "file"),
-        ("dolby.mp4", "-c:v libx264 -pix_fmt yuv420p -c:a ac3 -ar 48000", True, "dub"),
-        ("old.avi", "-c:v mpeg4 -c:a pcm_s16le", False, "player"),
+        ("chromium", "plain.mp4", "-c:v libx264 -pix_fmt yuv420p -c:a aac", True, "file"),
+        ("chromium", "dolby.mp4", DOLBY, True, "dub"),
+        pytest.param("firefox", "dolby.mp4", DOLBY, True, "dub", marks=pytest.mark.slow),
+        ("chromium", "old.avi", "-c:v mpeg4 -c:a pcm_s16le", False, "player"),
     ],
+    indirect=["page"],
 )
 def test_a_film_shows_its_cues_and_has_sound(real, page, tmp_path, name, codecs, has_picture, sound_from):
     inputs = ["-f", "lavfi", "-i", "color=size=160x90:rate=5:duration=5", "-i", HELLO]
@@ -314,7 +327,8 @@ def test_a_film_shows_its_cues_and_has_sound(real, page, tmp_path, name, codecs,
     sounding = "dub" if sound_from == "dub" else "player"
     page.wait_for_function(f"() => {sounding}.duration > 3 && player.readyState > 1")
     word(page, "planning").click()
-    page.wait_for_function(f"() => {sounding}.currentTime > 3 && {sounding}.webkitAudioDecodedByteCount > 0")
+    decodes = f"{sounding}.webkitAudioDecodedByteCount !== 0"  # which Firefox does not count
+    page.wait_for_function(f"() => {sounding}.currentTime > 3 && {decodes}")
     assert any(url.endswith("/page/sound") for url in asked) == (sound_from != "file")
     assert (page.locator("#player").bounding_box()["height"] > 200) == has_picture
     if has_picture:

@@ -3,12 +3,25 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from speechseq.servers.guard import Access
-from tests.servers.browsing import PHONE, button, download, drop, lines, open_result, result_of, said, word
+from tests.servers.browsing import (
+    PHONE,
+    button,
+    download,
+    drop,
+    in_both_browsers,
+    lines,
+    open_result,
+    result_of,
+    said,
+    type_in,
+    word,
+)
 from tests.servers.serving import Network, Served, wait_until
-from tests.support import HELLO, HELLO_TEXT, encode, sound
+from tests.support import HELLO, HELLO_TEXT, encode, silence, sound
 
 SOUND = HELLO.read_bytes()
 OLD = result_of(said("The old one.", 1))
@@ -23,11 +36,12 @@ def row(page, name):
     return page.locator("#queue li").filter(has_text=name)
 
 
+@in_both_browsers
 def test_a_dropped_file(real, page):
     page.goto(real.url)
     expect(page.locator("#welcome")).to_contain_text("drop audio or video")
     name = "<img src=x onerror=alert(1)>.wav"
-    page.get_by_label("Names and terms").fill("Kubernetes, Siobhan\n")
+    type_in(page.get_by_label("Names and terms"), "Kubernetes, Siobhan\n")
     page.get_by_label("Um and uh").select_option("Leave out")
     page.get_by_label("Speakers").select_option("2 people")
     page.reload()
@@ -67,10 +81,13 @@ def test_bad_files_wipe_nothing_and_good_ones_take_turns(real, recognizer, monke
             b"these are not sounds" * 99,
             "This file is not audio or video, or too damaged to read.",
         ),
-        ("broken.json", b'{"segments":\n[', "This file is not valid JSON, from line 2 on."),
+        ("broken.json", b'{"segments":\n[', "This file is damaged or incomplete, from line 2 on."),
+        ("other.json", b'{"name": 1}', "This JSON file is not a transcript from speechseq or Whisper."),
+        ("timeless.json", b'{"segments": [{"text": "a"}]}', "Line 1 of this transcript is damaged."),
     ]:
         drop(page, {name: content})
         expect(row(page, name).get_by_text(message)).to_be_in_viewport(ratio=1)
+        expect(row(page, name).get_by_role("button")).to_have_text(["Dismiss"])  # Retry could not help
         row(page, name).get_by_text("Dismiss").click()
     lines(page).to_have_text(["The old one."])
 
@@ -144,16 +161,79 @@ def answer(page, line):
     page.evaluate(ANSWER, json.dumps(line) + "\n")
 
 
-def test_a_speaker_who_is_renamed_during_the_reading_keeps_the_name(real, page):
+@pytest.mark.parametrize(
+    ("undone", "names"), [(0, ["Ann", "Ann", "Ann", "Speaker 2"]), (2, ["Speaker 1", "Speaker 2"] * 2)]
+)
+def test_speakers_who_are_changed_during_the_reading_are_so_in_the_rttm(real, page, undone, names):
+    def read(number):
+        segment = said("A word.", 2 * number + 0.1, f"Speaker {number % 2 + 1}")
+        answer(page, {"seconds": number, "duration": 8, "segment": segment.to_dict()})
+
     page.goto(real.url)
     start_held_upload(page)
-    answer(page, {"seconds": 1, "duration": 4, "segment": said("One.", 0, "Speaker 1").to_dict()})
+    read(0)
+    read(1)
     button(page, "Speaker 1").click()
     page.keyboard.type("Ann\n")
-    answer(page, {"seconds": 2, "duration": 4, "segment": said("Two.", 1, "Speaker 1").to_dict()})
-    answer(page, {"end": {"language": "en", "turns": [{"start": 0, "end": 2, "speaker": "Speaker 1"}]}})
-    expect(page.locator(".speaker")).to_have_text(["Ann", "Ann"])
-    assert "Speaker 1" not in download(page, "json")[1]
+    button(page, "Speaker 2").click()
+    page.locator("#other-speakers button").click()
+    read(2)
+    read(3)
+    turns = [{"start": 2 * n, "end": 2 * n + 0.7, "speaker": f"Speaker {n % 2 + 1}"} for n in range(4)]
+    answer(page, {"end": {"language": "en", "turns": turns}})
+    page.reload()
+    for _ in range(undone):
+        button(page, "Undo").click()
+    expect(page.locator(".speaker")).to_have_text(names)
+    rows = [line.split() for line in download(page, "rttm")[1].splitlines()]
+    assert [(float(row[3]), float(row[4]), row[7]) for row in rows] == [
+        (2 * number, 0.7, name.replace(" ", "_")) for number, name in enumerate(names)
+    ]
+
+
+def test_a_result_finds_its_recording_by_name(real, page):
+    page.goto(real.url)
+    find = """async ([name, names]) => {
+        const { recordingFor } = await import("./page/files/pairing.js");
+        return recordingFor(name, names.map((name) => ({ name })))?.name;
+    }"""
+    names = ["talk (2).m4a", "talk.m4a", "talk.mp4", "Café.wav", "take 1.wav", "call (1).mp3"]
+    for name, found in [
+        ("talk (1).json", "talk.m4a"),
+        ("talk(1).json", "talk.m4a"),
+        ("talk (2).json", "talk (2).m4a"),
+        ("talk.partial (1).json", "talk.m4a"),
+        ("talk.mp4 - Copy.json", "talk.mp4"),
+        ("CAFE\u0301.JSON", "Café.wav"),
+        ("call.json", "call (1).mp3"),
+        ("take 2.json", None),
+    ]:
+        assert page.evaluate(find, [name, names]) == found, name
+
+
+def test_a_wrong_recording_is_questioned_and_can_be_changed(real, page, tmp_path):
+    late = result_of(said("Much later.", 19)).to_format("json").encode()
+    encode(right := tmp_path / "talk.flac", silence(20), "flac")
+    questions = []
+    page.on("dialog", lambda dialog: questions.append(dialog.message))
+    page.goto(real.url)
+    drop(page, {"talk (1).json": late, "other.wav": SOUND})
+    expect(page.locator("#mismatch")).to_contain_text("wrong recording: it lasts 0:0")
+    assert len(questions) == 1 and "“other.wav” the recording of “talk (1).json”" in questions[0]
+    with page.expect_file_chooser() as chooser:
+        button(page, "Change recording").click()
+    chooser.value.set_files(right)
+    expect(page.locator("#mismatch")).to_be_hidden()
+    page.evaluate("import('./page/kept/library.js').then(({ whenSaved }) => whenSaved())")
+    page.reload()
+    page.wait_for_function("() => player.duration === 20")
+    page.locator("#recording").set_input_files(HELLO)
+    button(page, "Keep it").click()
+    expect(page.locator("#mismatch")).to_be_hidden()
+
+    drop(page, {"talk (1).json": late, "talk.flac": right.read_bytes()})
+    expect(page.locator("#name")).to_have_text("talk.flac")
+    assert len(questions) == 1
 
 
 def test_a_stalled_upload_is_noticed_and_cancel_keeps_what_was_read(real, page):
@@ -176,8 +256,9 @@ def test_a_proxys_page_is_not_shown_as_a_parse_error(real, page):
         page.route(f"**/page/{path}", lambda route, _, answer=answer: route.fulfill(**answer))
         drop(page, {"a.wav": SOUND})
         expect(row(page, "a.wav")).to_contain_text(
-            "too large for a proxy" if status == 413 else "A proxy answered"
+            "too large for the network" if status == 413 else "Something else answered"
         )
+        expect(button(page, "Retry")).to_have_count(int(status != 413))
         button(page, "Dismiss").click()
         page.unroute_all()
 
@@ -191,10 +272,10 @@ def test_a_file_waits_for_the_key(recognizer, page):
         chooser.value.set_files(HELLO)
         expect(row(page, "hello.wav")).to_contain_text("Waiting for the API key")
         for key, message in (("wrong", "not this server"), ("open\u2013sesame", "cannot hold “\u2013”")):
-            page.get_by_label("API key").fill(key)
+            type_in(page.get_by_label("API key"), key)
             page.keyboard.press("Enter")
             expect(page.locator("#key-status").get_by_text(message)).to_be_in_viewport(ratio=1)
-        page.get_by_label("API key").fill(" “open sesame” ")
+        type_in(page.get_by_label("API key"), " “open sesame” ")
         page.keyboard.press("Enter")
         expect(page.locator("#name")).to_have_text("hello.wav")
         expect(page.locator("#key-status")).to_be_empty()

@@ -27,7 +27,7 @@ export function clock(seconds) {
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 export const isTyping = (target) => target.isContentEditable || target.matches("input, textarea, select");
-export const stemOf = (name) => name.replace(/(\.partial)?\.\w{1,5}$/, "");
+export const stemOf = (name) => name.replace(/(\.partial)?\.(?=\d?[a-z])\w{1,5}$/i, "");
 
 /** Items as people type or paste them: with commas, semicolons or a line each. */
 export const listOf = (text) => text.split(/[,;\n\t，、]/).map((item) => item.trim()).filter(Boolean);

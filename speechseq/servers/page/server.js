@@ -4,16 +4,25 @@ import { recall, remember } from "./remembered.js";
 
 export const ANSWER_SECONDS = 10;
 const NO_ANSWER = "The server does not answer. Check that “speechseq serve” is running.";
+const FAILURES = {
+  invalid_api_key: [401, "The server needs its API key."],
+  forbidden: [403, "The server does not take requests at this address. Whoever runs it can allow that."],
+  idle: [408, "The connection to the server was too slow."],
+  busy: [429, "The server is busy with other people’s work."],
+  internal_error: [500, "Something went wrong on the server. Whoever runs it can see why in its log."],
+  model_unavailable: [400, "This server cannot tell speakers apart. Set Speakers to “No labels”."],
+  stopping: [503, "The server is being stopped."],
+};
 
 /** Sends "setup" whenever `setup` has been read. */
 export const server = Object.assign(new EventTarget(), { key: recall("key"), setup: null });
 const waitingForKey = [];
 
-/** `status` is 0 where nothing came back. */
+/** `status` is 0 where nothing came back. `isFinal` says that trying again cannot help, whatever the options. */
 export class ServerError extends Error {
-  constructor(message = NO_ANSWER, status = 0) {
+  constructor(message = NO_ANSWER, status = 0, isFinal = false) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, isFinal });
   }
 
   get mayPass() {
@@ -23,23 +32,32 @@ export class ServerError extends Error {
 
 export const authorization = () => (server.key ? { Authorization: `Bearer ${server.key}` } : {});
 
-/** The server knows every file as "the upload". */
+/** The server knows every file as "the upload", and writes for those who run it or program for it. */
 export function reword(message) {
   return message
+    .replace(/^the upload is not a transcript: .*segments\[(\d+)\].*/s, (_, index) => `Line ${Number(index) + 1} of this transcript is damaged`)
+    .replace(/^the upload is not a transcript: .*/s, "This JSON file is not a transcript from speechseq or Whisper")
+    .replace(/^the upload is not valid JSON(, from line \d+ on)?.*/, "This file is damaged or incomplete$1")
+    .replace(/^the upload: FFmpeg has no decoder.*/, "This file’s sound is in a format that the server cannot read")
     .replace(/^the upload: its /, "This file’s ")
     .replace(/^the upload: not /, "This file is not ")
     .replace(/^the upload(: it)? /, "This file ")
-    .replace(/^the upload: /, "This file cannot be read: ");
+    .replace(/^the upload: /, "This file cannot be read: ")
+    .replace(/ \(--max-\w+\)$/, ", which is the most that this server takes");
+}
+
+/** Of the server's { code, message }. */
+export function errorOf({ code, message }) {
+  const [status, text] = FAILURES[code] ?? [400, reword(message)];
+  return new ServerError(text, status, code === "forbidden" || /^the (upload|audio)\b/.test(message));
 }
 
 export function refusalOf(status, body) {
   try {
-    const { message } = JSON.parse(body).error;
-    if (status === 429) return new ServerError("The server is busy with other people’s work.", status);
-    return new ServerError(reword(message), status);
+    return errorOf(JSON.parse(body).error);
   } catch {
-    if (status === 413) return new ServerError("This file is too large for a proxy in front of the server.", status);
-    return new ServerError(`A proxy answered in place of the server (HTTP ${status}). Is the server running?`, status);
+    if (status === 413) return new ServerError("This file is too large for the network between you and the server.", status, true);
+    return new ServerError("Something else answered in place of the server. Check that it is running, and that you are logged in.", status);
   }
 }
 

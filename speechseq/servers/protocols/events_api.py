@@ -34,6 +34,8 @@ _PARAMETERS = (
 
 
 class EventsEndpoint(SocketEndpoint):
+    salvages = True  # whether the utterance that a refusal cuts off gets its final
+
     async def converse(self, socket: WebSocket) -> None:
         query, deliver = socket.query_params, partial(self.deliver, socket)
         if unknown := query.keys() - _PARAMETERS:
@@ -41,6 +43,7 @@ class EventsEndpoint(SocketEndpoint):
         rate = checked_rate(query.get("sample_rate", SAMPLE_RATE))
         captions, wakes = await on_thread(None, partial(self._streams, query))
         async with ClientSession(self.scheduler, rate, deliver, captions, wakes) as session:
+            socket.state.session = session
             try:
                 while isinstance(frame := await self.next_frame(socket), bytes) or frame.get("type") != "end":
                     if isinstance(frame, bytes):
@@ -52,7 +55,8 @@ class EventsEndpoint(SocketEndpoint):
                             'audio goes in binary frames, and text is {"type": "flush"} or {"type": "end"}'
                         )
             except Refusal:
-                await race(session.salvage(), until_gone(socket))  # what was said before it
+                if self.salvages:
+                    await race(session.salvage(), until_gone(socket))
                 raise
             await race(session.finish(), until_gone(socket))
 

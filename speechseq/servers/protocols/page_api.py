@@ -132,12 +132,13 @@ class WriterEndpoint(UploadEndpoint):
 
 
 class CaptionsEndpoint(EventsEndpoint):
-    """Answers silence too, or the page could not tell it from a server that has stalled."""
+    """Says how far it has heard, also in silence, so the page can tell a stall and knows what to resend."""
+
+    salvages = False  # the page sends that utterance again, whole
 
     async def deliver(self, socket: WebSocket, events: list[Event]) -> None:
         await super().deliver(socket, events)
-        if not events:
-            await socket.send_json({"type": "heard"})
+        await socket.send_json({"type": "heard", "at": round(socket.state.session.heard_seconds, 3)})
 
 
 def _decode_some(blocks: Iterator[Floats]) -> bytes:

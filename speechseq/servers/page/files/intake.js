@@ -1,10 +1,12 @@
 // Chosen and dropped files: recordings to read, and saved results to open.
-import { $, clock, say, stemOf } from "../dom.js";
+import { $, clock, say } from "../dom.js";
 import { keep, library } from "../kept/library.js";
-import { Transcript, renamed } from "../kept/transcript.js";
+import { Transcript } from "../kept/transcript.js";
 import { connect } from "../server.js";
 import { layOut, tidy, withText } from "../sheet/retiming.js";
+import { retyped } from "../sheet/spreading.js";
 import { rewrite, saysPartial } from "../sheet/writing.js";
+import { recordingFor } from "./pairing.js";
 import { Job } from "./queue.js";
 import { transcribe } from "./upload.js";
 
@@ -17,19 +19,21 @@ const refusal = (message) => Object.assign(new Error(message), { isFinal: true }
 function take(files) {
   say($("page-status"));
   const results = files.filter(isResult);
-  const recordings = new Set(files.filter((file) => !isResult(file)));
+  const recordings = files.filter((file) => !isResult(file));
+  const unpaired = new Set(recordings);
   for (const result of results) {
-    // The command writes talk.json or, where two names would clash, talk.mp4.json.
-    const belongs = ({ name }) => files.length === 2 || [name, stemOf(name)].includes(stemOf(result.name));
-    const recording = [...recordings].find(belongs);
-    recordings.delete(recording);
+    const named = recordingFor(result.name, recordings);
+    const [only] = files.length === 2 ? recordings : [];
+    const question = `Is “${only?.name}” the recording of “${result.name}”? If you cancel, it gets a transcript of its own.`;
+    const recording = named ?? (only && confirm(question) ? only : null);
+    unpaired.delete(recording);
     const check = () => Promise.all([checkReadable(result), recording && checkRecording(recording)]);
-    new Job(result.name, check, (job, signal) => openResult(result, recording, job, signal));
+    new Job(result.name, check, (job, signal) => openResult(result, { name: (named ?? result).name, recording }, job, signal));
   }
-  for (const file of recordings) {
-    const { current } = library;
-    const isAwaited = current && !current.recording && [file.name, stemOf(file.name)].includes(stemOf(current.name));
-    const work = isAwaited ? (job) => attach(file, current, job) : (job, signal) => read(file, job, signal);
+  const { current } = library;
+  const awaited = current && !current.isLive && !current.recording && recordingFor(current.name, [...unpaired]);
+  for (const file of unpaired) {
+    const work = file === awaited ? (job) => attach(file, current, job) : (job, signal) => read(file, job, signal);
     new Job(file.name, () => checkRecording(file), work);
   }
 }
@@ -52,11 +56,10 @@ async function read(file, job, signal) {
   job.report("Connecting…", NaN);
   const { upload_megabytes: most } = await connect((message) => job.report(message));
   if (file.size > most * 2 ** 20) {
-    throw refusal(`This file has ${Math.ceil(file.size / 2 ** 20)} MB, and the server takes ${most} MB (--max-upload).`);
+    throw refusal(`This file has ${Math.ceil(file.size / 2 ** 20)} MB, and the server takes ${most} MB at most.`);
   }
   signal.throwIfAborted();
-  const transcript = new Transcript({ name: file.name, recording: file, isPartial: true, stop: job.cancel });
-  const withNewNames = (item) => transcript.renames.reduce(renamed, item);
+  const transcript = new Transcript({ name: file.name, recording: file, trustedBytes: file.size, isPartial: true, stop: job.cancel });
   const { language, turns = [], warnings = [] } = await transcribe(file, job.options, {
     signal,
     onSent: (share) => (share < 1 ? job.report("Uploading…", share) : job.report("Transcribing…", NaN)),
@@ -64,10 +67,10 @@ async function read(file, job, signal) {
       const share = Math.min(seconds / (duration || NaN), 1);
       job.report(`Transcribing… ${duration ? `${Math.floor(100 * share)}%` : clock(seconds)}`, share);
       if (segment && !job.transcript) job.present(keep(transcript));
-      if (segment) transcript.append(withNewNames(withWords(segment)));
+      if (segment) transcript.receive({ segments: withWords([segment]) });
     },
   });
-  transcript.update({ language, turns: turns.map(withNewNames), warnings, isPartial: false });
+  transcript.receive({ turns }, { language, warnings, isPartial: false });
 }
 
 function attach(recording, transcript, job) {
@@ -76,14 +79,14 @@ function attach(recording, transcript, job) {
 }
 
 /** The server reads the file, so that it has one reader and one set of messages. */
-async function openResult(file, recording, job, signal) {
+async function openResult(file, fields, job, signal) {
   job.report("Opening…", NaN);
   await connect((message) => job.report(message));
   const { segments, language, turns = [], warnings = [] } = JSON.parse(await (await rewrite(file, "json")).text());
   signal.throwIfAborted();
   if (!segments.some(({ text }) => text)) throw refusal("This transcript has no words.");
   const transcript = keep(new Transcript({
-    name: (recording ?? file).name, recording: recording ?? null, language, turns, segments: segments.map(withWords),
+    ...fields, language, turns, segments: withWords(segments),
     warnings: warnings.filter((warning) => !saysPartial(warning)), isPartial: warnings.some(saysPartial),
   }));
   job.present(transcript);
@@ -91,8 +94,13 @@ async function openResult(file, recording, job, signal) {
 
 /** Some results have no words, and in some the text has been corrected by hand and the words have not. */
 function withWords(given) {
-  const segment = { ...given, words: (given.words ?? []).filter(({ word }) => word) };
-  return layOut(segment).text === tidy(segment.text) ? segment : withText(segment, segment.text);
+  let segments = given.map((segment) => ({ ...segment, words: (segment.words ?? []).filter(({ word }) => word) }));
+  given.forEach(({ text }, line) => {
+    const segment = segments[line];
+    if (!segment.words.length) segments[line] = withText(segment, text);
+    else if (layOut(segment).text !== tidy(text)) segments = retyped(segments, line, text);
+  });
+  return segments.filter(({ text }) => text);
 }
 
 const hasFiles = ({ dataTransfer }) => dataTransfer.types.includes("Files");

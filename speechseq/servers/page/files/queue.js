@@ -2,8 +2,8 @@
 import { $, element, say, sleep } from "../dom.js";
 import { isKept, library, open } from "../kept/library.js";
 import { fileOptions } from "../options.js";
-import { isCorrecting } from "../sheet/editing.js";
 import { player } from "../sheet/player.js";
+import { isCorrecting } from "../sheet/typing.js";
 
 const QUIET_SECONDS = 10;
 const BUSY_RETRY_SECONDS = 3;

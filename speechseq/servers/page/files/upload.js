@@ -1,5 +1,5 @@
 // One file's way to the server, and its segments' way back.
-import { ServerError, authorization, formOf, refusalOf, reword } from "../server.js";
+import { ServerError, authorization, errorOf, formOf, refusalOf } from "../server.js";
 
 /** `onLine` gets each line of progress. Gives what the result holds besides its segments. */
 export function transcribe(file, options, { signal, onSent, onLine }) {
@@ -12,7 +12,7 @@ export function transcribe(file, options, { signal, onSent, onLine }) {
       for (const text of upload.responseText.slice(taken).split("\n").slice(0, -1)) {
         taken += text.length + 1;
         const line = JSON.parse(text);
-        if (line.error) reject(new ServerError(reword(line.error.message), 400));
+        if (line.error) reject(errorOf(line.error));
         else if (line.end) resolve(line.end);
         else onLine(line);
       }

@@ -2,6 +2,8 @@
 import { withText } from "../sheet/retiming.js";
 
 const UNCONFIRMED_PROBABILITY = 0.5;
+// With room to spare. What was heard longer ago, and has no final, was not speech.
+const LONGEST_UTTERANCE_SECONDS = 60;
 
 export class Captions {
   #committed = []; // of the open utterance
@@ -9,11 +11,15 @@ export class Captions {
   /** `start` is the transcript's time at which the stream begins. */
   constructor(transcript, start) {
     Object.assign(this, { transcript, start });
-    this.finalUntil = start;
+    this.finalUntil = this.heardUntil = start;
   }
 
   take(event) {
     const { transcript } = this;
+    if (event.type === "heard") {
+      this.heardUntil = this.start + event.at;
+      transcript.uncaptionedFrom = this.finalUntil = Math.max(this.finalUntil, this.heardUntil - LONGEST_UTTERANCE_SECONDS);
+    }
     if (event.type === "commit") this.#committed.push(...event.words.map(this.#placed));
     if (event.type === "partial") this.#showPartial(event);
     if (event.type === "final") {
@@ -22,12 +28,12 @@ export class Captions {
       this.#committed = this.#committed.filter((word) => word.start >= end);
       this.finalUntil = Math.max(this.finalUntil, end);
       const added = event.text ? [{ start, end, text: event.text, words: event.words.map(this.#placed) }] : [];
-      transcript.update({ segments: [...transcript.segments, ...added], pending: null });
+      transcript.receive({ segments: added }, { pending: null, uncaptionedFrom: this.finalUntil });
     }
     if (event.type === "wake") {
       const { phrase, start, end } = this.#placed(event);
       const isHeardAgain = transcript.wakes.some((wake) => wake.phrase === phrase && wake.end > start);
-      if (!isHeardAgain) transcript.update({ wakes: [...transcript.wakes, { phrase, start, end }] });
+      if (!isHeardAgain) transcript.receive({ wakes: [{ phrase, start, end }] });
     }
   }
 

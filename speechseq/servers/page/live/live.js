@@ -1,43 +1,44 @@
-// The talk button. A press always records at once; the captions of one talk follow those of the one before.
+// The talk buttons. A press always records at once, whether or not the server answers.
 import { $, asSentence, say } from "../dom.js";
-import { isKept, keep, library, open } from "../kept/library.js";
+import { keep, library, open, openKept, unusedName } from "../kept/library.js";
+import { savePiece } from "../kept/storage.js";
 import { Transcript } from "../kept/transcript.js";
-import { liveOptions } from "../options.js";
 import { server } from "../server.js";
-import { player } from "../sheet/player.js";
+import { setMicrophoneOpen } from "../sheet/player.js";
+import { backlog, claim, enqueue, release } from "./backlog.js";
 import { openMicrophone, startAudio } from "./microphone.js";
-import { quoted, typedPhrases } from "./phrases.js";
+import { quoted } from "./phrases.js";
 import { Spectrogram } from "./spectrogram.js";
-import { Talk } from "./talk.js";
-import { Tape } from "./tape.js";
+import { MOST_SECONDS } from "./tape.js";
 
-const tapes = new WeakMap(); // by transcript
-const talks = []; // that still await captions, the oldest first
-let turn = Promise.resolve();
-let recording = null; // { talk, release }
+let recording = null; // { talk, tape, close }
 let isOpening = false;
 let failure = null; // stays in view until the next press
 
-async function start() {
-  if (isOpening) return;
+const lastTalk = () => library.entries.find(({ isLive }) => isLive);
+
+function createTranscript() {
+  const time = new Date().toLocaleString("sv").slice(0, 16); // Swedish has the order of ISO 8601
+  return keep(new Transcript({ name: unusedName(`Live ${time}`), isLive: true }));
+}
+
+/** `choose` gives the transcript to add to. */
+async function start(choose) {
+  if (isOpening || recording) return;
   [isOpening, failure] = [true, null];
   drawState();
   try {
-    const { sampleRate: rate } = startAudio();
-    let take;
-    const { source, release } = await openMicrophone((block) => take(block), stop);
-    const transcript = transcriptToContinue(rate);
-    const tape = tapes.get(transcript);
-    const spectrogram = new Spectrogram($("spectrogram"), source, tape.seconds);
-    const options = [...liveOptions(), ...typedPhrases().map((phrase) => ["wake", phrase])];
-    const onWake = (wake) => spectrogram.mark(wake);
-    const talk = new Talk(transcript, { start: tape.seconds, rate, options, onState: drawState, onWake });
-    take = (block) => [spectrogram.advance(), tape.add(block), talk.add(block)];
-    recording = { talk, release };
-    talks.push(talk);
-    turn = turn.then(() => caption(talk));
-    player.pause();
-    transcript.update({ stop: () => recording?.talk.transcript === transcript && stop() });
+    const { sampleRate } = startAudio();
+    const transcript = await choose();
+    const tape = await claim(transcript, sampleRate);
+    if (!tape) throw new Error("Another tab is adding to this talk. Stop it there, or start a new talk.");
+    startAudio(tape.rate);
+    let spectrogram;
+    const { source, close } = await openMicrophone((block) => (spectrogram.advance(), record(block)), stop);
+    spectrogram = new Spectrogram($("spectrogram"), source, tape.seconds);
+    transcript.isRecording = true;
+    const talk = enqueue(transcript, { start: tape.seconds, rate: tape.rate, onWake: (wake) => spectrogram.mark(wake) });
+    recording = { talk, tape, close };
     open(transcript);
   } catch (error) {
     failure = error;
@@ -46,65 +47,75 @@ async function start() {
   drawState();
 }
 
+function record(block) {
+  const { talk, tape } = recording;
+  talk.add(block);
+  if (tape.add(block)) saveSound();
+  if (talk.isAbandoned) stop();
+  else if (talk.heldSeconds > MOST_SECONDS) stop(new Error("The recording was stopped after an hour without captions."));
+}
+
+/** Of a transcript that is worth keeping. */
+function saveSound() {
+  const { id, revision } = recording?.talk.transcript ?? {};
+  if (revision && !recording.talk.isAbandoned) savePiece(id, recording.tape.takePiece()).catch(() => {}); // Stop saves it all
+}
+
 function stop(error = null) {
-  const { talk, release } = recording;
+  saveSound();
+  const { talk, tape, close } = recording;
   recording = null;
   failure ??= error && new Error(`${asSentence(error.message)} The words so far are kept.`);
-  release();
+  close();
   talk.stop();
-  talk.transcript.update({ recording: tapes.get(talk.transcript).wav });
-  drawState();
-}
-
-/** The open captions, as long as this page has their sound. */
-function transcriptToContinue(rate) {
-  if (tapes.has(library.current) && isKept(library.current)) return library.current;
-  const time = new Date().toLocaleString("sv").slice(0, 16); // Swedish has the order of ISO 8601
-  const transcript = keep(new Transcript({ name: `Live ${time}`, isLive: true }));
-  tapes.set(transcript, new Tape(rate));
-  return transcript;
-}
-
-async function caption(talk) {
-  const { transcript } = talk;
-  try {
-    await talk.caption();
-  } catch (error) {
-    const hasWords = transcript.spoken.length > 0;
-    failure = new Error(`${asSentence(error.message)}${hasWords ? " The words so far are kept." : ""}`);
-    if (recording?.talk === talk) stop();
-    if (transcript.pending) transcript.append(transcript.pending.segment);
-    transcript.isPartial ||= hasWords && !error.status;
-  }
-  talks.shift();
-  transcript.update({ pending: null, ...(talks.some((other) => other.transcript === transcript) ? {} : { stop: null }) });
+  talk.transcript.update({ recording: tape.wav, isRecording: false });
   drawState();
 }
 
 function describeState() {
-  const trouble = talks[0]?.trouble;
-  if (trouble) {
+  const [first] = backlog.talks;
+  if (first?.trouble) {
     const outlook = recording ? "Still recording; the captions will catch up." : "The last words will follow when it is back.";
-    return new Error([failure?.message, asSentence(trouble.message), outlook].filter(Boolean).join(" "));
+    return new Error([failure?.message, asSentence(first.trouble.message), outlook].filter(Boolean).join(" "));
   }
   if (failure) return failure;
   if (isOpening) return "Opening the microphone…";
-  if (!recording) return talks.length ? "Finishing…" : "";
+  if (first?.transcript.isBehind) return "Catching up with what was said…";
+  if (!recording) return first ? "Finishing…" : "";
   const typed = recording.talk.options.filter(([name]) => name === "wake").map(([, text]) => text);
   const phrases = typed.length ? typed : (server.setup?.phrases ?? []);
   return phrases.length ? `Listening, also for ${quoted(phrases)}…` : "Listening…";
 }
 
 function drawState() {
-  $("talk").textContent = recording ? "Stop" : "Press to talk";
+  const mayContinue = Boolean(library.current?.isLive) && !recording;
+  $("talk").textContent = recording ? "Stop" : mayContinue ? "Continue talk" : "Press to talk";
   $("talk").classList.toggle("listening", Boolean(recording));
+  $("new-talk").hidden = !mayContinue;
+  $("last-talk").hidden = Boolean(recording) || !lastTalk();
+  $("last-talk").textContent = `Continue “${lastTalk()?.name}”`;
   $("spectrogram").hidden = !recording || recording.talk.transcript !== library.current;
+  setMicrophoneOpen(isOpening || Boolean(recording));
   say($("live-status"), describeState());
+  release(() => isOpening);
 }
 
-$("talk").onclick = () => (recording ? stop() : start());
-$("phrases").onkeydown = ({ key }) => key === "Enter" && !recording && start();
+const press = () => start(() => (library.current?.isLive ? library.current : createTranscript()));
+
+$("talk").onclick = () => (recording ? stop() : press());
+$("new-talk").onclick = () => start(createTranscript);
+$("last-talk").onclick = () => start(() => openKept(lastTalk().id));
+$("phrases").addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && press());
+backlog.addEventListener("change", drawState);
+backlog.addEventListener("failure", ({ talk, error }) => {
+  failure = error;
+  if (recording?.talk === talk) stop();
+});
+library.addEventListener("list", drawState);
 library.addEventListener("open", () => {
-  if (!talks.length) failure = null;
+  if (!backlog.talks.length) failure = null;
+  if (library.current?.isBehind) claim(library.current).catch((error) => (failure = error)).then(drawState);
   drawState();
 });
+addEventListener("beforeunload", saveSound);
+addEventListener("pagehide", saveSound);

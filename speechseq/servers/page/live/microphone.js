@@ -10,19 +10,21 @@ const CAUSES = {
   NotReadableError: "The microphone cannot be opened. Another program may be using it.",
 };
 
-// One for all talks, so that they have one sample rate.
 let context = null;
 let loading = null;
 
-/** To be called within the press, because Safari starts audio only there. */
-export function startAudio() {
-  if (!navigator.mediaDevices) throw new Error("A browser gives the microphone only to localhost or to HTTPS.");
-  context ??= new AudioContext();
+/** To be called within the press, because Safari starts audio only there. A `rate` is that of a talk to go on with. */
+export function startAudio(rate = context?.sampleRate) {
+  if (!navigator.mediaDevices) throw new Error("The microphone works only at an address that starts with https:// or http://localhost.");
+  if (!context || context.sampleRate !== rate) {
+    context?.close();
+    [context, loading] = [new AudioContext({ sampleRate: rate }), null];
+  }
   context.resume();
   return context;
 }
 
-/** `onLost` gets an error if it ends by itself. Gives its node, and the function that releases it. */
+/** `onLost` gets an error if it ends by itself. Gives its node, and the function that closes it. */
 export async function openMicrophone(onBlock, onLost) {
   loading ??= context.audioWorklet.addModule("page/live/capture.js");
   const isLoaded = await Promise.race([loading.then(() => true, () => (loading = null)), sleep(ANSWER_SECONDS)]);
@@ -30,7 +32,7 @@ export async function openMicrophone(onBlock, onLost) {
   const stream = await navigator.mediaDevices
     .getUserMedia({ audio: { echoCancellation: false, noiseSuppression: false } })
     .catch((error) => {
-      throw new Error(CAUSES[error.name] ?? `The microphone cannot be opened: ${error.message}`);
+      throw new Error(CAUSES[error.name] ?? CAUSES.NotReadableError);
     });
   const [track] = stream.getAudioTracks();
   const source = context.createMediaStreamSource(stream);
@@ -44,7 +46,7 @@ export async function openMicrophone(onBlock, onLost) {
   track.onmute = () => onLost(new Error("The system has muted the microphone, or given it to another program."));
   // Not every way in which a track ends has an event.
   const watch = setInterval(() => track.readyState === "ended" && track.onended(), 1000);
-  const release = () => {
+  const close = () => {
     clearInterval(watch);
     capture.port.onmessage = track.onended = track.onmute = null;
     capture.port.postMessage("stop");
@@ -52,5 +54,5 @@ export async function openMicrophone(onBlock, onLost) {
     track.stop();
     context.suspend();
   };
-  return { source, release };
+  return { source, close };
 }

@@ -1,32 +1,35 @@
 // The sound from one press to its Stop, on its way to the server. What has no final caption yet is held, and is
-// sent again on a new connection if this one fails.
+// sent again on a new connection if this one fails, however long that takes.
 import { sleep } from "../dom.js";
-import { ServerError, connect, server } from "../server.js";
+import { ServerError, connect, errorOf, server } from "../server.js";
 import { Captions } from "./captions.js";
+import { BLOCK_SECONDS } from "./microphone.js";
 import { checkPhrases } from "./phrases.js";
 
 // All count from the server's last answer. It answers several times a second, also to silence.
 const NOTICE_SECONDS = 4;
 const RECONNECT_SECONDS = 20;
-const GIVE_UP_SECONDS = 120;
 const RETRY_SECONDS = 2;
-const MOST_HELD_SECONDS = 180;
-const PASSING_CODES = ["idle", "busy", "stopping"];
+// Of sound that is sent and not yet heard. A ping would time out behind a long backlog.
+const MOST_AHEAD_SECONDS = 30;
+const CAUGHT_UP_SECONDS = 3;
 
 const now = () => performance.now() / 1000;
 
 export class Talk {
   isStopped = false;
+  isAbandoned = false;
   trouble = null; // an error, while captions are held up
   #held = [];
   #sent = 0; // of the held blocks, on this connection
   #socket = null;
   #hasSentEnd = false;
   #answeredAt = 0;
-  #isLocked = false;
+  #captions = null;
+  #onAbandon = null;
 
-  /** `start` is the time of its first block. `onState` is called when `trouble` may have changed. */
-  constructor(transcript, { start, rate, options, onState, onWake }) {
+  /** `start` is the time of its first block. `onState` is called when `trouble` or the transcript's `isBehind` may have changed. */
+  constructor(transcript, { start, rate, options, onState, onWake = () => {} }) {
     Object.assign(this, { transcript, rate, options, onState, onWake });
     this.heldFrom = start;
   }
@@ -41,42 +44,41 @@ export class Talk {
     this.#send();
   }
 
+  abandon() {
+    this.isAbandoned = true;
+    this.#onAbandon?.();
+  }
+
+  get heldSeconds() {
+    return this.#held.length * BLOCK_SECONDS;
+  }
+
   /** Ends with the last caption, or with an error that trying again would not mend. */
   async caption() {
-    let watch;
     this.#answeredAt = now();
-    const givenUp = new Promise((_, reject) => (watch = setInterval(() => this.#watch(reject), 500)));
+    const watch = setInterval(() => {
+      if (now() - this.#answeredAt > NOTICE_SECONDS && !this.trouble) this.#setTrouble(new Error("The server is not answering."));
+    }, 500);
     try {
-      await Promise.race([givenUp, this.#converseUntilDone()]);
+      await Promise.race([new Promise((resolve) => (this.#onAbandon = resolve)), this.#converseUntilDone()]);
     } finally {
       clearInterval(watch);
-      this.isOver = true;
       this.#socket?.close();
     }
   }
 
-  #watch(giveUp) {
-    if (this.#isLocked) this.#answeredAt = now();
-    const quiet = now() - this.#answeredAt;
-    if (quiet > GIVE_UP_SECONDS) giveUp(new Error("The server has not answered for two minutes."));
-    else if (quiet > NOTICE_SECONDS && !this.trouble) this.#setTrouble(new Error("The server is not answering."));
-  }
-
   #setTrouble(error) {
     this.trouble = error;
+    if (error && !this.transcript.isBehind) this.transcript.update({ isBehind: true });
     this.onState();
   }
 
   async #converseUntilDone() {
-    while (!this.isOver) {
+    while (!this.isAbandoned) {
       try {
-        await connect(() => {
-          this.#isLocked = true;
-          this.#setTrouble(new Error("The server needs its API key."));
-        });
-        this.#isLocked = false;
+        await connect(() => this.#setTrouble(new Error("The server needs its API key.")));
         await checkPhrases(this.options.filter(([name]) => name === "wake").map(([, text]) => text));
-        return this.isOver || (await this.#converse());
+        return this.isAbandoned || (await this.#converse());
       } catch (error) {
         if (!error.mayPass) throw error;
         this.#setTrouble(error);
@@ -91,10 +93,10 @@ export class Talk {
     address.search = new URLSearchParams([["sample_rate", this.rate], ...this.options]);
     if (server.key) address.searchParams.set("api_key", server.key);
     const socket = (this.#socket = new WebSocket(address));
-    const captions = new Captions(this.transcript, this.heldFrom);
+    this.#captions = new Captions(this.transcript, this.heldFrom);
     [this.#sent, this.#hasSentEnd] = [0, false];
     return new Promise((resolve, reject) => {
-      let failure = new ServerError("The server is busy, or a proxy does not pass WebSockets.");
+      let failure = new ServerError("The server is busy, or the network does not let live captions through.");
       let timer;
       const end = (error) => {
         clearTimeout(timer);
@@ -115,30 +117,38 @@ export class Talk {
       socket.onmessage = ({ data }) => {
         const event = JSON.parse(data);
         expectAnswer();
-        if (event.type === "error") failure = new ServerError(event.message, PASSING_CODES.includes(event.code) ? 0 : 400);
-        else this.#take(event, captions);
+        if (event.type === "error") failure = errorOf(event);
+        else this.#take(event);
       };
       socket.onclose = ({ code }) => end(code === 1000 && this.#hasSentEnd ? null : failure);
     });
   }
 
-  #take(event, captions) {
+  #take(event) {
+    const { transcript } = this;
     this.#answeredAt = now();
     if (this.trouble) this.#setTrouble(null);
-    captions.take(event);
-    if (event.type === "wake") this.onWake(this.transcript.wakes.at(-1));
-    const blockSeconds = (this.#held[0]?.length ?? 1) / this.rate;
-    const finished = Math.floor((captions.finalUntil - this.heldFrom) / blockSeconds);
-    const count = Math.min(Math.max(finished, this.#held.length - Math.round(MOST_HELD_SECONDS / blockSeconds), 0), this.#sent);
-    this.#held.splice(0, count);
+    this.#captions.take(event);
+    if (event.type === "wake" && transcript.wakes.length) this.onWake(transcript.wakes.at(-1));
+    const count = Math.min(this.#blocksUntil(this.#captions.finalUntil), this.#sent);
+    for (const { length } of this.#held.splice(0, count)) this.heldFrom += length / this.rate;
     this.#sent -= count;
-    this.heldFrom += count * blockSeconds;
+    if (transcript.isBehind && !this.isStopped && this.heldFrom + this.heldSeconds < this.#captions.heardUntil + CAUGHT_UP_SECONDS) {
+      transcript.update({ isBehind: false });
+      this.onState();
+    }
+    this.#send();
+  }
+
+  #blocksUntil(seconds) {
+    return Math.max(Math.floor((seconds - this.heldFrom) / BLOCK_SECONDS + 1e-6), 0);
   }
 
   #send() {
     if (this.#socket?.readyState !== WebSocket.OPEN || this.#hasSentEnd) return;
-    while (this.#sent < this.#held.length) this.#socket.send(this.#held[this.#sent++]);
-    this.#hasSentEnd = this.isStopped;
-    if (this.isStopped) this.#socket.send(JSON.stringify({ type: "end" }));
+    const most = Math.min(this.#held.length, this.#blocksUntil(this.#captions.heardUntil + MOST_AHEAD_SECONDS));
+    while (this.#sent < most) this.#socket.send(this.#held[this.#sent++]);
+    this.#hasSentEnd = this.isStopped && this.#sent === this.#held.length;
+    if (this.#hasSentEnd) this.#socket.send(JSON.stringify({ type: "end" }));
   }
 }

@@ -8,7 +8,7 @@ const status = $("download-status");
 
 async function download(format) {
   const transcript = library.current;
-  const name = `${stemFor(transcript)}${transcript.isPartial ? ".partial" : ""}.${format}`;
+  const name = `${stemFor(transcript)}${transcript.isIncomplete ? ".partial" : ""}.${format}`;
   say(status, `Writing ${format.toUpperCase()}…`);
   try {
     await connect((message) => say(status, message));
@@ -18,7 +18,7 @@ async function download(format) {
     const fallback = WITHOUT_SERVER[format];
     if (fallback) offer(fallback(transcript), name);
     if (fallback) say(status, `${asSentence(error.message)} The page has written this file by itself.`);
-    else say(status, new Error(`${asSentence(error.message)} TXT and JSON work without it.`));
+    else say(status, new Error(`${asSentence(error.message)} ${error.mayPass ? "TXT and JSON work without it." : "TXT and JSON can still be downloaded."}`));
   }
 }
 

@@ -2,7 +2,8 @@
 import { $, counted, say } from "../dom.js";
 import { library } from "../kept/library.js";
 import { select, spanAt } from "./lines.js";
-import { UNSPACED, escapeRegExp, layOut, tidy, withText } from "./retiming.js";
+import { UNSPACED, escapeRegExp, layOut, tidy } from "./retiming.js";
+import { retyped } from "./spreading.js";
 
 const MOST_MARKED = 1000;
 let matches = []; // { line, from, to, words }
@@ -47,11 +48,11 @@ function goTo(index) {
 }
 
 function replace(chosen) {
-  const segments = [...library.current.segments];
+  let { segments } = library.current;
   for (const [line, inLine] of Map.groupBy(chosen, ({ line }) => line)) {
     let { text } = layOut(segments[line]);
     for (const { from, to } of inLine.toReversed()) text = text.slice(0, from) + $("replacement").value + text.slice(to);
-    segments[line] = withText(segments[line], text);
+    segments = retyped(segments, line, text);
   }
   library.current.edit({ segments });
 }

@@ -1,19 +1,22 @@
 // Marks the spoken word, and keeps it in view until the user scrolls away from it.
 import { $ } from "../dom.js";
 import { library } from "../kept/library.js";
-import { isCorrecting } from "./editing.js";
 import { isInView, scrollTo, spanAt } from "./lines.js";
 import { player } from "./player.js";
+import { isCorrecting } from "./typing.js";
 
 // A seek lands a hair before the time that was asked for.
 const SEEK_ERROR_SECONDS = 0.005;
+const MOST_SPARE_SHARE = 0.6;
 const box = $("transcript");
 let spoken = null;
 let isFollowing = true;
 let lastTop = 0;
 let frame = 0;
+let tallest = 0; // that the captions have been
+let spare = 0; // the room below them, which keeps them so
 
-const isCaptioning = () => Boolean(library.current?.isLive && library.current.stop) && player.paused;
+const isCaptioning = () => (library.current?.uncaptionedFrom ?? null) !== null && player.paused;
 const isAtEnd = () => box.scrollHeight - box.scrollTop - box.clientHeight < 8;
 
 function placeAt(seconds) {
@@ -39,9 +42,25 @@ function follow() {
 
 function keepInView() {
   if (!isFollowing || isCorrecting()) return;
-  if (isCaptioning()) box.scrollTop = box.scrollHeight;
+  if (isCaptioning()) showEnd();
   else if (spoken && !isInView(spoken)) scrollTo(spoken);
   lastTop = box.scrollTop;
+}
+
+/** A guess that gets shorter leaves room below it, or all the text would jump down and up again. */
+function showEnd() {
+  const height = box.scrollHeight - spare;
+  tallest = tallest - height > box.clientHeight * MOST_SPARE_SHARE ? height : Math.max(tallest, height);
+  setSpare(tallest - height);
+  box.scrollTop = box.scrollHeight;
+}
+
+function setSpare(pixels) {
+  $("pending").style.marginBottom = `${(spare = pixels)}px`;
+}
+
+function forgetHeight() {
+  setSpare((tallest = 0));
 }
 
 function setFollowing(value) {
@@ -65,8 +84,9 @@ $("follow").onclick = catchUp;
 player.addEventListener("seeking", catchUp);
 player.addEventListener("play", catchUp);
 player.addEventListener("pause", follow);
-new ResizeObserver(keepInView).observe(box);
+new ResizeObserver(() => (forgetHeight(), keepInView())).observe(box);
 library.addEventListener("open", () => {
+  forgetHeight();
   box.scrollTop = 0;
   catchUp();
 });

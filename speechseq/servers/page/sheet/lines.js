@@ -45,6 +45,7 @@ export function selected() {
 
 export function select(place, { focus = true } = {}) {
   selection = place ?? selection;
+  if (focus && lines.contains(getSelection().anchorNode)) getSelection().removeAllRanges(); // or typing would replace that
   markSelection();
   if (focus) tabStop?.focus({ preventScroll: true });
   if (tabStop && !isInView(tabStop)) scrollTo(tabStop);
@@ -104,10 +105,11 @@ function markSelection() {
 
 function rowOf(item) {
   if (item.phrase) return element("p", { className: "wake" }, element("mark", {}, `${item.phrase} · ${clock(item.start)}`));
-  const row = element("p", { className: "line", hidden: !item.words.length }, element("time", {}, clock(item.start)));
+  const row = element("p", { className: "line", hidden: !item.words.length }, element("time", { title: "Set this line’s times" }, clock(item.start)));
   const label = voiceOf(item);
   if (label) {
     if (!colours.has(label)) colours.set(label, colours.size % SPEAKER_COLOURS);
+    lines.style.setProperty("--longest-name", Math.max(...[...colours.keys()].map(({ length }) => length)));
     const className = `speaker colour-${colours.get(label)}`;
     row.append(element("button", { className, tabIndex: -1, title: "Rename or reassign" }, label));
   }

@@ -1,5 +1,5 @@
 // Plays the open transcript's recording. Where the browser cannot decode its sound, the server does.
-import { $, say } from "../dom.js";
+import { $, clock, say } from "../dom.js";
 import { library } from "../kept/library.js";
 import { connect, formOf, request } from "../server.js";
 import { wavOf } from "../wav.js";
@@ -12,6 +12,14 @@ const dub = $("dub"); // the server's sound, beside a picture that the browser c
 const status = $("player-status");
 const sounds = new WeakMap(); // by recording
 let loading = new AbortController();
+let isMicrophoneOpen = false;
+
+/** Nothing plays meanwhile, since the microphone would hear it. */
+export function setMicrophoneOpen(isOpen) {
+  isMicrophoneOpen = isOpen;
+  document.body.classList.toggle("is-recording", isOpen);
+  if (isOpen) player.pause();
+}
 
 export function seekTo(seconds) {
   if (player.src) player.currentTime = Math.max(seconds, 0);
@@ -28,7 +36,7 @@ export function togglePlaying() {
 }
 
 function play(media) {
-  if (media.src) media.play().catch(() => {}); // the status says when it cannot
+  if (media.src && !isMicrophoneOpen) media.play().catch(() => {}); // the status says when it cannot
 }
 
 function setSource(media, blob) {
@@ -43,6 +51,7 @@ function load() {
   loading.abort();
   loading = new AbortController();
   say(status);
+  $("mismatch").hidden = true;
   setSource(dub, null);
   setSource(player, recording);
   $("playback").hidden = !recording;
@@ -54,6 +63,17 @@ function load() {
   };
   player.onloadeddata = () => hasSound() || replaceOnce();
   player.onerror = replaceOnce;
+}
+
+/** A result does not say how long its recording is, but its words must fit, and seldom end early. */
+function checkLength() {
+  const { isLive, isPartial, recording, trustedBytes, seconds } = library.current;
+  const { duration } = player;
+  const isShort = duration < 0.95 * seconds - 1; // some formats only let a browser estimate it
+  const isLong = !isPartial && duration > 1.5 * seconds + 30 && duration < Infinity;
+  $("mismatch").hidden = isLive || recording.size === trustedBytes || !(isShort || isLong);
+  if ($("mismatch").hidden) return;
+  $("mismatch").firstChild.data = `This may be the wrong recording: it lasts ${clock(duration)}, and the text ends at ${clock(seconds)}. `;
 }
 
 /** A browser plays a film whose sound it cannot decode as if it had none, and each has its own way to tell. */
@@ -102,10 +122,18 @@ function followPicture() {
 for (const type of ["play", "pause", "seeking", "seeked", "timeupdate", "ratechange", "volumechange"]) {
   player.addEventListener(type, followPicture);
 }
-player.onloadedmetadata = () => $("sheet").classList.toggle("has-picture", player.videoWidth > 0);
+player.onloadedmetadata = () => {
+  $("sheet").classList.toggle("has-picture", player.videoWidth > 0);
+  checkLength();
+};
+player.onplay = () => isMicrophoneOpen && player.pause(); // by a media key
 player.onratechange = () => ($("speed").value = player.playbackRate);
 $("speed").onchange = () => (player.playbackRate = player.defaultPlaybackRate = Number($("speed").value));
-$("attach").onclick = () => $("recording").click();
+for (const id of ["attach", "change-recording", "choose-another"]) $(id).onclick = () => $("recording").click();
+$("trust").onclick = () => {
+  library.current.update({ trustedBytes: library.current.recording.size });
+  checkLength();
+};
 $("recording").onchange = ({ target }) => {
   if (target.files.length) library.current.update({ recording: target.files[0] });
   target.value = "";

@@ -7,7 +7,7 @@ export const UNSPACED = "\\u0e00-\\u109f\\u1780-\\u17ff\\u3001-\\u30ff\\u3400-\\
 export const tidy = (text) => text.replace(/[\s\p{Cc}]+/gu, " ").trim();
 export const escapeRegExp = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 const bare = (text) => text.toLowerCase().replace(/\p{P}/gu, "");
-const rounded = (seconds) => Math.round(1000 * seconds) / 1000;
+export const rounded = (seconds) => Math.round(1000 * seconds) / 1000;
 
 /** The text as it is shown, and where in it each word lies. */
 export function layOut({ text: written, words }) {
@@ -47,6 +47,27 @@ export function splitAt(segment, index) {
     { ...rest, end: words[index - 1].end, text: text.slice(0, cut).trim(), words: words.slice(0, index) },
     { ...rest, start: words[index].start, text: text.slice(cut), words: words.slice(index) },
   ];
+}
+
+/** With the first one's voice. */
+export function joined(first, second) {
+  const { alternatives, ...rest } = first;
+  const text = tidy(`${layOut(first).text}\n${layOut(second).text}`.replace(new RegExp(`(?<=[${UNSPACED}])\n(?=[${UNSPACED}])`), ""));
+  return { ...rest, start: (first.text ? first : second).start, end: second.end, text, words: [...first.words, ...second.words] };
+}
+
+export function stretched(segment, start, end) {
+  const { words, text } = segment;
+  const [from, to] = [words[0].start, words.at(-1).end];
+  if (to <= from) return withText({ ...segment, start, end, words: [] }, text);
+  const moved = (seconds) => rounded(start + ((seconds - from) * (end - start)) / (to - from));
+  return { ...segment, start, end, words: words.map((word) => ({ ...word, start: moved(word.start), end: moved(word.end) })) };
+}
+
+/** Each end of it follows its word, if that has moved since `old`. */
+export function fitted(segment, old) {
+  const edge = (name, index) => (segment.words.at(index)[name] === old.words.at(index)?.[name] ? old : segment.words.at(index))[name];
+  return { ...segment, start: edge("start", 0), end: edge("end", -1) };
 }
 
 function splitWords(text, old) {

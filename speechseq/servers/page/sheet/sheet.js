@@ -1,15 +1,19 @@
 // All around the open transcript's text: its name, its warnings, the state of its buttons, and the full screen.
 import { $, asSentence, element, say } from "../dom.js";
-import { library } from "../kept/library.js";
+import { library, unusedName } from "../kept/library.js";
 import { reword } from "../server.js";
 import "./lines.js";
 import "./cues.js";
 import "./downloads.js";
+import "./editing.js";
 import "./find.js";
 import "./following.js";
+import { tidy } from "./retiming.js";
 import "./speakers.js";
+import "./timing.js";
 import { warningsOf } from "./writing.js";
 
+const LONGEST_NAME = 200;
 const folds = document.querySelectorAll(".fold");
 
 function draw() {
@@ -19,20 +23,42 @@ function draw() {
   document.body.classList.toggle("has-sheet", Boolean(transcript));
   document.title = transcript ? `${transcript.name} · speechseq` : "speechseq";
   if (!transcript) return;
-  const { name, isLive, isPartial, recording, stop, canUndo, canRedo } = transcript;
-  $("name").textContent = $("name").title = name;
-  $("partial").hidden = !isPartial;
+  const { name, isLive, isIncomplete, recording, stop, canUndo, canRedo } = transcript;
+  if (!$("name").isContentEditable) $("name").textContent = $("name").title = name;
+  $("partial").hidden = !isIncomplete;
   $("undo").disabled = !canUndo;
   $("redo").disabled = !canRedo;
   $("clear").hidden = !isLive;
   $("attach").hidden = Boolean(recording || isLive);
+  $("change-recording").hidden = Boolean(!recording || isLive || stop);
   $("keys").hidden = !recording;
-  $("sheet").classList.toggle("is-captioning", Boolean(isLive && stop));
   $("lines").ariaLive = isLive && stop ? "polite" : null;
   const warnings = (stop && !isLive ? transcript.warnings : warningsOf(transcript)).map(reword).map(asSentence);
   if ($("warnings").textContent !== warnings.join("")) {
     $("warnings").replaceChildren(...warnings.map((text) => element("li", {}, text)));
   }
+}
+
+function rename() {
+  const [transcript, title] = [library.current, $("name")];
+  title.contentEditable = "plaintext-only";
+  title.focus();
+  getSelection().selectAllChildren(title);
+  title.onkeydown = ({ key, isComposing }) => {
+    if (isComposing || !["Enter", "Escape"].includes(key)) return true;
+    if (key === "Escape") title.textContent = "";
+    $("open-rename").focus();
+    return false;
+  };
+  title.onblur = () => {
+    const name = tidy(title.textContent).slice(0, LONGEST_NAME);
+    title.onblur = null;
+    title.removeAttribute("contenteditable");
+    getSelection().removeAllRanges();
+    title.scrollLeft = 0;
+    if (name && name !== transcript.name) transcript.update({ name: unusedName(name) });
+    draw();
+  };
 }
 
 function unfold(chosen) {
@@ -52,6 +78,7 @@ function setLarge(isLarge) {
 
 for (const fold of folds) fold.onclick = () => unfold(fold);
 $("more").addEventListener("click", () => unfold(null));
+$("open-rename").onclick = rename;
 $("large").onclick = () => setLarge(true);
 $("leave-large").onclick = () => setLarge(false);
 document.addEventListener("fullscreenchange", () => document.fullscreenElement || setLarge(false));

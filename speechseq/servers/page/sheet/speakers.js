@@ -1,10 +1,12 @@
 // Renaming a speaker, and giving a line to another.
 import { $, element } from "../dom.js";
 import { library } from "../kept/library.js";
-import { renamed } from "../kept/transcript.js";
+import { movedSegments, movedTurns } from "../kept/moves.js";
 import { placeOf, select, selected } from "./lines.js";
-import { tidy } from "./retiming.js";
+import { rounded, tidy } from "./retiming.js";
 
+// A turn begins a little before its first word, and ends a little after its last.
+const TURN_MARGIN_SECONDS = 0.5;
 const dialog = $("speaker-dialog");
 let line = 0;
 
@@ -27,29 +29,26 @@ function openDialog(place) {
 
 /** A name that is in use merges the two. */
 function rename(name) {
-  const { segments, turns, renames } = library.current;
-  const names = [segments[line].speaker, name];
-  const renameAll = (items) => items.map((item) => renamed(item, names));
-  apply({ segments: renameAll(segments), turns: renameAll(turns), renames: [...renames, names] });
+  const { segments } = library.current;
+  const move = { old: segments[line].speaker, speaker: name };
+  apply(move, movedSegments(segments, move));
 }
 
 function assign(name) {
-  const { segments, turns } = library.current;
+  const { segments } = library.current;
   const { start, end, speaker } = segments[line];
-  const divide = (turn) => [
-    { ...turn, end: Math.min(turn.end, start) },
-    { start: Math.max(turn.start, start), end: Math.min(turn.end, end), speaker: name },
-    { ...turn, start: Math.max(turn.start, end) },
-  ].filter((part) => part.end > part.start);
-  apply({
-    segments: segments.with(line, spokenBy(segments[line], name)),
-    turns: turns.flatMap((turn) => (turn.speaker === speaker ? divide(turn) : turn)).sort((a, b) => a.start - b.start),
-  });
+  const margin = (gap) => Math.min(Math.max(gap / 2, 0), TURN_MARGIN_SECONDS);
+  const times = {
+    start: rounded(start - margin(start - (segments[line - 1]?.end ?? -Infinity))),
+    end: rounded(end + margin((segments[line + 1]?.start ?? Infinity) - end)),
+  };
+  apply({ old: speaker, speaker: name, ...times }, segments.with(line, spokenBy(segments[line], name)));
 }
 
-function apply(fields) {
+function apply(move, segments) {
+  const { turns, moves } = library.current;
   dialog.close();
-  library.current.edit(fields);
+  library.current.edit({ segments, turns: movedTurns(turns, move), moves: [...moves, move] });
   select();
 }
 
@@ -62,4 +61,4 @@ for (const [form, field, action] of [["rename", "new-name", rename], ["assign", 
 }
 $("open-speaker").onclick = () => openDialog(selected());
 $("lines").addEventListener("click", ({ target }) => target.matches(".speaker") && openDialog(placeOf(target)));
-library.addEventListener("open", () => dialog.close());
+for (const type of ["open", "outdated"]) library.addEventListener(type, () => dialog.close());

@@ -1,5 +1,6 @@
 // A transcript as a file. The server's writers make it, so it is what the command would write.
 import { clock, stemOf } from "../dom.js";
+import { turnsOf } from "../kept/moves.js";
 import { voiceOf } from "../kept/transcript.js";
 import { formOf, request } from "../server.js";
 
@@ -8,9 +9,9 @@ const PARTIAL = "This transcript is partial";
 
 export const saysPartial = (warning) => warning.startsWith(PARTIAL);
 
-export function warningsOf({ warnings, isPartial, isLive, spoken }) {
-  const extent = isLive ? "some speech got no captions" : `it ends at ${clock(spoken.at(-1)?.end ?? 0)}`;
-  return isPartial ? [...warnings, `${PARTIAL}: ${extent}`] : warnings;
+export function warningsOf({ warnings, isIncomplete, isPartial, isLive, seconds }) {
+  const ofTalk = isPartial ? "the talk was interrupted, and some speech got no captions" : "some speech has no captions yet";
+  return isIncomplete ? [...warnings, `${PARTIAL}: ${isLive ? ofTalk : `it ends at ${clock(seconds)}`}`] : warnings;
 }
 
 /** Only for the clipboard, and for when the server is gone. */
@@ -19,9 +20,9 @@ export function plainText({ spoken }) {
 }
 
 export function resultJson(transcript) {
-  const { language, spoken: segments, turns } = transcript;
+  const { language, spoken: segments } = transcript;
   const text = segments.map((segment) => segment.text).join(" ");
-  return JSON.stringify({ text, language, segments, turns, warnings: warningsOf(transcript) });
+  return JSON.stringify({ text, language, segments, turns: turnsOf(transcript), warnings: warningsOf(transcript) });
 }
 
 /** `result` is a blob of JSON. */
@@ -30,5 +31,5 @@ export function rewrite(result, format, name = "") {
   return request("page/written", { method: "POST", body: formOf(result, [["format", format], ["name", name]]), signal });
 }
 
-export const stemFor = ({ name, isLive }) => (isLive ? name.replace(":", "-") : stemOf(name)) || "transcript";
+export const stemFor = ({ name, isLive }) => (isLive ? name.replaceAll(":", "-") : stemOf(name)) || "transcript";
 export const write = (transcript, format) => rewrite(new Blob([resultJson(transcript)]), format, stemFor(transcript));
