@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-import speechseq
 from export.music import synthetic_music
 from export.phoneme_network import sounds_of, training_noises
 from export.snippets import align, some_noise
@@ -27,7 +26,7 @@ from speechseq.arrays import Floats
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, HOP, SAMPLE_RATE
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.wake.first_stage import BANDS
 from speechseq.wake.second_stage import Window, excerpt_of
 
@@ -125,7 +124,7 @@ def main(folder: str) -> None:
     running = [sound for clip in held_out for sound in running_speech(clip)]
     print(len(calls), "phrases,", len(running), "stretches of running speech", flush=True)
     kinds = (random.Random(0).sample(kind, min(len(kind), CALLS)) for kind in (list(calls.values()), running))
-    model = model_of(speechseq.load(device="cpu", plain=True)).ctc("check wake phrases")
+    model = load_pipeline(device="cpu", plain=True).model.ctc("check wake phrases")
     for number, sound in enumerate(filter(None, chain(*zip_longest(*kinds)))):
         if (path := Path(folder, "calls", f"{number}.npz")).exists():
             continue

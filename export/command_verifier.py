@@ -17,7 +17,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-import speechseq
 from export.command_scenes import Scene, training_scenes
 from export.command_trials import KINDS, Changer, grammar_of
 from export.monotonic import Monotonic
@@ -27,7 +26,7 @@ from speechseq.decoding.grammar.sentence import read_sentence
 from speechseq.decoding.rivals import VERIFIER_FILE, Evidence, Hearing, Span
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import FrameWord
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.runtime.small_export import small_graph
 
 # Of sentences that are one word off. The aims are 1% and 5%, and a kitchen is harder than these scenes.
@@ -154,7 +153,7 @@ def train(groups: list[Group]) -> None:
 
 
 def main(folder: str) -> None:
-    model, changer = model_of(speechseq.load(device="cpu", plain=True)).ctc("match commands"), Changer()
+    model, changer = load_pipeline(device="cpu", plain=True).model.ctc("match commands"), Changer()
     scenes = enumerate(training_scenes(model, Path(folder)))
     train([own for at, scene in scenes for own in make_groups(scene, changer, model.vocabulary, Random(at))])
 

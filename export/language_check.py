@@ -8,12 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import minimize  # type: ignore[import-untyped]
 
-import speechseq
 from export.testbed.language_trials import Trial, list_english, list_foreign
 from speechseq.audio.chunking import cut_into_chunks
 from speechseq.pipeline.language_check import extract_features, samples_of, split_into_stretches
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.pipeline.stages import Pipeline
-from speechseq.recognizer import pipeline_of
 
 _WEIGHT_DECAY = 0.01
 
@@ -30,7 +29,7 @@ def extract_rows(pipeline: Pipeline, trial: Trial) -> Iterator[tuple[float, ...]
 
 
 def main() -> None:
-    pipeline = pipeline_of(speechseq.load(device="cpu", plain=True))
+    pipeline = load_pipeline(device="cpu", plain=True)
     english = [trial for trials in list_english("fitted").values() for trial in trials]
     signed = np.array(
         [

@@ -15,7 +15,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-import speechseq
 from export.phoneme_network import split_by_speaker, training_noises
 from export.snippets import in_some_room, snippets_of
 from export.testbed.corpus import Clip, clips
@@ -28,7 +27,7 @@ from speechseq.models.families import STORE
 from speechseq.models.parakeet.encoder import FastConformerEncoder
 from speechseq.models.parakeet.features import excerpt_features
 from speechseq.models.phonemes.network import ToPhonemes
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, Report, half_precision_on, train
 from speechseq.wake import DATA
@@ -59,7 +58,7 @@ def read(utterances: list[Clip], seed: int) -> list[Batch]:
     """Snippets wait in buckets by length, and those that fill none are left out."""
     torch.set_num_threads(1)
     model, chance = (
-        model_of(speechseq.load(device="cpu", plain=True, threads=1)).ctc("be measured"),
+        load_pipeline(device="cpu", plain=True, threads=1).model.ctc("be measured"),
         np.random.default_rng(seed),
     )
     noises = [clip.samples() for clip in training_noises()] + 5 * [c.samples() for c in clips("noise/music")]

@@ -10,12 +10,11 @@ import random
 import sys
 from pathlib import Path
 
-import speechseq
 from export.testbed.corpus import DATA, clips
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import HOPS_PER_FRAME
 from speechseq.models.parakeet.features import excerpt_features
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 
 BATCH_CLIPS = 4
 
@@ -33,7 +32,7 @@ def main(folder: str, share: str = "0", shares: str = "1") -> None:
     untold.sort(key=lambda clip: clip.duration)
     batches = [untold[at : at + BATCH_CLIPS] for at in range(0, len(untold), BATCH_CLIPS)]
     random.Random(0).shuffle(batches)
-    model = model_of(speechseq.load(plain=True, beam=1)).ctc("be a teacher")
+    model = load_pipeline(plain=True, beam=1).model.ctc("be a teacher")
     with (Path(folder) / f"transcripts-{share}.jsonl").open("a", encoding="utf-8") as file:
         for batch in batches:
             powers = [mel_power(clip.samples(), model.chunking.mel_bands) for clip in batch]

@@ -13,13 +13,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-import speechseq
 from export.calls import read_scenes
 from export.cases import Case, Cases
 from export.monotonic import Monotonic
 from export.testbed.conditions import CONDITIONS
 from speechseq.arrays import Flags, Floats
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.runtime.small_export import small_graph
 from speechseq.wake import DATA
 from speechseq.wake.evidence import FirstEvidence, PhonemeFit, SpellingFit
@@ -119,7 +118,7 @@ def train(table: Table) -> None:
 
 
 def main(folder: str) -> None:
-    model = model_of(speechseq.load(device="cpu", plain=True)).ctc("check wake phrases")
+    model = load_pipeline(device="cpu", plain=True).model.ctc("check wake phrases")
     cases = Cases(list(read_scenes(Path(folder))), model)
     train(Table([*cases.calls_and_rhymes(), *cases.chance_matches()], len(cases.phrases) * cases.hours))
 

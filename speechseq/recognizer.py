@@ -1,8 +1,6 @@
 """The loaded recogniser: files, streams and live sources."""
 
-import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
@@ -10,43 +8,33 @@ from speechseq.audio.decoding import AudioFile
 from speechseq.audio.sources import Audio, AudioArray, recording_of
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.grammar.matching import CommandsPath, Grammar, load_grammar
-from speechseq.defaults import LANGUAGE_ID_MODEL, Backend, Channels, Device, PauseChoice, Speakers
+from speechseq.defaults import Backend, Channels, Device, PauseChoice, Speakers
 from speechseq.errors import SpeechseqError
-from speechseq.languages import best_model_for
 from speechseq.live.listening import Listening, Source
 from speechseq.live.stream import Stream, StreamControls
 from speechseq.live.turns import TurnOptions, new_captioner
-from speechseq.models.loading import load_helper, load_model
-from speechseq.models.multilingual import LanguageModels
-from speechseq.models.protocol import AnyModel
-from speechseq.models.speakers.loading import SpeakerModels
-from speechseq.models.whisper.language_id import LanguageIdentifier
 from speechseq.pipeline.aligning import align_recording
 from speechseq.pipeline.channels import transcribe_channels
-from speechseq.pipeline.punctuation import PunctuationModel
+from speechseq.pipeline.loading import ModelName, load_pipeline
 from speechseq.pipeline.scoring import score_text
-from speechseq.pipeline.speakers import TurnFinder, run_to_end
 from speechseq.pipeline.stages import Pipeline
 from speechseq.pipeline.transcription import Advance, End, transcript_of
-from speechseq.progress import Progress, no_progress
+from speechseq.progress import Progress
 from speechseq.results import Segment
-from speechseq.runtime.devices import default_threads
-from speechseq.settings import Changes, Settings
+from speechseq.settings import Changes
 from speechseq.text.script import script_words
 from speechseq.transcript import Transcript
-
-ModelName = str | os.PathLike[str]
 
 
 class Recognizer:
     """Get one from `speechseq.load`. Any number of threads and streams can share it."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline, self._model = pipeline, pipeline.model
+        self.pipeline, self._model = pipeline, pipeline.model
 
     def using(self, **settings: Unpack[Changes]) -> "Recognizer":
         """Another recogniser on the same loaded model, with these settings changed."""
-        return Recognizer(self._pipeline.using(self._pipeline.settings.changed(settings)))
+        return Recognizer(self.pipeline.changed(**settings))
 
     def transcribe(
         self,
@@ -114,9 +102,7 @@ class Recognizer:
         step: run the model this often. By default that is every 0.48 s, and pauses are found in between.
         commands: a YAML file of sentence templates. Finals then have `intent` and `slots`.
         """
-        pipeline = (
-            self._pipeline if commands is None else self._pipeline.with_commands(load_grammar(commands))
-        )
+        pipeline = self.pipeline if commands is None else self.pipeline.with_commands(load_grammar(commands))
         captioner, step = new_captioner(pipeline, TurnOptions(pause, partials, activity), step)
         controls = StreamControls(set_hotwords=captioner.set_hotwords, finals_have_slots=commands is not None)
         return Stream([captioner], self._model.chunking.mel_bands, sample_rate, step, controls)
@@ -135,10 +121,10 @@ class Recognizer:
         """Captions for a microphone, a recording, or any iterable of blocks at `sample_rate`."""
         grammar = None if commands is None else load_grammar(commands)
         new_stream = partial(self.stream, pause=pause, partials=partials, activity=activity, commands=grammar)
-        return Listening(new_stream, source, sample_rate, track, self._pipeline.settings.language)
+        return Listening(new_stream, source, sample_rate, track, self.pipeline.settings.language)
 
     def _recording(self, audio: Audio, sample_rate: int | None, track: int | None) -> AudioFile | AudioArray:
-        return recording_of(audio, sample_rate, track, self._pipeline.settings.language)
+        return recording_of(audio, sample_rate, track, self.pipeline.settings.language)
 
     def _updates(
         self,
@@ -150,22 +136,8 @@ class Recognizer:
         track: int | None,
     ) -> Iterator[Advance | End]:
         check_nbest(nbest, self._model.beam)
-        pipeline = self._pipeline if speakers is None else self.using(speakers=speakers)._pipeline
+        pipeline = self.pipeline if speakers is None else self.pipeline.changed(speakers=speakers)
         return transcribe_channels(pipeline, [self._recording(audio, sample_rate, track)], nbest, channels)
-
-
-def pipeline_of(recognizer: Recognizer) -> Pipeline:
-    """For our own modules. A method would join the public interface."""
-    return recognizer._pipeline
-
-
-def model_of(recognizer: Recognizer) -> AnyModel:
-    return recognizer._model
-
-
-def freeze(recognizer: Recognizer) -> Recognizer:
-    """For a server: it loads no model for another language, and warns instead."""
-    return Recognizer(recognizer._pipeline.freeze())
 
 
 def load(
@@ -185,26 +157,16 @@ def load(
     `progress(task, done, total)` is called during that work. `ensemble` names more attention models to
     average with. The settings are those of `Recognizer.using`.
     """
-    others = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble
-    chosen = Settings().changed(settings)
-    first = best_model_for(chosen.language, chosen.task) if model is None else model
-    # Not as a Path, which would respell a hub name on Windows.
-    names = [os.path.expanduser(name) for name in (first, *others)]  # noqa: PTH111
-    cores, report = threads or default_threads(), progress or no_progress
-    speaker_models = SpeakerModels(cores)
-    # First, since it is the quicker to fail.
-    if chosen.speakers or chosen.speaker_model or chosen.speaker_clips:
-        diarizer = speaker_models.load(chosen.speaker_model, report)
-        run_to_end(TurnFinder(diarizer, chosen).learn_voices())
-    loaded = load_model(names, device, backend, threads, chosen, report)
-    pipeline = Pipeline(loaded, PunctuationModel(cores, beside=loaded.engines[0]), speaker_models)
-    whisper = pipeline.punctuation.load(report) if pipeline.needs_punctuation else None
-    languages = LanguageModels(
-        LanguageIdentifier(whisper.runner, whisper.tokens) if whisper else None,  # the weights are held once
-        lambda: load_helper(LANGUAGE_ID_MODEL, LanguageIdentifier.open, loaded.engines[0], cores, report),
-        lambda name, honoured: load_model([name], device, backend, threads, honoured, report),
+    pipeline = load_pipeline(
+        model,
+        ensemble=ensemble,
+        device=device,
+        backend=backend,
+        threads=threads,
+        progress=progress,
+        **settings,
     )
-    return Recognizer(replace(pipeline, languages=languages if model is None else languages.freeze()))
+    return Recognizer(pipeline)
 
 
 def check_nbest(nbest: int, beam: int) -> None:

@@ -68,9 +68,16 @@ def tiny_exports(tiny, tiny_graph, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def recognizer():
+def pipeline():
     """The real default model."""
-    return speechseq.load(device="cpu", plain=True)
+    from speechseq.pipeline.loading import load_pipeline
+
+    return load_pipeline(device="cpu", plain=True)
+
+
+@pytest.fixture(scope="session")
+def recognizer(pipeline):
+    return speechseq.Recognizer(pipeline)
 
 
 @pytest.fixture
@@ -100,11 +107,9 @@ def corpus():
 
 
 @pytest.fixture
-def network_calls(recognizer, monkeypatch):
+def network_calls(pipeline, monkeypatch):
     """The thread of each call to the recogniser's network."""
-    from speechseq.recognizer import model_of
-
-    encoder, threads = model_of(recognizer).encoder, []
+    encoder, threads = pipeline.model.encoder, []
     run = encoder.run
     monkeypatch.setattr(
         encoder, "run", lambda *call: threads.append(threading.current_thread()) or run(*call)

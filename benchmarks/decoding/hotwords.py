@@ -7,12 +7,11 @@ from collections.abc import Collection, Sequence
 
 import jiwer
 
-import speechseq
 from benchmarks.decoding.encoded import decode_all, encode_all
 from export.testbed.corpus import Clip, clips, wer
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.models.protocol import FrameModel
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 
 
 def rare_words(sample: Sequence[Clip]) -> list[str]:
@@ -62,7 +61,7 @@ def main() -> None:
     options = parser.parse_args()
     sample = clips(options.folder, "quick.jsonl")[: options.clips]
     references, rare, irrelevant = [clip.text for clip in sample], rare_words(sample), irrelevant_words()
-    model = model_of(speechseq.load(options.model, device="cpu", plain=True))
+    model = load_pipeline(options.model, device="cpu", plain=True).model
     assert isinstance(model, FrameModel)
     encoded, network = encode_all(model, sample)
     print(f"{len(sample)} clips, {len(rare)} rare words; all but the search took {network:.1f} s")

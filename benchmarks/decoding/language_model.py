@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-import speechseq
 from benchmarks.decoding.encoded import Encoded, decode_all, encode_all
 from benchmarks.peers.environments import python_of
 from export.testbed.corpus import clips, wer
 from export.testbed.trigram import write_trigram
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.defaults import DEFAULT_BEAM, DEFAULT_LM_WEIGHT, DEFAULT_WORD_BONUS
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 
 PEER = """
 import json, statistics, sys, time
@@ -55,15 +54,15 @@ def main() -> None:
     parser.add_argument("--word-bonus", type=float, default=DEFAULT_WORD_BONUS)
     options = parser.parse_args()
     sample = clips(options.folder, "quick.jsonl")[: options.clips]
-    recognizer = speechseq.load(device="cpu", plain=True)
-    reader = model_of(recognizer).ctc("be measured")
+    pipeline = load_pipeline(device="cpu", plain=True)
+    reader = pipeline.model.ctc("be measured")
     encoded, network = encode_all(reader, sample)
     print(f"{len(sample)} clips; all but the search took {network:.1f} s")
     with tempfile.TemporaryDirectory() as scratch:
         texts = [clip.text.lower() for clip in clips("speech/train")]
         lm = write_trigram(texts, Path(scratch) / "trigram.arpa")
         weight, bonus = options.lm_weight, options.word_bonus
-        guided = model_of(recognizer.using(lm=lm, lm_weight=weight, word_bonus=bonus)).ctc("be measured")
+        guided = pipeline.changed(lm=lm, lm_weight=weight, word_bonus=bonus).model.ctc("be measured")
         results = {"no model": decode_all(reader, encoded), "trigram": decode_all(guided, encoded)}
         results["pyctcdecode"] = peer_decode(reader.vocabulary, encoded, lm, weight, bonus)
     for name, (outputs, seconds) in results.items():

@@ -5,13 +5,12 @@ import random
 import re
 from collections.abc import Sequence
 
-import speechseq
 from benchmarks.decoding.encoded import Encoded, decode_all, encode_all
 from export.testbed.corpus import Clip, clips, wer
 from speechseq.decoding.dictionary import find_pronunciations
 from speechseq.defaults import DEFAULT_NON_WORD_COST
 from speechseq.models.protocol import FrameModel
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 
 _HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "both": slice(None)}
 
@@ -50,7 +49,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--half", choices=_HALVES, default="held-out")
     half = _HALVES[parser.parse_args().half]
-    model = model_of(speechseq.load(device="cpu", plain=True)).ctc("be measured")
+    model = load_pipeline(device="cpu", plain=True).model.ctc("be measured")
     for name, sample in list_sets().items():
         compare(name, model, sample[half], encode_all(model, sample[half])[0])
 

@@ -16,7 +16,8 @@ from speechseq.arrays import Floats
 from speechseq.audio.units import FRAME, FRAME_SECONDS, SAMPLE_RATE
 from speechseq.dictation.dictation import Dictation, Dictator
 from speechseq.dictation.replacements import Replacements
-from speechseq.recognizer import pipeline_of
+from speechseq.pipeline.loading import load_pipeline
+from speechseq.pipeline.stages import Pipeline
 
 VOICES = ("flite:kal16", "flite:rms", "flite:slt", "espeak-ng:en-us")
 
@@ -63,26 +64,26 @@ def measure_latency(recognizer: speechseq.Recognizer, dictator: Dictator, longes
     print(f"median {statistics.median(ratios):.2f}, worst {max(ratios):.2f}")
 
 
-def measure_accuracy(recognizer: speechseq.Recognizer) -> None:
+def measure_accuracy(pipeline: Pipeline) -> None:
     """What the short windows and the bias cost on speech that has no spoken marks."""
     samples, reference = joined(passages("speech/clean", 40) + passages("speech/other", 90))
     for plain in (True, False):
-        using = recognizer.using(plain=plain)
-        dictated = dictate(Dictator(pipeline_of(using), Replacements({})), samples)
-        whole = using.transcribe(samples, sample_rate=SAMPLE_RATE).text
+        using = pipeline.changed(plain=plain)
+        dictated = dictate(Dictator(using, Replacements({})), samples)
+        whole = speechseq.Recognizer(using).transcribe(samples, sample_rate=SAMPLE_RATE).text
         rates = (f"{wer([reference], [text]):.2f}" for text in (dictated, whole))
         print(f"{plain=}, {len(reference.split())} words: WER", " dictated, ".join(rates), "as a file")
 
 
 def main(what: str, *arguments: str) -> None:
-    recognizer = speechseq.load(threads=1, fillers="drop")
-    dictator = Dictator(pipeline_of(recognizer), Replacements({}))
+    pipeline = load_pipeline(threads=1, fillers="drop")
+    dictator = Dictator(pipeline, Replacements({}))
     if what == "marks":
         measure_marks(dictator, list(arguments or VOICES))
     elif what == "accuracy":
-        measure_accuracy(recognizer)
+        measure_accuracy(pipeline)
     else:
-        measure_latency(recognizer, dictator, float(arguments[0]) if arguments else 60)
+        measure_latency(speechseq.Recognizer(pipeline), dictator, float(arguments[0]) if arguments else 60)
 
 
 if __name__ == "__main__":

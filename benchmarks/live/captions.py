@@ -23,7 +23,8 @@ from speechseq.audio.units import FRAME, SAMPLE_RATE
 from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.running import listen_to
 from speechseq.models.parakeet.encoder import Call, FastConformerEncoder
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
+from speechseq.pipeline.stages import Pipeline
 from speechseq.runtime.devices import default_threads
 from speechseq.runtime.session import Session
 
@@ -31,9 +32,9 @@ from speechseq.runtime.session import Session
 _CLOCK = time.process_time if default_threads() == 1 else time.perf_counter
 
 
-def measure(recognizer: speechseq.Recognizer, folder: str, seconds: float) -> None:
+def measure(pipeline: Pipeline, folder: str, seconds: float) -> None:
     samples, text = joined(passages(folder, seconds))
-    outcome = listen_to(recognizer, Utterance(DATA / folder, text), lambda: AudioArray(samples, SAMPLE_RATE))
+    outcome = listen_to(pipeline, Utterance(DATA / folder, text), lambda: AudioArray(samples, SAMPLE_RATE))
     live = outcome.live
     assert live
     print(f"{folder}, {outcome.seconds:.0f} s, {len(text.split())} words")
@@ -47,9 +48,10 @@ def hiss(seconds: float) -> Floats:
     return 1e-3 * np.random.default_rng(0).standard_normal(round(seconds * SAMPLE_RATE), np.float32)
 
 
-def measure_cost(recognizer: speechseq.Recognizer, seconds: float) -> None:
+def measure_cost(pipeline: Pipeline, seconds: float) -> None:
     """Each way of reading the same audio, against the mean of a plain file before and after."""
     samples, text = joined(passages("speech/other", seconds))
+    recognizer = speechseq.Recognizer(pipeline)
     readable, rows, run = recognizer.using(plain=False), list[int](), FastConformerEncoder.run
 
     def counted(encoder: FastConformerEncoder, session: Session, call: Call, *state: Any) -> Any:
@@ -73,7 +75,7 @@ def measure_cost(recognizer: speechseq.Recognizer, seconds: float) -> None:
 
     # Loads the punctuator, and both of the encoder's sessions.
     readable.transcribe(samples[: 2 * SAMPLE_RATE], sample_rate=SAMPLE_RATE)
-    if pool := model_of(recognizer).pool:
+    if pool := pipeline.model.pool:
         pool.expect_streams(pool.workers)
     print(f"{len(samples) / SAMPLE_RATE:.0f} s, {len(text.split())} words")
     ways = {"readable file": partial(transcribe, readable), "captions": partial(listen, True)}
@@ -116,15 +118,15 @@ def measure_quiet_room(recognizer: speechseq.Recognizer) -> None:
 
 
 def main(part: str = "accuracy", seconds: str | None = None) -> None:
-    recognizer = speechseq.load(plain=True)
+    recognizer = speechseq.Recognizer(pipeline := load_pipeline(plain=True))
     if part == "cost":
-        measure_cost(recognizer, float(seconds or 120))
+        measure_cost(pipeline, float(seconds or 120))
     elif part == "finals":
         measure_finals(recognizer, float(seconds or 4))
     else:
         measure_quiet_room(recognizer)
         for name in ("speech/clean", "speech/other"):
-            measure(recognizer, name, float(seconds or 600))
+            measure(pipeline, name, float(seconds or 600))
 
 
 if __name__ == "__main__":

@@ -10,11 +10,12 @@ import sacrebleu
 import speechseq
 from export.testbed.french import passages, spoken, word_error_rate
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 
 
 def main(model: str, sentences: str = "20") -> None:
-    recognizer, texts = speechseq.load(model, device="cpu", language="fr"), passages("fr", int(sentences))
+    pipeline = load_pipeline(model, device="cpu", language="fr")
+    recognizer, texts = speechseq.Recognizer(pipeline), passages("fr", int(sentences))
     sounds = list(map(spoken, texts))
 
     def read(recognizer: speechseq.Recognizer) -> list[speechseq.Transcript]:
@@ -23,7 +24,7 @@ def main(model: str, sentences: str = "20") -> None:
     print(
         f"WER {word_error_rate(texts, [transcript.text for transcript in read(recognizer)]):.1f}", flush=True
     )
-    if "task" in model_of(recognizer).honours:
+    if "task" in pipeline.model.honours:
         translations = read(recognizer.using(language=None, task="translate"))
         print(f"detected: {' '.join(transcript.language for transcript in translations)}")
         english = [transcript.text for transcript in translations]

@@ -7,13 +7,12 @@ from typing import Any, cast
 import torch
 from transformers import ParakeetForTDT
 
-import speechseq
 from export.testbed.corpus import clips
 from speechseq.audio.chunking import cut_into_chunks
 from speechseq.models.families import STORE
 from speechseq.models.protocol import FrameModel
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.progress import no_progress
-from speechseq.recognizer import model_of
 
 MODEL = "nvidia/parakeet-tdt-0.6b-v3"
 
@@ -23,7 +22,7 @@ def main() -> None:
     reference: Any = ParakeetForTDT.from_pretrained(MODEL)
     with tempfile.TemporaryDirectory() as scratch:
         folder = STORE.write_converted(checkpoint, MODEL, Path(scratch, "model"), "float32", no_progress)
-        model = cast(FrameModel, model_of(speechseq.load(folder.path, device="cpu")))
+        model = cast(FrameModel, load_pipeline(folder.path, device="cpu").model)
         for clip in clips("speech/commonvoice")[::10]:
             for chunk in cut_into_chunks([clip.samples()], model.chunking):
                 [theirs] = reference.generate(

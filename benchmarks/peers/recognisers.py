@@ -13,12 +13,11 @@ Reader = Callable[[list[str]], list[str]]
 
 
 def ours(model: str, threads: int, **settings: Any) -> Reader:
-    import speechseq
     from speechseq.audio.decoding import AudioFile
+    from speechseq.pipeline.loading import load_pipeline
     from speechseq.pipeline.transcription import End, transcribe_all
-    from speechseq.recognizer import pipeline_of
 
-    pipeline = pipeline_of(speechseq.load(model, device="cpu", threads=threads, **settings))
+    pipeline = load_pipeline(model, device="cpu", threads=threads, **settings)
 
     def read(files: list[str]) -> list[str]:
         """As `speechseq transcribe` reads several files."""

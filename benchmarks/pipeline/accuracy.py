@@ -7,23 +7,26 @@ from speechseq.defaults import DEFAULT_MODEL
 from speechseq.evaluation.datasets import read_dataset
 from speechseq.evaluation.running import run_files
 from speechseq.models.families import STORE
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.progress import no_progress
 
 
 def main() -> None:
-    int8 = speechseq.load(device="cpu", plain=True)
-    float32 = speechseq.load(
+    int8 = load_pipeline(device="cpu", plain=True)
+    float32 = load_pipeline(
         STORE.converted(DEFAULT_MODEL, "float32", no_progress).path, device="cpu", plain=True
     )
     for folder in ("speech/clean", "speech/other"):
         quick = read_dataset(DATA / folder / "quick.jsonl")
-        for name, recognizer in (("int8", int8), ("float32", float32)):
-            outputs = [outcome.text for outcome in run_files(recognizer, quick).outcomes]
+        for name, pipeline in (("int8", int8), ("float32", float32)):
+            outputs = [outcome.text for outcome in run_files(pipeline, quick).outcomes]
             print(f"{folder}, quick sample, {name}: WER {wer([u.reference for u in quick], outputs):.2f}")
         parts = passages(folder, 1200)
         samples, text = joined(parts)
-        apart = wer([text], [" ".join(int8.transcribe(clip.path).text for clip in parts)])
-        whole = wer([text], [int8.transcribe(samples, sample_rate=SAMPLE_RATE).text])
+        apart = wer(
+            [text], [" ".join(speechseq.Recognizer(int8).transcribe(clip.path).text for clip in parts)]
+        )
+        whole = wer([text], [speechseq.Recognizer(int8).transcribe(samples, sample_rate=SAMPLE_RATE).text])
         print(f"{folder}, {len(text.split())} words: WER {apart:.2f} apart, {whole:.2f} as one file")
 
 

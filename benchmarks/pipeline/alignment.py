@@ -8,14 +8,13 @@ import math
 import time
 import tracemalloc
 
-import speechseq
 from export.testbed.corpus import joined, passages
 from speechseq.audio.chunking import cut_into_chunks
 from speechseq.audio.sources import AudioArray
 from speechseq.audio.units import FRAME, SAMPLE_RATE, seconds
 from speechseq.pipeline.aligning import Span, align_chunks
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.pipeline.timing import timed
-from speechseq.recognizer import model_of
 from speechseq.text.script import script_words
 from speechseq.transcript import Transcript
 
@@ -25,7 +24,7 @@ def main() -> None:
     parser.add_argument("--read", type=float, default=180, help="seconds that the network reads")
     parser.add_argument("--minutes", type=float, default=60, help="length of the repeated recording")
     arguments = parser.parse_args()
-    model = model_of(speechseq.load(device="cpu", plain=True)).ctc("be measured")
+    model = load_pipeline(device="cpu", plain=True).model.ctc("be measured")
     samples, text = joined(passages("speech/other", arguments.read))
     chunks = [(p, model.encode(p)) for p in cut_into_chunks(AudioArray(samples, SAMPLE_RATE), model.chunking)]
     frames = math.ceil(len(samples) / FRAME)

@@ -14,7 +14,8 @@ from export.testbed.corpus import joined, passages, write_wav
 from speechseq.audio.chunking import cut_into_chunks
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
+from speechseq.pipeline.stages import Pipeline
 from speechseq.runtime.devices import default_threads
 
 ROUNDS = 5
@@ -57,8 +58,8 @@ def ceiling() -> float:
     return 2 * ROWS * WIDTH * WIDE * PRODUCTS / statistics.median(times) / OPERATIONS_PER_SECOND
 
 
-def search_seconds(recognizer: speechseq.Recognizer, path: Path) -> float:
-    model, total = model_of(recognizer).ctc("be measured"), 0.0
+def search_seconds(pipeline: Pipeline, path: Path) -> float:
+    model, total = pipeline.model.ctc("be measured"), 0.0
     for chunk in cut_into_chunks(AudioFile(path), model.chunking):
         log_probs = model.encode(chunk)
         started = time.perf_counter()
@@ -70,11 +71,12 @@ def search_seconds(recognizer: speechseq.Recognizer, path: Path) -> float:
 def main() -> None:
     samples, _ = joined(passages("speech/clean", 600))
     duration = len(samples) / SAMPLE_RATE
-    recognizer = speechseq.load(device="cpu", plain=True)
+    pipeline = load_pipeline(device="cpu", plain=True)
+    recognizer = speechseq.Recognizer(pipeline)
     speeds, shares = [], []
     with tempfile.TemporaryDirectory() as scratch:
         path = write_wav(Path(scratch) / "long.wav", [samples])
-        searching = search_seconds(recognizer, path)
+        searching = search_seconds(pipeline, path)
         for _ in range(ROUNDS):
             before = ceiling()
             started = time.perf_counter()

@@ -13,13 +13,14 @@ import speechseq
 from export.testbed.corpus import joined, passages
 from speechseq.models.parakeet.config import SUBSAMPLING
 from speechseq.models.parakeet.encoder import CACHED_FRAMES, Call, FastConformerEncoder
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
+from speechseq.pipeline.stages import Pipeline
 
 STREAMS = 4
 
 
-def encoder_of(recognizer: speechseq.Recognizer) -> FastConformerEncoder:
-    return cast(FastConformerEncoder, model_of(recognizer).ctc("be measured").encoder)
+def encoder_of(pipeline: Pipeline) -> FastConformerEncoder:
+    return cast(FastConformerEncoder, pipeline.model.ctc("be measured").encoder)
 
 
 def step_of(encoder: FastConformerEncoder, streams: int, frames: int) -> Callable[[], object]:
@@ -34,10 +35,10 @@ def step_of(encoder: FastConformerEncoder, streams: int, frames: int) -> Callabl
     return lambda: encoder.run(session, step, state)
 
 
-def compare_real_steps(recognizer: speechseq.Recognizer) -> None:
-    encoder = encoder_of(recognizer)
+def compare_real_steps(pipeline: Pipeline) -> None:
+    encoder = encoder_of(pipeline)
     with mock.patch.object(encoder, "step", wraps=encoder.step) as step:
-        recognizer.stream(step=0.64).feed(joined(passages("speech/clean", 80))[0])
+        speechseq.Recognizer(pipeline).stream(step=0.64).feed(joined(passages("speech/clean", 80))[0])
     calls = [call.args for call in step.call_args_list]
     frames = np.array([len(features) // SUBSAMPLING - 1 for features, _, _ in calls])
     # The graph takes one cache length and one advance for all its rows.
@@ -55,7 +56,7 @@ if __name__ == "__main__":
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with --threads 1")
     arguments = parser.parse_args()
     clock = time.process_time if arguments.cpu_time else time.perf_counter
-    loaded = speechseq.load(plain=True, threads=arguments.threads)
+    loaded = load_pipeline(plain=True, threads=arguments.threads)
     compare_real_steps(loaded)
     for length in (20, 32):  # about what a usual and a long step encode
         steps = {streams: step_of(encoder_of(loaded), streams, length) for streams in (1, STREAMS)}

@@ -11,14 +11,13 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import speechseq
 from benchmarks.seq2seq import multi30k
 from export.testbed.corpus import Clip, clips, wer
 from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.sweep import Trial, sweep
 from speechseq.models.protocol import AnyModel
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.pipeline.stages import Pipeline
-from speechseq.recognizer import model_of
 
 SPEAKERS, VALIDATION_SPEAKERS, SECONDS_EACH = 33, 25, 200
 CTC_WEIGHTS = (0.5, 0.7, 0.8, 0.9)
@@ -56,13 +55,13 @@ def main(folder: Path) -> None:
         )
         (manifest := folder / "training.jsonl").write_text("".join(lines), encoding="utf-8")
         print(multi30k.speechseq("train", "--task=attention", "--data", manifest, "-o", model, "--threads=1"))
-    recognizer = speechseq.load(model, device="cpu", plain=True, threads=1)
-    alone = model_of(recognizer)
+    pipeline = load_pipeline(model, device="cpu", plain=True, threads=1)
+    alone = pipeline.model
     both: dict[str, AnyModel] = {
         "CTC": alone.ctc("be compared"),
         "attention alone": alone,
     }
-    rescorers = {f"rescoring at {w}": model_of(recognizer.using(ctc_weight=w)) for w in reversed(CTC_WEIGHTS)}
+    rescorers = {f"rescoring at {w}": pipeline.changed(ctc_weight=w).model for w in reversed(CTC_WEIGHTS)}
     best = min(rescorers, key=measure("validation", validation, both | rescorers).__getitem__)
     measure("speech/clean", clips("speech/clean"), both | {best: rescorers[best]})
 

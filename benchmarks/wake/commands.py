@@ -25,7 +25,7 @@ from speechseq.decoding.grammar.matching import CommandMatcher, load_grammar
 from speechseq.decoding.grammar.sentence import Sentence
 from speechseq.decoding.words import join_words
 from speechseq.models.protocol import FrameModel
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 
 ORDERS = DATA / "wake" / "commands"
 HOME = Path(__file__).parents[2] / "streaming" / "commands.yaml"
@@ -157,8 +157,9 @@ def main() -> None:
     parser.add_argument("cache", type=Path, help="a folder in which to keep the model's outputs")
     parser.add_argument("--half", choices=HALVES, default="test")
     arguments = parser.parse_args()
-    recognizer = speechseq.load(plain=True)
-    bench = Bench(model_of(recognizer).ctc("match commands"), arguments.cache, HALVES[arguments.half])
+    pipeline = load_pipeline(plain=True)
+    recognizer = speechseq.Recognizer(pipeline)
+    bench = Bench(pipeline.model.ctc("match commands"), arguments.cache, HALVES[arguments.half])
     for report in (report_orders, report_one_word_off, report_other_speech, report_cost):
         report(bench)
     report_listening(bench, recognizer)

@@ -14,7 +14,8 @@ from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, FRAME_SECONDS, SAMPLE_RATE
 from speechseq.decoding.phrase import PhraseScorer
 from speechseq.live.events import Wake
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
+from speechseq.pipeline.stages import Pipeline
 from speechseq.wake.phrases import letters_of
 
 
@@ -26,9 +27,9 @@ def share_of_a_core(detector: speechseq.WakeDetector, samples: Floats) -> float:
     return (time.process_time() - started) / (len(samples) / SAMPLE_RATE)
 
 
-def phrase_end(recognizer: speechseq.Recognizer, clip: Clip) -> float:
+def phrase_end(pipeline: Pipeline, clip: Clip) -> float:
     """Where the recogniser aligns the phrase's last token, in the clip without noise."""
-    model = model_of(recognizer).ctc("be measured")
+    model = pipeline.model.ctc("be measured")
     (timeline := Timeline(model.chunking.mel_bands)).feed(clip.samples())
     chunk, scorer = (
         chunk_of(timeline, 0, timeline.end),
@@ -51,13 +52,14 @@ def heard_after(detector: speechseq.WakeDetector, clip: Clip) -> float | None:
 
 
 def main() -> None:
-    recognizer = speechseq.load(device="cpu", plain=True, threads=1)  # as `speechseq wake` does
+    pipeline = load_pipeline(device="cpu", plain=True, threads=1)  # as `speechseq wake` does
+    recognizer = speechseq.Recognizer(pipeline)
     spoken = clips("wake/phrases")[::10]
     phrases = sorted({clip.text for clip in spoken})
     talk = passages("speech/clean", 150) + passages("speech/other", 150)
     speech = np.concatenate([in_noise(c.samples(), c.path.name, lead=0)[:-SAMPLE_RATE] for c in talk])
     room = 1e-3 * np.random.default_rng(0).standard_normal(600 * SAMPLE_RATE, np.float32)
-    ends = [phrase_end(recognizer, clip) for clip in spoken]
+    ends = [phrase_end(pipeline, clip) for clip in spoken]
     for name, second in (("two stages", recognizer), ("--light", None)):
         alone = [speechseq.WakeDetector([p], recognizer=second, light=not second) for p in phrases]
         shares = [share_of_a_core(detector, speech) for detector in alone]

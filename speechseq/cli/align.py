@@ -33,7 +33,6 @@ def align(
     from speechseq.formats.cues import Layout
     from speechseq.formats.writers import written
     from speechseq.pipeline.aligning import align_recording
-    from speechseq.recognizer import model_of
     from speechseq.text.script import read_script, script_words
 
     formats = output.formats_of(format, folder, has_speakers=False)
@@ -52,7 +51,7 @@ def align(
         if not kept:
             raise SpeechseqError(f"the result would replace {text}; give -o another folder")
         archive = Archive(folder, [audio], kept, layout, force=force, texts=[typed])
-    ctc = model_of(options.load_recognizer(model, device, backend, threads, beam=1)).ctc("align")
+    ctc = options.load_plain(model, device, backend, threads, beam=1).model.ctc("align")
     with console.bar() as bar:
         transcript = align_recording(ctc, recording, script, bar.update)
     if archive:

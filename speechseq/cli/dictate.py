@@ -68,13 +68,12 @@ def dictate(
     from speechseq.dictation.outputs import TextOutput, open_output
     from speechseq.dictation.replacements import read_replacements
     from speechseq.dictation.service import Typist
-    from speechseq.recognizer import pipeline_of
 
     own = read_replacements(replacements, options.pairs("--replace", replace, "="))
     source = None if file is None else choose_source(mic, file)
 
     def load() -> Dictator:
-        return Dictator(pipeline_of(recognition.load()), own)
+        return Dictator(recognition.load(), own)
 
     with closing(TextOutput(_print) if to_stdout else open_output(via)) as output:
         if source is None:

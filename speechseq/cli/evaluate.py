@@ -61,7 +61,6 @@ def evaluate(
     from speechseq.evaluation import footprint, running
     from speechseq.evaluation import sweep as sweeping
     from speechseq.evaluation.datasets import read_dataset
-    from speechseq.recognizer import model_of, pipeline_of
 
     widths, powers = _numbers("--beams", beams, int), _numbers("--alphas", alphas, float)
     if (sweep := sweep or bool(widths or powers)) and live:
@@ -84,18 +83,16 @@ def evaluate(
         OutputFolder(output, force) if output else None,
         Origin(recordings if output else [], texts),
     )
-    recognizer = recognition.load()
-    loaded, trials = model_of(recognizer), []
+    pipeline = recognition.load()
+    loaded, trials = pipeline.model, []
     with console.bar() as bar:
         if sweep:
             usual_powers = sweeping.ALPHAS if "alpha" in loaded.honours else [loaded.settings.alpha]
-            trials = sweeping.trials_of(
-                pipeline_of(recognizer), widths or sweeping.BEAMS, powers or usual_powers
-            )
+            trials = sweeping.trials_of(pipeline, widths or sweeping.BEAMS, powers or usual_powers)
             sweeping.sweep(trials, utterances, bar.update)
             run = trials[0].run
         else:
-            run = (running.run_live if live else running.run_files)(recognizer, utterances, bar.update)
+            run = (running.run_live if live else running.run_files)(pipeline, utterances, bar.update)
     costs = {
         "peak_memory_bytes": footprint.peak_memory(),
         "model_bytes": loaded.size_in_bytes(),
@@ -105,7 +102,7 @@ def evaluate(
         from speechseq.evaluation.speakers import assess_speakers
 
         with console.bar() as bar:
-            textless = running.run_files(recognizer, [e for e in entries if not e.reference], bar.update)
+            textless = running.run_files(pipeline, [e for e in entries if not e.reference], bar.update)
             run.unreadable += textless.unreadable
             if scored := [one for one in (*run.outcomes, *textless.outcomes) if one.utterance.turns]:
                 diarization = {"speakers": assess_speakers(finder, scored, bar.update)}

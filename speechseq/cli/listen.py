@@ -42,6 +42,7 @@ def listen(
     from speechseq.decoding.grammar.matching import load_grammar
     from speechseq.languages import code_of
     from speechseq.live.endpointing import parse_pause
+    from speechseq.recognizer import Recognizer
 
     if explain:
         options.explain_commands(commands)
@@ -49,7 +50,7 @@ def listen(
     grammar = load_grammar(commands) if commands else None
     source = choose_source(mic, file, reopen, track=track, language=code_of(recognition.language))
     with pausing_on_signals() as obey_signals:
-        events = recognition.load().listen(
+        events = Recognizer(recognition.load()).listen(
             source,
             sample_rate=SAMPLE_RATE,
             pause=chosen_pause,

@@ -83,7 +83,6 @@ def serve(
     """Serve OpenAI, Wyoming, Vosk and WebSocket clients, and a page. Needs the serve extra."""
     require("serve", "serve")
     from speechseq.cli.common.background_output import printing_in_background
-    from speechseq.recognizer import freeze
     from speechseq.servers.guard import Access, host_name, is_loopback
     from speechseq.servers.log_limit import limiting_repeats
     from speechseq.servers.models import Models
@@ -118,8 +117,8 @@ def serve(
             listener = sockets.enter_context(bound(wyoming_host, wyoming_port, "--wyoming-port"))
             for_wyoming = Wyoming(listener, not wyoming_punctuation, zeroconf, wyoming_partials)
         models = Models.load(
-            lambda: freeze(recognition.load(speaking)),
-            lambda: options.load_recognizer(
+            lambda: recognition.load(speaking).freeze(),
+            lambda: options.load_plain(
                 DEFAULT_MODEL, recognition.device, recognition.backend, recognition.threads, DEFAULT_BEAM
             ),
             phrases,

@@ -47,7 +47,6 @@ def wake_enroll(
     """Learn how you say a name or a foreign word, from a few recordings."""
     from speechseq.audio.microphone import find_input
     from speechseq.decoding.g2p import names_of
-    from speechseq.recognizer import model_of
     from speechseq.wake.enrolment import FEWEST_RECORDINGS, enrolled
     from speechseq.wake.phrases import typed_phrase
     from speechseq.wake.second_stage import verifier_of
@@ -65,8 +64,8 @@ def wake_enroll(
         typed_phrase(word, pronunciations)
     if not takes:
         find_input(mic)
-    recognizer = None if light else options.load_recognizer(model, device, backend, threads, DEFAULT_BEAM)
-    ctc = verifier_of(model_of(recognizer), "learn a phrase") if recognizer else None
+    pipeline = None if light else options.load_plain(model, device, backend, threads, DEFAULT_BEAM)
+    ctc = verifier_of(pipeline.model, "learn a phrase") if pipeline else None
     phrase = enrolled(name, takes or _record_takes(name, mic), ctc, pronunciations)
     target.write(description_of(phrase))
     print("Sounds like:", ", ".join(f"/{names_of(sounds)}/" for sounds in phrase.pronunciations))

@@ -61,7 +61,7 @@ def transcribe(
     from speechseq.formats.cues import Layout
     from speechseq.languages import code_of
     from speechseq.pipeline.channels import transcribe_channels
-    from speechseq.recognizer import check_nbest, pipeline_of
+    from speechseq.recognizer import check_nbest
 
     check_nbest(nbest, recognition.beam or defaults.DEFAULT_BEAM)
     count = speaker_count if speaker_count is not None or not (speaker_clips or speaker_model) else "auto"
@@ -105,7 +105,7 @@ def transcribe(
     elif paths:
         open_audio = partial(AudioFile, track=track, language=code_of(recognition.language))
         files = [open_audio(console.standard_input() if path == STDIN else path) for path in paths]
-        pipeline = pipeline_of(recognition.load(speaking))
+        pipeline = recognition.load(speaking)
         check_nbest(nbest, pipeline.model.beam)
         results.follow(transcribe_channels(pipeline, files, nbest, channels))
         if picture and not results.failed:

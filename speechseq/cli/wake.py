@@ -124,7 +124,7 @@ def wake(
             options.explain_commands(settings.commands)
     # A check on one thread takes a quarter less processor time. Only a command is worth more.
     threads = threads or (None if settings.then_transcribe else 1)
-    daemon = Daemon(settings, lambda: options.load_recognizer(model, device, backend, threads, beam), as_json)
+    daemon = Daemon(settings, lambda: options.load_plain(model, device, backend, threads, beam), as_json)
 
     def stop() -> None:
         interrupted.set()

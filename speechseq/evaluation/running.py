@@ -13,9 +13,10 @@ from speechseq.decoding.marks import plain
 from speechseq.errors import AudioError
 from speechseq.evaluation.datasets import Utterance
 from speechseq.languages import spaced
+from speechseq.pipeline.stages import Pipeline
 from speechseq.pipeline.transcription import End, transcribe_all
 from speechseq.progress import Progress, no_progress
-from speechseq.recognizer import Recognizer, pipeline_of
+from speechseq.recognizer import Recognizer
 from speechseq.results import Word
 
 
@@ -74,13 +75,11 @@ class Measured:
             yield block
 
 
-def run_files(
-    recognizer: Recognizer, utterances: Sequence[Utterance], progress: Progress = no_progress
-) -> Run:
+def run_files(pipeline: Pipeline, utterances: Sequence[Utterance], progress: Progress = no_progress) -> Run:
     run = Run()
     recordings = [Measured(utterance.recording()) for utterance in utterances]
     started = time.perf_counter()
-    for update in transcribe_all(pipeline_of(recognizer), recordings, nbest=1):
+    for update in transcribe_all(pipeline, recordings, nbest=1):
         done = len(run.outcomes) + len(run.unreadable)
         progress("Recognising", done, len(utterances))
         if not isinstance(update, End):
@@ -104,14 +103,12 @@ def chunk_texts(end: End) -> list[str]:
     return list(map(spaced, texts))
 
 
-def run_live(
-    recognizer: Recognizer, utterances: Sequence[Utterance], progress: Progress = no_progress
-) -> Run:
+def run_live(pipeline: Pipeline, utterances: Sequence[Utterance], progress: Progress = no_progress) -> Run:
     run = Run()
     for done, utterance in enumerate(utterances):
         progress("Listening", done, len(utterances))
         try:
-            run.outcomes.append(outcome := listen_to(recognizer, utterance, utterance.recording))
+            run.outcomes.append(outcome := listen_to(pipeline, utterance, utterance.recording))
         except AudioError as error:
             run.unreadable.append(error)
         else:
@@ -119,12 +116,12 @@ def run_live(
     return run
 
 
-def listen_to(recognizer: Recognizer, utterance: Utterance, recording: Callable[[], Recording]) -> Outcome:
+def listen_to(pipeline: Pipeline, utterance: Utterance, recording: Callable[[], Recording]) -> Outcome:
     """As one stream. It is read as a file too, untimed, for the word ends that lag is measured from."""
     source, started = Measured(recording()), time.perf_counter()
-    events = [e for e in recognizer.listen(source, sample_rate=SAMPLE_RATE) if e.type != "partial"]
+    events = [e for e in Recognizer(pipeline).listen(source, sample_rate=SAMPLE_RATE) if e.type != "partial"]
     computing = time.perf_counter() - started
-    *_, end = transcribe_all(pipeline_of(recognizer).freeze(), [recording()], nbest=1)
+    *_, end = transcribe_all(pipeline.freeze(), [recording()], nbest=1)
     assert isinstance(end, End)
     texts = chunk_texts(end)
     commits = [(word.word, event.at) for event in events if event.type == "commit" for word in event.words]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Unpack
 
 from speechseq.audio.chunking import Chunk
 from speechseq.audio.units import seconds
@@ -21,7 +22,7 @@ from speechseq.pipeline.seams import Seams
 from speechseq.pipeline.speakers import SpeakerAttribution
 from speechseq.pipeline.timing import timed
 from speechseq.results import Turn, Word
-from speechseq.settings import Settings
+from speechseq.settings import Changes, Settings
 from speechseq.text.abbreviating import with_abbreviations
 from speechseq.text.capitals import with_name_capitals
 from speechseq.text.english import guess_english
@@ -61,6 +62,9 @@ class Pipeline:
 
     def using(self, settings: Settings) -> "Pipeline":
         return replace(self, model=self.model.using(settings))
+
+    def changed(self, **changes: Unpack[Changes]) -> "Pipeline":
+        return self.using(self.settings.changed(changes))
 
     def freeze(self) -> "Pipeline":
         """It loads no model for another language, and warns instead."""

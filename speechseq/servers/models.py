@@ -14,7 +14,8 @@ from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.grammar.matching import Grammar, load_grammar
 from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import ModelError, SpeechseqError
-from speechseq.recognizer import Recognizer, model_of, pipeline_of
+from speechseq.pipeline.stages import Pipeline
+from speechseq.recognizer import Recognizer
 from speechseq.servers.limits import LONGEST_PHRASE, MOST_TYPED_PHRASES, Refusal
 from speechseq.servers.scheduler import THREADS
 from speechseq.settings import MOST_HOTWORDS, Changes, Settings
@@ -27,7 +28,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Models:
-    recognizer: Recognizer
+    pipeline: Pipeline
     detector: WakeDetector | None = None
     phrases: tuple[str, ...] = ()
     # Checks the phrases that clients type. Without it the small network decides alone.
@@ -38,15 +39,15 @@ class Models:
 
     @classmethod
     def load(
-        cls, load_served: Callable[[], Recognizer], load_ctc: Callable[[], Recognizer], wake: DaemonSettings
+        cls, load_served: Callable[[], Pipeline], load_ctc: Callable[[], Pipeline], wake: DaemonSettings
     ) -> Self:
         """Mistakes in `wake` are found before anything is loaded."""
         commands = load_grammar(wake.commands) if wake.commands else None
         served = cache(load_served)
-        checkers: list[Recognizer] = []
+        checkers: list[Pipeline] = []
 
-        def checker() -> Recognizer:
-            checkers.append(served() if model_of(served()).verifies_phrases else load_ctc())
+        def checker() -> Pipeline:
+            checkers.append(served() if served().model.verifies_phrases else load_ctc())
             return checkers[0]
 
         if wake.intents or any(rule.run or rule.webhook for rule in wake.rules):
@@ -56,17 +57,17 @@ class Models:
         daemon = Daemon(listening, checker, quiet_commands=True) if rules else None
         models = cls(served(), daemon.detector, tuple(daemon.rules)) if daemon else cls(served())
         models = replace(models, commands=commands)
-        if commands and rules and model_of(served()).verifies_phrases:  # `warm_up` refuses other models
+        if commands and rules and served().model.verifies_phrases:  # `warm_up` refuses other models
             obeying = replace(listening, then_transcribe=True, commands=wake.commands)
             models = replace(models, command_detector=Daemon(obeying, served, quiet_commands=True).detector)
-        if wake.light or not (checkers or model_of(served()).verifies_phrases):
+        if wake.light or not (checkers or served().model.verifies_phrases):
             return models
-        return replace(models, second_stage=checkers[0] if checkers else served())
+        return replace(models, second_stage=Recognizer(checkers[0] if checkers else served()))
 
     def load_speakers(self) -> Self:
         """Any upload may ask for them, and none may start a download. The server is of use without them."""
         try:
-            pipeline_of(self.recognizer).speaker_models.load(self.settings.speaker_model)
+            self.pipeline.speaker_models.load(self.settings.speaker_model)
         except ModelError as error:
             _log.warning("Requests for speakers will be refused: %s", error)
             return replace(self, lacks_speakers=True)
@@ -74,20 +75,20 @@ class Models:
 
     @property
     def settings(self) -> Settings:
-        return model_of(self.recognizer).settings
+        return self.pipeline.model.settings
 
     @property
     def name(self) -> str:
-        return model_of(self.recognizer).name
+        return self.pipeline.model.name
 
     @property
     def languages(self) -> tuple[str, ...]:
-        return model_of(self.recognizer).languages
+        return self.pipeline.model.languages
 
     def honours(self, setting: str) -> bool:
-        return setting in model_of(self.recognizer).honours
+        return setting in self.pipeline.model.honours
 
-    def recognizer_for(self, expected: Sequence[str] = (), **changes: Unpack[Changes]) -> Recognizer:
+    def pipeline_for(self, expected: Sequence[str] = (), **changes: Unpack[Changes]) -> Pipeline:
         """A request adds hotwords to the server's. It cannot undo --plain, which loaded no punctuation."""
         settings = self.settings
         changes["plain"] = settings.plain or changes.get("plain", False)
@@ -97,7 +98,10 @@ class Models:
         if changes.get("speakers") and self.lacks_speakers:
             message = "this server could not load the speaker models when it started; its log has the cause"
             raise Refusal(message, 503, code="model_unavailable")
-        return self.recognizer.using(**changes)
+        return self.pipeline.changed(**changes)
+
+    def recognizer_for(self, expected: Sequence[str] = (), **changes: Unpack[Changes]) -> Recognizer:
+        return Recognizer(self.pipeline_for(expected, **changes))
 
     def usable(self, hints: Sequence[str]) -> list[str]:
         """Those that can be hotwords. No command should fail because a lamp has a name in Greek."""
@@ -117,7 +121,7 @@ class Models:
         if not (typed := _checked(typed, MOST_TYPED_PHRASES, "wake phrases")):
             return self.command_detector
         light = self.second_stage is None
-        return WakeDetector(typed, recognizer=self.recognizer, light=light, commands=self.commands)
+        return WakeDetector(typed, recognizer=Recognizer(self.pipeline), light=light, commands=self.commands)
 
     def check_phrases(self, typed: Sequence[str]) -> list[str]:
         """The warnings that `detector_for` would log, and its errors."""
@@ -126,19 +130,19 @@ class Models:
 
     def warm_up(self) -> None:
         """The first call to a network is slow, and no client should be the one to make it."""
-        stream = self.recognizer.stream(commands=self.commands)
+        stream = Recognizer(self.pipeline).stream(commands=self.commands)
         stream.feed(np.random.default_rng(0).standard_normal(SAMPLE_RATE // 2, np.float32) / 100)
         stream.finish()
-        if pool := model_of(self.recognizer).pool:
+        if pool := self.pipeline.model.pool:
             pool.expect_streams(THREADS)
 
     @property
     def shares_batches(self) -> bool:
         """As on a GPU, where calls that overlap cost little more than one."""
-        return (pool := model_of(self.recognizer).pool) is not None and pool.batch_frames > 0
+        return (pool := self.pipeline.model.pool) is not None and pool.batch_frames > 0
 
     def serving(self) -> AbstractContextManager[None]:
-        return pool.serving() if (pool := model_of(self.recognizer).pool) else nullcontext()
+        return pool.serving() if (pool := self.pipeline.model.pool) else nullcontext()
 
 
 def _can_be_spelt(text: str) -> bool:

@@ -18,8 +18,8 @@ from speechseq.arrays import Floats
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.errors import AudioError
+from speechseq.pipeline.stages import Pipeline
 from speechseq.pipeline.transcription import Advance, End, transcribe_all
-from speechseq.recognizer import Recognizer, pipeline_of
 from speechseq.servers.guard import GONE, error_body, refusal_for
 from speechseq.servers.limits import Refusal
 from speechseq.servers.models import Models
@@ -114,8 +114,8 @@ class Upload:
             self._work.pause_if_due()
         return not self.is_abandoned
 
-    async def advances(self, recognizer: Recognizer) -> AsyncGenerator[Advance, None]:
-        updates, read_to = transcribe_all(pipeline_of(recognizer), [self], nbest=1), 0.0
+    async def advances(self, pipeline: Pipeline) -> AsyncGenerator[Advance, None]:
+        updates, read_to = transcribe_all(pipeline, [self], nbest=1), 0.0
         while True:
             update, spent = await self.compute(lambda: next(updates))
             reached = max(self.seconds if isinstance(update, End) else update.seconds, read_to)
@@ -128,8 +128,8 @@ class Upload:
             raise update.error
         self.transcript = update.transcript
 
-    async def transcribe(self, recognizer: Recognizer) -> Transcript:
-        async for _ in self.advances(recognizer):
+    async def transcribe(self, pipeline: Pipeline) -> Transcript:
+        async for _ in self.advances(pipeline):
             pass
         return self.transcript
 

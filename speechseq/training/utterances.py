@@ -16,8 +16,9 @@ from speechseq.audio.vad import SILENT_POWER
 from speechseq.decoding.spelling import Speller
 from speechseq.errors import AudioError, SpeechseqError
 from speechseq.evaluation.datasets import Utterance
+from speechseq.pipeline.stages import Pipeline
 from speechseq.progress import Progress
-from speechseq.recognizer import Recognizer, model_of
+from speechseq.recognizer import Recognizer
 from speechseq.text.script import script_words
 
 LONGEST_SECONDS = 30
@@ -41,10 +42,10 @@ def skip(problem: SpeechseqError) -> None:
 
 
 def usable_examples(
-    utterances: Sequence[Utterance], recognizer: Recognizer, progress: Progress
+    utterances: Sequence[Utterance], pipeline: Pipeline, progress: Progress
 ) -> list[CtcExample]:
     """The others are reported."""
-    model, examples = model_of(recognizer).ctc("be trained"), []
+    model, examples = pipeline.model.ctc("be trained"), []
     speller = Speller(model.vocabulary, heard="")
     for done, utterance in enumerate(utterances):
         progress("CtcExample", done, len(utterances))
@@ -52,7 +53,7 @@ def usable_examples(
             power = _power_of(utterance, model.chunking.mel_bands)
             text = utterance.reference.lower() if utterance.reference.isupper() else utterance.reference
             if _AMBIGUOUS.search(text):
-                heard = recognizer.transcribe(
+                heard = Recognizer(pipeline).transcribe(
                     np.concatenate([*utterance.recording()]), sample_rate=SAMPLE_RATE
                 )
                 tokens = _tokens_of(text, Speller(model.vocabulary, heard.text))

@@ -14,7 +14,7 @@ from speechseq.live.endpointing import check_pause
 from speechseq.live.listening import Listening, Source
 from speechseq.live.pause import Pause
 from speechseq.live.stream import Listener, Stream, StreamControls
-from speechseq.recognizer import Recognizer, load, pipeline_of
+from speechseq.recognizer import Recognizer, load
 from speechseq.wake import first_stage
 from speechseq.wake.calibration import weakness
 from speechseq.wake.command import Commands
@@ -65,7 +65,7 @@ class WakeDetector:
             _log.warning("%s", warning)
         if recognizer is None and needs_recognizer(chosen, light, then_transcribe):
             recognizer = load(plain=True)
-        self._pipeline = pipeline_of(recognizer) if recognizer else None
+        self._pipeline = recognizer.pipeline if recognizer else None
         self._verifier = SecondStage(verifier_of(self._pipeline.model), chosen) if self._pipeline else None
         self._matcher = (
             CommandMatcher(grammar, self._verifier.model.vocabulary) if grammar and self._verifier else None

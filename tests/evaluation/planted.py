@@ -8,7 +8,6 @@ from speechseq.decoding.words import FrameWord
 from speechseq.evaluation.datasets import Utterance
 from speechseq.models.protocol import Hypothesis, Model
 from speechseq.pipeline.stages import Pipeline
-from speechseq.recognizer import Recognizer
 from speechseq.settings import Settings
 from tests.planted_models import PlantedCtc, PlantedEncoder
 from tests.support import HELLO, WAKE, WEATHER, silence, sound
@@ -31,13 +30,11 @@ def frames(*chances):
     return np.log(rows).astype(np.float32)
 
 
-def ctc_recognizer(utterance, *planted, **settings):
+def ctc_pipeline(utterance, *planted, **settings):
     """It hears the utterance's chunks as `planted`."""
     chunks = list(cut_into_chunks(utterance.recording()))
     assert len(chunks) == len(planted)
-    return Recognizer(
-        Pipeline(PlantedCtc(TOKENS, Settings(plain=True, **settings), PlantedEncoder(chunks, planted)))
-    )
+    return Pipeline(PlantedCtc(TOKENS, Settings(plain=True, **settings), PlantedEncoder(chunks, planted)))
 
 
 class ListModel(Model):

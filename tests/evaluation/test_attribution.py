@@ -11,16 +11,15 @@ from speechseq.evaluation.respelling import Respeller, words_of
 from speechseq.evaluation.running import run_files
 from speechseq.evaluation.sweep import sweep, trials_of
 from speechseq.pipeline.stages import Pipeline
-from speechseq.recognizer import Recognizer, model_of
-from tests.evaluation.planted import ListModel, ctc_recognizer, frames, utterance_of
+from tests.evaluation.planted import ListModel, ctc_pipeline, frames, utterance_of
 from tests.support import hiss, silence, sound
 
 # No one frame favours the word, but the sum of its paths does.
 FAINT_WORLD = frames("hello", {"world": 0.45}, {"world": 0.45})
 
 
-def attribution(recognizer, utterance, normalizer=None):
-    return Assessment(model_of(recognizer), run_files(recognizer, [utterance]), normalizer).attribution()
+def attribution(pipeline, utterance, normalizer=None):
+    return Assessment(pipeline.model, run_files(pipeline, [utterance]), normalizer).attribution()
 
 
 def causes(*arguments):
@@ -29,15 +28,15 @@ def causes(*arguments):
 
 def test_a_wider_beam_mends_what_is_blamed_on_the_search(tmp_path):
     utterance = utterance_of(tmp_path, "HELLO, World!")
-    found = attribution(ctc_recognizer(utterance, FAINT_WORLD, beam=1), utterance)
+    found = attribution(ctc_pipeline(utterance, FAINT_WORLD, beam=1), utterance)
     assert (found["shares"]["search"], found["shares"]["model"]) == (100, 0)
     assert found["advice"] == ["For the search's errors, try --beam 10."]
-    assert causes(ctc_recognizer(utterance, FAINT_WORLD, beam=10), utterance) == []
+    assert causes(ctc_pipeline(utterance, FAINT_WORLD, beam=10), utterance) == []
 
 
 def test_a_model_that_prefers_the_wrong_word_is_blamed(tmp_path):
     utterance = utterance_of(tmp_path, "hello world")
-    found = attribution(ctc_recognizer(utterance, frames("hello", {"word": 0.6, "world": 0.3})), utterance)
+    found = attribution(ctc_pipeline(utterance, frames("hello", {"word": 0.6, "world": 0.3})), utterance)
     assert (found["shares"]["search"], found["shares"]["model"]) == (0, 100)
     [finding] = found["findings"]
     assert finding["output_score"] - finding["reference_score"] == pytest.approx(0.693, abs=0.01)
@@ -45,8 +44,8 @@ def test_a_model_that_prefers_the_wrong_word_is_blamed(tmp_path):
 
 def test_hotwords_count_in_the_objective(tmp_path):
     utterance, heard = utterance_of(tmp_path, "hello world"), frames("hello", {"world": 0.6, "word": 0.39})
-    recognizer = ctc_recognizer(utterance, heard, hotwords={"word": 2.0})
-    assert causes(recognizer, utterance) == [("model", "hello world")]
+    pipeline = ctc_pipeline(utterance, heard, hotwords={"word": 2.0})
+    assert causes(pipeline, utterance) == [("model", "hello world")]
 
 
 @pytest.mark.parametrize(
@@ -60,49 +59,49 @@ def test_hotwords_count_in_the_objective(tmp_path):
 )
 def test_neither_is_blamed(tmp_path, reference, heard, normalizer, expected):
     utterance = utterance_of(tmp_path, reference)
-    found = causes(ctc_recognizer(utterance, frames(*heard)), utterance, normalizer)
+    found = causes(ctc_pipeline(utterance, frames(*heard)), utterance, normalizer)
     assert [cause for cause, _ in found] == expected
 
 
 def test_an_unsure_word_is_dropped_only_where_no_voice_is_heard(tmp_path):
     noise = Utterance(write_wav(tmp_path / "noise.wav", [sound(hiss(1), hiss(0.5, 0.1), hiss(1))]), "no")
     for utterance, expected in ((noise, ["dropped"]), (utterance_of(tmp_path, "no"), [])):
-        found = causes(ctc_recognizer(utterance, frames({"no": 0.7})), utterance)
+        found = causes(ctc_pipeline(utterance, frames({"no": 0.7})), utterance)
         assert [cause for cause, _ in found] == expected
 
 
 def test_silence_with_a_reference_was_dropped(tmp_path):
     utterance = Utterance(write_wav(tmp_path / "silence.wav", [silence(1)]), "hello")
-    assert causes(ctc_recognizer(utterance), utterance) == [("dropped", "hello")]
+    assert causes(ctc_pipeline(utterance), utterance) == [("dropped", "hello")]
 
 
 def test_differences_of_writing_do_not_hide_a_failed_search(tmp_path):
     utterance = utterance_of(tmp_path, "[cough] Tomorrow, Mr. 26 cats")
     heard = frames("to", "morrow", "mister", "twenty", {"six": 0.45}, {"six": 0.45}, "cats")
-    found = causes(ctc_recognizer(utterance, heard, beam=1), utterance)
+    found = causes(ctc_pipeline(utterance, heard, beam=1), utterance)
     assert found == [("search", "to morrow mister twenty six cats")]
 
 
 def test_each_chunk_is_judged_and_only_wrong_ones_are_encoded_again(tmp_path):
     utterance = utterance_of(tmp_path, "hello world twenty cats mister six", chunks=3)
-    recognizer = ctc_recognizer(
+    pipeline = ctc_pipeline(
         utterance, FAINT_WORLD, frames("twenty", "cats"), frames("mister", "five"), beam=1
     )
-    assert causes(recognizer, utterance) == [("search", "hello world"), ("model", "mister six")]
-    assert model_of(recognizer).encoder.calls[3:] == [
+    assert causes(pipeline, utterance) == [("search", "hello world"), ("model", "mister six")]
+    assert pipeline.model.encoder.calls[3:] == [
         0,
         1,
         2,
     ]  # the missing word could have been in the second
     utterance = utterance_of(tmp_path, "hello twenty cats mister six", chunks=3)
-    assert causes(recognizer, utterance) == [("model", "mister six")]
-    assert model_of(recognizer).encoder.calls[9:] == [2]
+    assert causes(pipeline, utterance) == [("model", "mister six")]
+    assert pipeline.model.encoder.calls[9:] == [2]
 
 
 def test_a_word_missing_at_a_cut_goes_to_the_side_that_holds_it(tmp_path):
     utterance = utterance_of(tmp_path, "hello world cats", chunks=2)
     second = frames({"world": 0.45}, {"world": 0.45}, "cats")
-    assert causes(ctc_recognizer(utterance, frames("hello"), second, beam=1), utterance) == [
+    assert causes(ctc_pipeline(utterance, frames("hello"), second, beam=1), utterance) == [
         ("search", "world cats")
     ]
 
@@ -127,13 +126,13 @@ def test_the_reference_is_scored_as_an_attention_model_writes(tmp_path, referenc
     utterance = utterance_of(tmp_path, reference)
     for log_prob, cause in ((-1.0, "search"), (-9.0, "model")):
         model = ListModel({output: -4.0, written: log_prob})
-        assert causes(Recognizer(Pipeline(model)), utterance) == [(cause, written)]
+        assert causes(Pipeline(model), utterance) == [(cause, written)]
 
 
 def test_length_normalisation_counts_in_the_objective(tmp_path):
     utterance = utterance_of(tmp_path, "Go home right now.")
-    recognizer = Recognizer(Pipeline(ListModel({"Go home.": -3.0, "Go home right now.": -4.0})))
-    found = [causes(recognizer.using(alpha=alpha), utterance)[0][0] for alpha in (0, 1)]
+    pipeline = Pipeline(ListModel({"Go home.": -3.0, "Go home right now.": -4.0}))
+    found = [causes(pipeline.changed(alpha=alpha), utterance)[0][0] for alpha in (0, 1)]
     assert found == ["model", "search"]
 
 
@@ -142,9 +141,9 @@ def test_a_model_without_an_objective_says_so(tmp_path, monkeypatch):
         raise SpeechseqError("it cannot score a given text")
 
     utterance = utterance_of(tmp_path, "hello world")
-    recognizer = ctc_recognizer(utterance, frames("hello"))
-    monkeypatch.setattr(model_of(recognizer), "objective", refuse)
-    found = attribution(recognizer, utterance)
+    pipeline = ctc_pipeline(utterance, frames("hello"))
+    monkeypatch.setattr(pipeline.model, "objective", refuse)
+    found = attribution(pipeline, utterance)
     assert found == {"not_applicable": "it cannot score a given text"}
 
 
@@ -162,7 +161,7 @@ def test_any_reference_can_be_divided_and_respelt():
 
 def test_a_sweep_encodes_each_chunk_once(tmp_path):
     utterance = utterance_of(tmp_path, "hello world twenty cats", chunks=2)
-    model = model_of(ctc_recognizer(utterance, FAINT_WORLD, frames("twenty", "cats")))
+    model = ctc_pipeline(utterance, FAINT_WORLD, frames("twenty", "cats")).model
     sweep(trials := trials_of(Pipeline(model), [1, 2, 100], [model.settings.alpha]), [utterance])
     rows = Assessment(model, trials[0].run).swept(trials)
     assert [(row["beam"], row["wer"]) for row in rows] == [(1, 25), (2, 0), (10, 0), (100, 0)]

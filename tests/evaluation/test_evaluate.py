@@ -12,8 +12,7 @@ from speechseq.cli.common.recognition import Recognition
 from speechseq.evaluation.report.exhibits import exhibit
 from speechseq.evaluation.report.pictures import Peak, sound_picture
 from speechseq.evaluation.running import commit_lags, run_files
-from speechseq.recognizer import model_of
-from tests.evaluation.planted import ctc_recognizer, frames, utterance_of
+from tests.evaluation.planted import ctc_pipeline, frames, utterance_of
 from tests.support import HELLO, HELLO_TEXT, RATE, WEATHER, encode_tracks, hiss, silence
 
 MARKUP = '</td><script>alert("{{ 1 }}")</script>'
@@ -50,8 +49,8 @@ def manifest(write):
 
 
 @pytest.fixture
-def loaded(recognizer, monkeypatch):
-    monkeypatch.setattr(Recognition, "load", lambda self: recognizer)
+def loaded(pipeline, monkeypatch):
+    monkeypatch.setattr(Recognition, "load", lambda self: pipeline)
 
 
 def test_scores_costs_and_the_report(command, loaded, manifest, write, tmp_path):
@@ -128,8 +127,8 @@ def test_lag_is_counted_for_words_that_both_hold():
 def test_a_long_utterance_shows_its_worst_piece(tmp_path):
     utterance = utterance_of(tmp_path, "hello world twenty cats", chunks=2)
     write_wav(utterance.audio, [decode(utterance.audio), silence(30)])
-    recognizer = ctc_recognizer(utterance, frames("hello", "world"), frames("mister", "six"))
-    shown = exhibit(model_of(recognizer), run_files(recognizer, [utterance]).outcomes[0])
+    pipeline = ctc_pipeline(utterance, frames("hello", "world"), frames("mister", "six"))
+    shown = exhibit(pipeline.model, run_files(pipeline, [utterance]).outcomes[0])
     assert 7 < shown.start < shown.end < 14
     assert "_mister" in texts_in(shown.svg)
 

@@ -7,7 +7,6 @@ from speechseq import WakeDetector
 from speechseq.decoding.words import FrameWord
 from speechseq.live.commits import Committer
 from speechseq.models.parakeet.streaming import without_echo
-from speechseq.recognizer import model_of
 from tests.support import (
     HELLO,
     HELLO_TEXT,
@@ -61,9 +60,9 @@ def test_only_a_sure_word_is_committed_without_a_second_opinion(probability, at_
 
 
 @pytest.fixture
-def calls(recognizer, monkeypatch):
+def calls(pipeline, monkeypatch):
     """The frames of each step, and of each whole reading."""
-    encoder, frames = model_of(recognizer).encoder, {"step": [], "whole": []}
+    encoder, frames = pipeline.model.encoder, {"step": [], "whole": []}
 
     def run(session, call, *state, run=encoder.run):
         frames["step" if state else "whole"].append(len(call.frames))

@@ -15,7 +15,7 @@ from speechseq.evaluation.attribution import attribute
 from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.report.exhibits import exhibit
 from speechseq.evaluation.running import run_files
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 from tests.planted_models import chunk_at
 from tests.support import HELLO, final_texts, planted, started
 from tests.training.planted_speech import TOKENS
@@ -29,17 +29,17 @@ SAID = planted("_ b_aa_d__ c_a_b_".replace(" ", TOKENS[0]), TOKENS)
 def load(tiny_exports, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(tiny_exports["int8"].path, "tiny")
-    return lambda model=MODEL, **settings: speechseq.load(model, device="cpu", plain=True, **settings)
+    return lambda model=MODEL, **settings: load_pipeline(model, device="cpu", plain=True, **settings)
 
 
 @pytest.mark.parametrize("settings", [{}, {"beam": 1}, {"temperature": 0.3}, {"ensemble": MODEL}])
 def test_each_search_reads_the_words_at_their_frames(load, settings):
-    words = model_of(load(**settings)).decode(CHUNK, SAID).words
+    words = load(**settings).model.decode(CHUNK, SAID).words
     assert [word[:3] for word in words] == [("bad", 102, 108), ("cab", 111, 116)]
 
 
 def test_a_given_text_scores_as_it_does_in_the_search(load):
-    model = model_of(load(alpha=0))
+    model = load(alpha=0).model
     best, second = model.decode(CHUNK, SAID, nbest=2).alternatives
     assert best.text == "bad cab" != second.text
     assert model.objective(SAID, "Bad, cab.") == pytest.approx(best.log_probability, abs=1e-3)
@@ -50,7 +50,7 @@ def test_a_given_text_scores_as_it_does_in_the_search(load):
 def test_rescoring_ranks_ctcs_texts_by_both_scores(load):
     doubtful = SAID.copy()
     doubtful[13, [1, 21]] = np.log([0.55, 0.45])  # a or u
-    alone = model_of(load(alpha=0))
+    alone = load(alpha=0).model
     found = alone.using(alone.settings.changed({"ctc_weight": 0.25})).decode(CHUNK, doubtful, nbest=2)
     expected = {
         text: 0.25 * text_log_prob(doubtful, text, alone.vocabulary) + 0.75 * alone.objective(doubtful, text)
@@ -63,18 +63,18 @@ def test_rescoring_ranks_ctcs_texts_by_both_scores(load):
 def test_the_decoder_can_overrule_ctc(load, monkeypatch):
     doubtful = SAID.copy()
     doubtful[13, [1, 21]] = np.log([0.4, 0.6])
-    recognizer = load()
-    bind = model_of(recognizer).members[0].bind
-    monkeypatch.setattr(model_of(recognizer).members[0], "bind", lambda _: bind(SAID))
+    pipeline = load()
+    bind = pipeline.model.members[0].bind
+    monkeypatch.setattr(pipeline.model.members[0], "bind", lambda _: bind(SAID))
     for weight, word in (1, "cub"), (0.5, "cab"):
-        assert model_of(recognizer.using(ctc_weight=weight)).decode(CHUNK, doubtful).words[1].text == word
+        assert pipeline.changed(ctc_weight=weight).model.decode(CHUNK, doubtful).words[1].text == word
 
 
 def test_it_streams_and_is_evaluated(load, monkeypatch):
-    recognizer = load()
-    monkeypatch.setattr((model := model_of(recognizer)).ctc("test").encoder, "encode", lambda chunks: [SAID])
-    assert set(final_texts(recognizer.listen(HELLO))) == {"bad cab"}
-    [outcome] = run_files(recognizer, [Utterance(HELLO, "bad cub")]).outcomes
+    pipeline = load()
+    monkeypatch.setattr((model := pipeline.model).ctc("test").encoder, "encode", lambda chunks: [SAID])
+    assert set(final_texts(speechseq.Recognizer(pipeline).listen(HELLO))) == {"bad cab"}
+    [outcome] = run_files(pipeline, [Utterance(HELLO, "bad cub")]).outcomes
     assert [finding.cause for finding in attribute(model, outcome, "basic")] == ["model"]
     assert b">attention<" in exhibit(model, outcome).svg
     sizes = [file.stat().st_size for folder in (MODEL, Path("tiny")) for file in folder.iterdir()]

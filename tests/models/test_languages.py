@@ -4,7 +4,7 @@ import pytest
 
 import speechseq
 from export.testbed import french
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 from tests.support import (
     HELLO,
     HELLO_TEXT,
@@ -21,8 +21,13 @@ pytestmark = pytest.mark.large_models
 
 
 @pytest.fixture(scope="module")
-def transducer():
-    return speechseq.load("nvidia/parakeet-tdt-0.6b-v3", device="cpu")
+def transducer_pipeline():
+    return load_pipeline("nvidia/parakeet-tdt-0.6b-v3", device="cpu")
+
+
+@pytest.fixture
+def transducer(transducer_pipeline):
+    return speechseq.Recognizer(transducer_pipeline)
 
 
 def test_whisper_detects_and_translates_french():
@@ -53,9 +58,11 @@ def test_the_transducer_keeps_a_quiet_speaker_between_loud_ones(transducer, corp
     assert "familiar to everyone" in transducer.transcribe(samples, sample_rate=RATE).text
 
 
-def test_the_transducer_reads_a_long_file_about_once_and_invents_nothing(transducer, corpus, monkeypatch):
+def test_the_transducer_reads_a_long_file_about_once_and_invents_nothing(
+    transducer_pipeline, transducer, corpus, monkeypatch
+):
     samples, _ = corpus.joined(corpus.passages("speech/clean", 600))
-    encoder, frames = model_of(transducer).encoder, []
+    encoder, frames = transducer_pipeline.model.encoder, []
 
     def run(session, call, run=encoder.run):
         frames.append(len(call.frames))

@@ -11,9 +11,9 @@ from speechseq.audio.chunking import ChunkingOptions, cut_into_chunks
 from speechseq.models.agreement import measure_agreement
 from speechseq.models.families import STORE
 from speechseq.models.parakeet.family import PARAKEET_TDT
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.pipeline.stages import Pipeline
 from speechseq.progress import no_progress
-from speechseq.recognizer import model_of
 from speechseq.store import tracing
 from speechseq.store.checkpoint import Checkpoint
 from speechseq.store.kinds import NetworkKind
@@ -33,7 +33,7 @@ def models(tmp_path_factory):
         patch.setattr(NetworkKind, "shipped_graph", lambda _, __, graph: folder / f"{graph}.onnx")
         converted = STORE.write_converted(checkpoint, "tiny", folder / "onnx", "float32", no_progress)
         STORE.write_converted(checkpoint, "tiny", folder / "half", "float16", no_progress)
-    return reference, model_of(speechseq.load(converted.path, device="cpu")), converted
+    return reference, load_pipeline(converted.path, device="cpu").model, converted
 
 
 def test_greedy_tokens_and_times_whole_or_in_parts(models):
@@ -72,7 +72,7 @@ def test_what_it_cannot_do_names_a_model_that_can(models, setting, model):
 def test_the_converted_folder_agrees_with_torch(models):
     folder = models[2]
     chunks = list(cut_into_chunks([sound(HELLO)], ChunkingOptions(mel_bands=128)))
-    on_torch = model_of(speechseq.load(folder.path.parent, device="cpu", backend="torch"))
+    on_torch = load_pipeline(folder.path.parent, device="cpu", backend="torch").model
     agreement = measure_agreement(on_torch, models[1], chunks)
     assert agreement.predictions > 10
     assert agreement.largest_difference < 1e-3
@@ -85,5 +85,5 @@ def test_the_decoder_of_a_float16_folder_is_int8_inside(models):
         assert any(node.op_type == "DynamicQuantizeMatMul" for node in graph.node) == is_int8
         assert graph.input[1 if is_int8 else 0].type.tensor_type.elem_type == onnx.TensorProto.FLOAT16
     chunks = list(cut_into_chunks([sound(HELLO)], ChunkingOptions(mel_bands=128)))
-    half = model_of(speechseq.load(folder, device="cpu"))
+    half = load_pipeline(folder, device="cpu").model
     assert measure_agreement(models[1], half, chunks).largest_difference < 0.05

@@ -7,7 +7,7 @@ from transformers import Wav2Vec2FeatureExtractor, Wav2Vec2ForCTC
 
 import speechseq
 from speechseq.audio.chunking import cut_into_chunks
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 from tests.support import HELLO, HELLO_TEXT, RATE, committed_text, events_of, final_texts, silence, sound
 
 NAME = "facebook/wav2vec2-base-960h"
@@ -20,7 +20,7 @@ def wav2vec2():
 
 
 def test_the_torch_definition_follows_transformers():
-    model = model_of(speechseq.load(NAME, device="cpu", backend="torch", plain=True))
+    model = load_pipeline(NAME, device="cpu", backend="torch", plain=True).model
     [chunk] = cut_into_chunks([sound(HELLO)])
     features = model.features(chunk)
     [expected] = Wav2Vec2FeatureExtractor()(chunk.samples, sampling_rate=RATE).input_values

@@ -5,15 +5,14 @@ import pytest
 import torch
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
-import speechseq
 from speechseq.audio.chunking import cut_into_chunks
 from speechseq.models.engines import TorchEngine
 from speechseq.models.families import STORE
 from speechseq.models.whisper.family import WHISPER
 from speechseq.models.whisper.features import whisper_features
 from speechseq.models.whisper.runner import WhisperRunner
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.progress import no_progress
-from speechseq.recognizer import model_of
 from tests.support import HELLO, RATE, WAKE, WEATHER, sound
 
 NAME = "openai/whisper-tiny"
@@ -51,7 +50,7 @@ def test_the_torch_definition(checkpoint, reference):
 @pytest.mark.slow
 def test_greedy_tokens_in_float32(checkpoint, reference, tmp_path):
     folder = STORE.write_converted(checkpoint, NAME, tmp_path / "model", "float32", no_progress)
-    model = model_of(speechseq.load(folder.path, device="cpu", beam=1))
+    model = load_pipeline(folder.path, device="cpu", beam=1).model
     [chunk] = cut_into_chunks([sound(WEATHER, HELLO)], model.chunking)
     [ours] = model._candidates(model.encode(chunk), "en")
     theirs = reference.generate(their_features(chunk.samples), language="en", task="transcribe", num_beams=1)

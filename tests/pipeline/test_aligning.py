@@ -9,7 +9,6 @@ from speechseq.cli.common import options
 from speechseq.cli.main import app
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.pipeline.aligning import Span, align_chunks
-from speechseq.recognizer import model_of
 from speechseq.text.script import read_script, script_words
 from tests.support import HELLO, HELLO_TEXT, RATE, WAKE, WEATHER, planted, silence, sound
 
@@ -101,13 +100,13 @@ def test_an_introduction_and_a_long_silence_do_not_move_the_words(recognizer, ca
         recognizer.align(silence(3), TYPED, sample_rate=RATE)
 
 
-def test_the_real_model_is_aligned_as_torchaudio_does_it(recognizer):
+def test_the_real_model_is_aligned_as_torchaudio_does_it(pipeline):
     import torch
     from torchaudio.functional import forced_align, merge_tokens
 
     from speechseq.decoding.spelling import Speller
 
-    model = model_of(recognizer)
+    model = pipeline.model
     [chunk] = cut_into_chunks([sound(HELLO)], model.chunking)
     log_probs, blank = model.encode(chunk), model.vocabulary.blank
     words = [Speller(model.vocabulary, "").tokens(word) for word in HELLO_TEXT.split()]
@@ -120,8 +119,8 @@ def test_the_real_model_is_aligned_as_torchaudio_does_it(recognizer):
     assert [word.start for word in ours.words] == pytest.approx(starts)
 
 
-def test_the_command_writes_every_format_but_never_over_the_text(recognizer, tmp_path, monkeypatch):
-    monkeypatch.setattr(options, "load_recognizer", lambda *_, **__: recognizer)
+def test_the_command_writes_every_format_but_never_over_the_text(pipeline, tmp_path, monkeypatch):
+    monkeypatch.setattr(options, "load_plain", lambda *_, **__: pipeline)
     (text := tmp_path / "hello.txt").write_text(f"{TYPED}\n\n", encoding="utf-8")
     command = ["align", str(HELLO), str(text), "-o", str(tmp_path), "-f"]
     assert CliRunner().invoke(app, [*command, "all"], catch_exceptions=False).exit_code == 0

@@ -81,7 +81,7 @@ def test_the_language_picks_the_model(monkeypatch, settings, model):
     def refuse(names, *_):
         raise LookupError(*names)
 
-    monkeypatch.setattr("speechseq.recognizer.load_model", refuse)
+    monkeypatch.setattr("speechseq.pipeline.loading.load_model", refuse)
     with pytest.raises(LookupError, match=model):
         speechseq.load(**settings)
 

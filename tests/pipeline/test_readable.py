@@ -9,7 +9,7 @@ from speechseq.languages import spaced
 from speechseq.models.families import STORE
 from speechseq.models.gaps import with_gaps_decoded
 from speechseq.pipeline.stages import Pipeline
-from speechseq.recognizer import Recognizer, model_of
+from speechseq.recognizer import Recognizer
 from tests.support import (
     HELLO,
     HELLO_TEXT,
@@ -50,12 +50,12 @@ def test_live_only_finals_are_written(readable):
     assert (committed_text(events), final_texts(events)) == (HELLO_TEXT, [WRITTEN])
 
 
-def test_without_the_punctuation_model_the_words_still_come(readable, monkeypatch, caplog):
+def test_without_the_punctuation_model_the_words_still_come(pipeline, monkeypatch, caplog):
     def offline(*_):
         raise ModelError("it could not be downloaded")
 
     monkeypatch.setattr(STORE, "converted", offline)
-    assert Recognizer(Pipeline(model_of(readable))).transcribe(HELLO).text == HELLO_TEXT
+    assert Recognizer(Pipeline(pipeline.changed(plain=False).model)).transcribe(HELLO).text == HELLO_TEXT
     assert "The text will be plain" in caplog.text
 
 

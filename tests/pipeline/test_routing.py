@@ -17,7 +17,6 @@ from speechseq.models.multilingual import LanguageModels
 from speechseq.models.protocol import Hypothesis, Model
 from speechseq.pipeline.stages import Pipeline
 from speechseq.pipeline.transcription import End, transcribe_all
-from speechseq.recognizer import freeze, pipeline_of
 from speechseq.settings import Settings
 from tests.support import RATE, silence
 
@@ -112,9 +111,14 @@ def hub(monkeypatch):
 
 
 @pytest.fixture
-def routing(hub):
+def routing_pipeline(hub):
     english = Planted("english", Settings(plain=True), ("en",))
-    return Recognizer(Pipeline(english, languages=LanguageModels(hub, load_model=hub.load)))
+    return Pipeline(english, languages=LanguageModels(hub, load_model=hub.load))
+
+
+@pytest.fixture
+def routing(routing_pipeline):
+    return Recognizer(routing_pipeline)
 
 
 def read(recognizer, *languages, **options):
@@ -163,12 +167,12 @@ def test_an_accent_that_fools_the_identifier_stays_with_the_english_model(routin
     assert {word.probability for segment in transcript.segments for word in segment.words} == {0.3}
 
 
-def test_without_the_model_there_is_an_error_and_the_next_recording_is_read(routing, hub):
+def test_without_the_model_there_is_an_error_and_the_next_recording_is_read(routing_pipeline, routing, hub):
     hub.is_reachable = False
     with pytest.raises(ModelError, match=f"sounds like German.*{TRANSDUCER_MODEL}.*--language en"):
         read(routing, "de")
     recordings = [AudioArray(speak(*[language] * 3, pause_s=2), RATE) for language in ("de", "en")]
-    updates = list(transcribe_all(pipeline_of(routing), recordings, 1))
+    updates = list(transcribe_all(routing_pipeline, recordings, 1))
     german, english = (update for update in updates if isinstance(update, End))
     assert german.error and not german.transcript.segments
     assert not english.error and words_of(english.transcript) == ENGLISH * 3
@@ -179,8 +183,8 @@ def test_a_stated_language_is_not_checked(routing, hub):
     assert (hub.identified, hub.loaded) == (0, [])
 
 
-def test_a_frozen_recogniser_warns_and_loads_nothing(routing, hub):
-    [warning] = read(freeze(routing), "de", "de", pause_s=2).warnings
+def test_a_frozen_recogniser_warns_and_loads_nothing(routing_pipeline, hub):
+    [warning] = read(Recognizer(routing_pipeline.freeze()), "de", "de", pause_s=2).warnings
     assert "sounds like German" in warning and "--language de" in warning
     assert hub.loaded == []
 

@@ -15,15 +15,14 @@ from speechseq.models.protocol import Hypothesis
 from speechseq.pipeline.seams import Seams
 from speechseq.pipeline.stages import Pipeline
 from speechseq.pipeline.transcription import Transcription
-from speechseq.recognizer import pipeline_of
 from speechseq.text.sentences import Segmenter
 from tests.planted_models import chunk_at
 from tests.support import HELLO, RATE, WAKE, WEATHER, events_of, final_texts, hiss, of_type, sound
 
 
 @pytest.fixture(scope="module")
-def readable(recognizer):
-    return recognizer.using(plain=False)
+def readable(pipeline):
+    return pipeline.changed(plain=False)
 
 
 def spoken(text, pause=0.0, speaker=None, start=0.0):
@@ -53,31 +52,31 @@ def test_moving_the_cuts_changes_no_words_formatting(readable, recognizer):
     samples = sound(WAKE, HELLO, WEATHER, HELLO, WAKE)
     heard = recognizer.transcribe(samples, sample_rate=RATE).words
     words = [FrameWord(w.word, round(w.start / 0.08), round(w.start / 0.08) + 1, 1.0) for w in heard]
-    whole, random = written(pipeline_of(readable), samples, words, []), np.random.default_rng(0)
+    whole, random = written(readable, samples, words, []), np.random.default_rng(0)
     assert len(whole) >= 5
     assert all(segment.text[0].isupper() and segment.text[-1] in ".?!" for segment in whole)
     for count in (1, 4, 20):
         cuts = sorted(random.choice(range(1, len(words)), count, replace=False).tolist())
-        assert written(pipeline_of(readable), samples, words, cuts) == whole
+        assert written(readable, samples, words, cuts) == whole
 
 
 def test_a_number_is_settled_across_a_cut(readable):
     said = "the price went up by twenty five percent".split()  # noqa: SIM905
     words = [FrameWord(word, 4 * n, 4 * n + 3, 1.0) for n, word in enumerate(said)]
     for cut in (6, 7):
-        assert "25%" in written(pipeline_of(readable), hiss(3), words, [cut])[-1].text
+        assert "25%" in written(readable, hiss(3), words, [cut])[-1].text
 
 
 def test_no_run_of_words_goes_without_a_sentence_end_for_long(readable):
     said = ("and then the thing that we um we were going to do with it " * 9).split()
     words = [FrameWord(word, 3 * n, 3 * n + 3, 1.0) for n, word in enumerate(said)]
-    segments = written(pipeline_of(readable), hiss(30), words, [50])
+    segments = written(readable, hiss(30), words, [50])
     assert sum(len(segment.words) for segment in segments) == len(said)
     assert max(len(segment.words) for segment in segments) <= 45
 
 
-def test_cuts_inside_words_and_hotwords_lose_nothing(recognizer):
-    model = copy.copy(pipeline_of(recognizer.using(hotwords=["Turned Into Words Without"])).model)
+def test_cuts_inside_words_and_hotwords_lose_nothing(pipeline):
+    model = copy.copy(pipeline.changed(hotwords=["Turned Into Words Without"]).model)
     whole = Recognizer(Pipeline(model)).transcribe(samples := sound(HELLO, HELLO), sample_rate=RATE).text
     assert whole.count("Turned Into Words Without") == 2
     model.chunking = ChunkingOptions(min_speech_duration_s=1.6, max_speech_duration_s=2.0)
@@ -109,7 +108,7 @@ def test_a_repeated_or_respelt_word_at_the_cut_comes_once(again):
 
 
 def test_a_forced_final_breaks_no_word(readable, corpus):
-    events = events_of(readable.stream(step=0.64), corpus.DATA / "cases/no-pause.flac")
+    events = events_of(Recognizer(readable).stream(step=0.64), corpus.DATA / "cases/no-pause.flac")
     assert len(finals := of_type(events, "final")) > 1
     assert all(first.end <= second.start for first, second in pairwise(finals))
     assert "wine until the railway arrived" in " ".join(final_texts(events)).lower().replace(",", "").replace(
@@ -142,4 +141,4 @@ def test_no_mark_parts_digits_that_are_read_out_slowly(readable):
     said = "my number is seven one five one three nine zero seven eight seven".split()  # noqa: SIM905
     starts = [0, 4, 8, 12, 22, 32, 56, 66, 76, 100, 110, 120, 130]
     words = [FrameWord(word, start, start + 3, 1.0) for word, start in zip(said, starts, strict=True)]
-    assert written(pipeline_of(readable), hiss(12), words, [6])[-1].text.endswith(" 7151390787.")
+    assert written(readable, hiss(12), words, [6])[-1].text.endswith(" 7151390787.")

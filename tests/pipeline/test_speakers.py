@@ -6,20 +6,24 @@ import numpy as np
 import pytest
 
 from export.testbed.corpus import write_wav
-from speechseq import AudioError, SpeechseqError
+from speechseq import AudioError, Recognizer, SpeechseqError
 from speechseq.audio.sources import AudioArray
 from speechseq.audio.spooled import SpooledRecording
 from speechseq.pipeline.speakers import SpeakerAttribution
 from speechseq.pipeline.transcription import transcribe_all
-from speechseq.recognizer import pipeline_of
 from speechseq.results import Turn, Word
 from tests.support import HELLO, HELLO_TEXT, RATE, WAKE_TEXT, WEATHER, hiss, silence, sound
 from tests.two_voices import conversation, deeper
 
 
 @pytest.fixture(scope="module")
-def listener(recognizer, speaker_model):
-    return recognizer.using(speaker_model=speaker_model)
+def diarizing(pipeline, speaker_model):
+    return pipeline.changed(speaker_model=speaker_model)
+
+
+@pytest.fixture
+def listener(diarizing):
+    return Recognizer(diarizing)
 
 
 @pytest.mark.parametrize(
@@ -78,9 +82,9 @@ def test_a_name_that_nobody_fits_gets_a_warning(listener, tmp_path, caplog):
     assert (segment.speaker, caplog.messages) == ("Speaker 1", [f"Nobody in {WEATHER} sounds like Deep"])
 
 
-def test_advances_come_during_both_passes_and_never_go_back(listener):
+def test_advances_come_during_both_passes_and_never_go_back(diarizing):
     recording = AudioArray(sound(silence(130), HELLO), RATE)
-    *advances, end = transcribe_all(pipeline_of(listener.using(speakers=1)), [recording])
+    *advances, end = transcribe_all(diarizing.changed(speakers=1), [recording])
     seconds = [advance.seconds for advance in advances]
     assert seconds == sorted(seconds) and seconds[-1] == pytest.approx(recording.duration, abs=0.5)
     assert [advance.segment for advance in advances[:4]] == [None] * 4
@@ -88,7 +92,7 @@ def test_advances_come_during_both_passes_and_never_go_back(listener):
     assert end.transcript.text == HELLO_TEXT
 
 
-def test_a_recording_that_breaks_off_keeps_its_words_and_spoils_no_other(listener):
+def test_a_recording_that_breaks_off_keeps_its_words_and_spoils_no_other(diarizing):
     class Broken:
         name, duration, warnings = "broken", None, ()
 
@@ -97,7 +101,7 @@ def test_a_recording_that_breaks_off_keeps_its_words_and_spoils_no_other(listene
             raise AudioError("torn")
 
     recordings = [Broken(), AudioArray(silence(1), RATE)]
-    updates = transcribe_all(pipeline_of(listener.using(speakers="auto")), recordings)
+    updates = transcribe_all(diarizing.changed(speakers="auto"), recordings)
     broken, quiet = (update for update in updates if hasattr(update, "error"))
     assert (str(broken.error), broken.transcript.text) == ("torn", HELLO_TEXT)
     assert (quiet.error, quiet.transcript.segments, quiet.transcript.turns) == (None, (), ())

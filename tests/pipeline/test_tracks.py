@@ -21,8 +21,8 @@ def film(tmp_path):
 
 
 @pytest.fixture
-def command(recognizer, monkeypatch):
-    monkeypatch.setattr(Recognition, "load", lambda *_: recognizer)
+def command(pipeline, monkeypatch):
+    monkeypatch.setattr(Recognition, "load", lambda *_: pipeline)
     return lambda *arguments: CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 

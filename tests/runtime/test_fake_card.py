@@ -16,10 +16,10 @@ from speechseq.defaults import PUNCTUATION_MODEL
 from speechseq.models.families import STORE
 from speechseq.models.gpu_check import check_gpu
 from speechseq.models.loading import load_helper
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.pipeline.punctuation import PunctuationModel
 from speechseq.pipeline.stages import Pipeline
 from speechseq.progress import no_progress
-from speechseq.recognizer import model_of
 from speechseq.runtime import scheduling
 from speechseq.runtime.batching import BatchQueue, round_batch_size
 from speechseq.runtime.scheduling import encode_in_order
@@ -155,7 +155,8 @@ def test_a_long_file_shares_each_batch_with_whoever_waits():
 
 def test_the_server_batches_streams_and_uploads_together(tiny_exports, card, monkeypatch):
     monkeypatch.setattr("speechseq.models.protocol.is_spoken", lambda *_: True)  # random weights are unsure
-    recognizer = speechseq.load(tiny_exports["float32"].path, device="cuda", plain=True, non_word_cost=0)
+    batching = load_pipeline(tiny_exports["float32"].path, device="cuda", plain=True, non_word_cost=0)
+    recognizer = speechseq.Recognizer(batching)
     files = [path.read_bytes() for path in (HELLO, WAKE, WEATHER)]
     with Served(recognizer) as served, ThreadPoolExecutor(8) as pool:
 
@@ -171,7 +172,7 @@ def test_the_server_batches_streams_and_uploads_together(tiny_exports, card, mon
         uploads += [pool.submit(read, file) for file in files[1:]]
         streams = [pool.submit(served.listen, "", *frames_of(HELLO), END) for _ in range(4)]
         try:
-            wait_for(lambda: model_of(recognizer).pool.queue.depth == 6)
+            wait_for(lambda: batching.model.pool.queue.depth == 6)
         finally:
             card.is_open.set()
         assert [upload.result() for upload in uploads] == alone
@@ -192,7 +193,7 @@ def test_a_failure_of_the_card_is_the_servers_and_it_serves_on(tiny_exports, car
 
 def test_offline_auto_uses_the_int8_that_is_there(offline, card, caplog):
     offline("int8")
-    assert not model_of(speechseq.load(NAME, plain=True)).engines[0].cuda
+    assert not load_pipeline(NAME, plain=True).model.engines[0].cuda
     assert "Using the CPU although" in caplog.text
     with pytest.raises(speechseq.DeviceError, match=r"could not be downloaded.*--precision float16"):
         speechseq.load(NAME, device="cuda", plain=True)
@@ -213,7 +214,7 @@ def test_nothing_is_downloaded_for_a_card_without_a_driver(offline, card, caplog
 @pytest.mark.parametrize(("cached", "is_on_card"), [(["int8", "float16"], True), (["int8"], False)])
 def test_a_helper_follows_the_model_onto_the_card(offline, tiny_exports, card, caplog, cached, is_on_card):
     offline(*cached)
-    [beside] = model_of(speechseq.load(tiny_exports["float16"].path, device="cuda", plain=True)).engines
+    [beside] = load_pipeline(tiny_exports["float16"].path, device="cuda", plain=True).model.engines
     engine = load_helper(NAME, lambda engine: engine, beside, 1, no_progress)
     assert engine.cuda == is_on_card
     assert ("runs on the CPU" in caplog.text) != is_on_card
@@ -234,14 +235,14 @@ def test_doctor_tries_the_card_and_compares_it_with_the_cpu(offline, card):
 
 
 @pytest.mark.slow
-def test_punctuation_runs_on_the_card_in_float16(recognizer, card, tmp_path, monkeypatch):
+def test_punctuation_runs_on_the_card_in_float16(pipeline, card, tmp_path, monkeypatch):
     checkpoint = STORE.checkpoint_of(PUNCTUATION_MODEL, no_progress)
     folder = tmp_path / "openai--whisper-tiny.float16"
     STORE.write_converted(checkpoint, PUNCTUATION_MODEL, folder, "float16", no_progress)
     monkeypatch.setenv("SPEECHSEQ_CACHE", str(tmp_path))
     beside = SimpleNamespace(cuda=True, backend="onnx")
-    pipeline = Pipeline(model_of(recognizer.using(plain=False)), PunctuationModel(beside=beside))
-    text = speechseq.Recognizer(pipeline).transcribe(WEATHER).text
+    on_card = Pipeline(pipeline.changed(plain=False).model, PunctuationModel(beside=beside))
+    text = speechseq.Recognizer(on_card).transcribe(WEATHER).text
     assert text.replace(",", "") == WEATHER_TEXT.capitalize() + "."
     assert card.graphs == [f"{folder.name}/model", f"{folder.name}/decoder"]
 

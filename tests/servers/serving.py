@@ -15,7 +15,6 @@ from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
 
 from speechseq.audio.samples import as_pcm
-from speechseq.recognizer import model_of
 from speechseq.servers.guard import Access
 from speechseq.servers.limits import Limits
 from speechseq.servers.models import Models
@@ -30,7 +29,7 @@ END = json.dumps({"type": "end"})
 
 class Served:
     def __init__(self, recognizer, access=None, phrases=None, wyoming=None, **limits):
-        models = Models.load(lambda: recognizer, None, phrases or settings_of(None, {}, [], []))
+        models = Models.load(lambda: recognizer.pipeline, None, phrases or settings_of(None, {}, [], []))
         http, tcp = bound(LOOPBACK, 0, ""), bound(LOOPBACK, 0, "")
         self.port, self.wyoming_port = http.getsockname()[1], tcp.getsockname()[1]
         self.url = f"http://{LOOPBACK}:{self.port}"
@@ -123,7 +122,7 @@ class Network:
     """Records the calls to a recogniser's network, and holds them back while `is_open` is clear."""
 
     def __init__(self, recognizer, monkeypatch):
-        encoder = model_of(recognizer).encoder
+        encoder = recognizer.pipeline.model.encoder
         run, self.calls, self.is_open = encoder.run, [], threading.Event()
         self.is_open.set()
 

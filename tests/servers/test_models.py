@@ -10,7 +10,7 @@ from wyoming.info import Describe, Info
 from wyoming.wake import Detect
 
 import speechseq
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.servers.limits import Refusal
 from speechseq.servers.models import Models
 from speechseq.wake.daemon.config import settings_of
@@ -23,7 +23,7 @@ WITH_HOTWORD = HELLO_TEXT.replace("computer", "ComPuter")
 
 @pytest.fixture(scope="module")
 def whisper():
-    return speechseq.load("openai/whisper-tiny", device="cpu", beam=1)
+    return load_pipeline("openai/whisper-tiny", device="cpu", beam=1)
 
 
 def by_vosk(served, **config):
@@ -51,9 +51,9 @@ def test_each_protocols_hotwords(real):
         client.create(file=HELLO, model="x", keywords=["λάμπα"])
 
 
-def test_a_request_adds_to_the_servers_settings_and_cannot_undo_plain(recognizer):
-    models = Models(recognizer.using(hotwords={"Ann": 2}, language="en"))
-    settings = model_of(models.recognizer_for(["Bob", "Ann", " "], plain=False, language=None)).settings
+def test_a_request_adds_to_the_servers_settings_and_cannot_undo_plain(pipeline):
+    models = Models(pipeline.changed(hotwords={"Ann": 2}, language="en"))
+    settings = models.pipeline_for(["Bob", "Ann", " "], plain=False, language=None).settings
     assert (settings.hotwords, settings.plain, settings.language) == ({"Ann": 2, "Bob": 1}, True, "en")
     with pytest.raises(Refusal, match="at most 10000 hotwords"):
         models.recognizer_for(["Ann"] * 10_001)
@@ -69,10 +69,10 @@ def test_only_wyoming_and_vosk_are_plain_by_default(recognizer):
 
 @pytest.mark.filterwarnings("ignore:deprecated")
 def test_whisper_translates_and_takes_a_language_and_a_temperature(whisper, monkeypatch):
-    tokens, prompts = model_of(whisper)._tokens, []
+    tokens, prompts = whisper.model._tokens, []
     prompt = tokens.prompt
     monkeypatch.setattr(tokens, "prompt", lambda *given: prompts.append(given) or prompt(*given))
-    with Served(whisper) as served:
+    with Served(speechseq.Recognizer(whisper)) as served:
         audio = served.openai().audio
         translation = audio.translations.create(file=HELLO, model="x", response_format="verbose_json")
         assert "leaving your computer" in translation.text and translation.language == "english"
@@ -87,15 +87,15 @@ def test_whisper_translates_and_takes_a_language_and_a_temperature(whisper, monk
         assert by_wyoming(served, language="en", transcript_names=["Ann"]).endswith("leaving your computer")
 
 
-def test_wake_phrases_beside_whisper(whisper, recognizer):
+def test_wake_phrases_beside_whisper(whisper, pipeline):
     def load(**flags):
-        return Models.load(
-            lambda: whisper, lambda: recognizer, settings_of(None, flags, ["hey computer"], [])
-        )
+        return Models.load(lambda: whisper, lambda: pipeline, settings_of(None, flags, ["hey computer"], []))
 
-    assert (load().recognizer, load().second_stage) == (whisper, recognizer)
+    assert load().pipeline is whisper and load().second_stage.pipeline is pipeline
     assert load(light=True).second_stage is None
-    with Served(whisper, phrases=settings_of(None, {"light": True}, ["hey computer"], [])) as served:
+    with Served(
+        speechseq.Recognizer(whisper), phrases=settings_of(None, {"light": True}, ["hey computer"], [])
+    ) as served:
         assert served.wyoming(Detect(), *spoken(WAKE), until="detection")[0].data["name"] == "hey computer"
         [event] = served.listen("wake=Hey+Computer&captions=false", *frames_of(WAKE), END)
         assert event["phrase"] == "Hey Computer"

@@ -110,7 +110,7 @@ def test_the_fields_of_an_upload_become_settings(real, monkeypatch):
         asked.append((hotwords, changes))
         raise Refusal("enough")
 
-    monkeypatch.setattr(Models, "recognizer_for", refuse)
+    monkeypatch.setattr(Models, "pipeline_for", refuse)
     for fields in ({}, {"speakers": "none"}, {"speakers": "2", "fillers": "drop", "hotword": ["a", "b"]}):
         real.http.post("/page/transcript", files={"file": HELLO.read_bytes()}, data=fields)
     assert asked == [([], {}), ([], {"speakers": None}), (["a", "b"], {"speakers": 2, "fillers": "drop"})]

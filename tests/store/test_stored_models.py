@@ -8,7 +8,7 @@ import pytest
 
 import speechseq
 from speechseq.models.whisper.runner import WhisperRunner
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 from tests.support import HELLO
 
 STORED = Path(__file__).with_name("stored")
@@ -26,7 +26,9 @@ def outputs_of(model):
 
 @pytest.mark.parametrize("name", ["ctc-format-1", "transducer-format-2", "whisper-format-2"])
 def test_a_stored_folder_still_computes_the_same(name):
-    recognizer = speechseq.load(STORED / name, device="cpu", plain=True, threads=1)
+    stored = load_pipeline(STORED / name, device="cpu", plain=True, threads=1)
     expected = json.loads((STORED / "outputs.json").read_bytes())[name]
-    np.testing.assert_allclose(outputs_of(model_of(recognizer)), expected, atol=0.1)
-    assert set() < set(recognizer.transcribe(HELLO).text) <= set(" abcdefghijklmnopqrstuvwxyz")
+    np.testing.assert_allclose(outputs_of(stored.model), expected, atol=0.1)
+    assert (
+        set() < set(speechseq.Recognizer(stored).transcribe(HELLO).text) <= set(" abcdefghijklmnopqrstuvwxyz")
+    )

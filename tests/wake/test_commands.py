@@ -49,7 +49,7 @@ def test_a_whole_command_ends_while_talk_goes_on(recognizer, softer):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the actions are for a POSIX shell")
-def test_an_intent_has_its_own_action_and_other_speech_gets_the_phrases(recognizer, tmp_path, monkeypatch):
+def test_an_intent_has_its_own_action_and_other_speech_gets_the_phrases(pipeline, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     toml = """commands = "home.yaml"
     run = "cat >> other"
@@ -57,7 +57,7 @@ def test_an_intent_has_its_own_action_and_other_speech_gets_the_phrases(recogniz
     name = "SwitchLights"
     run = 'echo "$SPEECHSEQ_INTENT $SPEECHSEQ_SLOT_ROOM $SPEECHSEQ_SLOTS" > lights'
     """
-    daemon = Daemon(settings_in(tmp_path, toml), lambda: recognizer, True)
+    daemon = Daemon(settings_in(tmp_path, toml), lambda: pipeline, True)
     list(daemon.events([sound(PHRASE, COMMAND, hiss(1), PHRASE, sound(WEATHER)[: 2 * RATE])], lambda: False))
     daemon.wait_for_actions(lambda: False)
     assert (tmp_path / "lights").read_text() == f"SwitchLights kitchen {json.dumps(LIGHTS[1])}\n"

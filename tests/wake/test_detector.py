@@ -6,12 +6,12 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from speechseq import SpeechseqError, WakeDetector, load
+from speechseq import SpeechseqError, WakeDetector
 from speechseq.audio.timeline import Timeline
 from speechseq.decoding.ctc import GreedySearch
 from speechseq.decoding.g2p import BLANK, PHONEMES, names_of
 from speechseq.models.phonemes.streaming import Heard
-from speechseq.recognizer import model_of
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.wake import first_stage, probe
 from speechseq.wake.candidates import Candidates
 from speechseq.wake.phrases import Phrase
@@ -83,16 +83,18 @@ def test_a_drawn_out_phrase_is_not_reported_again_from_its_own_tail():
     assert len(ripe_after(14, sounds)) == 1
 
 
-def test_the_probe_reads_the_sounds_of_a_phrase(recognizer, parts):
+def test_the_probe_reads_the_sounds_of_a_phrase(pipeline, parts):
     (timeline := Timeline(80)).feed(parts[2])
     search = GreedySearch(BLANK)
-    search.feed(excerpt_of(model_of(recognizer), timeline, 0).phonemes)
+    search.feed(excerpt_of(pipeline.model, timeline, 0).phonemes)
     assert "K IH CH AH N L AY T S" in names_of(search.hypotheses()[0].tokens)
 
 
-def test_a_model_that_the_probe_does_not_fit_is_judged_by_spelling(recognizer, tiny_exports, monkeypatch):
-    assert probe.fits(model_of(recognizer))
-    assert not probe.fits(model_of(load(tiny_exports["int8"].path, device="cpu", plain=True)))
+def test_a_model_that_the_probe_does_not_fit_is_judged_by_spelling(
+    pipeline, recognizer, tiny_exports, monkeypatch
+):
+    assert probe.fits(pipeline.model)
+    assert not probe.fits(load_pipeline(tiny_exports["int8"].path, device="cpu", plain=True).model)
     monkeypatch.setattr(probe, "fits", lambda model: False)
     events = WakeDetector([PHRASE, "purple elephant"], recognizer=recognizer).listen(WAKE)
     assert [event.phrase for event in events] == [PHRASE]

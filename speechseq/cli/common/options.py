@@ -11,7 +11,7 @@ from speechseq.cli.common import console
 from speechseq.errors import SpeechseqError
 
 if TYPE_CHECKING:
-    from speechseq.recognizer import Recognizer
+    from speechseq.pipeline.stages import Pipeline
 
 Model = Annotated[str, Option(metavar="NAME|FOLDER", help="A hub name, a checkpoint or a converted folder.")]
 Device = Annotated[defaults.Device, Option(help="Where the network runs.")]
@@ -55,14 +55,14 @@ def pairs(flag: str, given: list[str] | None, separator: str) -> dict[str, str]:
     return {name: value for name, _, value in parts}
 
 
-def load_recognizer(
+def load_plain(
     model: str, device: defaults.Device, backend: defaults.Backend, threads: int | None, beam: int
-) -> "Recognizer":
+) -> "Pipeline":
     """For the wake word, whose commands are always plain."""
-    from speechseq.recognizer import load
+    from speechseq.pipeline.loading import load_pipeline
 
     with console.bar(log_without_terminal=True) as bar:
-        return load(
+        return load_pipeline(
             model, device=device, backend=backend, threads=threads, beam=beam, plain=True, progress=bar.update
         )
 

@@ -14,7 +14,7 @@ from speechseq.cli.common import console, options
 from speechseq.languages import best_model_for, code_of
 
 if TYPE_CHECKING:
-    from speechseq.recognizer import Recognizer
+    from speechseq.pipeline.stages import Pipeline
     from speechseq.settings import Changes
 
 
@@ -89,11 +89,11 @@ class Recognition:
             "ctc_weight": self.ctc_weight,
         }
 
-    def load(self, more: "Changes | None" = None) -> "Recognizer":
-        from speechseq.recognizer import load
+    def load(self, more: "Changes | None" = None) -> "Pipeline":
+        from speechseq.pipeline.loading import load_pipeline
 
         with console.bar(log_without_terminal=True) as bar:
-            return load(
+            return load_pipeline(
                 self.model,
                 ensemble=self.ensemble or (),
                 device=self.device,

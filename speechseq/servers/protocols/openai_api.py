@@ -17,7 +17,7 @@ from speechseq.defaults import Fillers, Task
 from speechseq.formats.subtitles import as_srt, as_vtt
 from speechseq.formats.voices import split_at_turns
 from speechseq.languages import NAMES, UNDETERMINED, code_of, space_between
-from speechseq.recognizer import Recognizer, model_of
+from speechseq.pipeline.stages import Pipeline
 from speechseq.results import Segment, Word
 from speechseq.servers.limits import Refusal
 from speechseq.servers.models import Models
@@ -53,13 +53,13 @@ class AudioEndpoint(UploadEndpoint):
         with_logprobs = "logprobs" in read_texts(form, "include")
         if streams and shape not in ("json", "text", "diarized_json"):
             raise Refusal(f"stream=true gives text alone, so it cannot give {shape}", param="stream")
-        recognizer = await on_thread(None, partial(self._recognizer, form, shape))
-        diarized = _DiarizedSegments(recognizer) if shape == "diarized_json" else None
+        pipeline = await on_thread(None, partial(self._pipeline, form, shape))
+        diarized = _DiarizedSegments(pipeline) if shape == "diarized_json" else None
         if streams:
-            events = _events(upload, recognizer, with_logprobs, diarized)
+            events = _events(upload, pipeline, with_logprobs, diarized)
             await self.send_lines(send, "text/event-stream", "data: {}\n\n".format, events)
             return
-        transcript = await upload.transcribe(recognizer)
+        transcript = await upload.transcribe(pipeline)
         response: Response
         if shape == "text":
             response = PlainTextResponse(transcript.text + "\n")
@@ -71,7 +71,7 @@ class AudioEndpoint(UploadEndpoint):
                 "usage": {"type": "duration", "seconds": math.ceil(upload.seconds)},
             }
             if shape == "verbose_json":
-                temperature = model_of(recognizer).settings.temperature
+                temperature = pipeline.settings.temperature
                 body |= self._details(transcript, upload.seconds, temperature, "word" in granularities)
             if diarized:
                 segments = [diarized.describe(part) for part in split_at_turns(transcript.segments)]
@@ -79,7 +79,7 @@ class AudioEndpoint(UploadEndpoint):
             response = JSONResponse(body | _logprobs(transcript.words, with_logprobs) | _warnings(transcript))
         await response(scope, _unused, send)
 
-    def _recognizer(self, form: FormData, shape: str) -> Recognizer:
+    def _pipeline(self, form: FormData, shape: str) -> Pipeline:
         changes: Changes = read_speaker_fields(form, self.models.settings, required=shape == "diarized_json")
         changes["task"] = self._task
         if shape in ("json", "text"):  # they have no place for speakers
@@ -96,7 +96,7 @@ class AudioEndpoint(UploadEndpoint):
             changes["temperature"] = temperature
         for fillers in _choices(form, "fillers", get_args(Fillers)):
             changes["fillers"] = cast(Fillers, fillers)
-        return self.models.recognizer_for(read_texts(form, "keywords"), **changes)
+        return self.models.pipeline_for(read_texts(form, "keywords"), **changes)
 
     def _details(
         self, transcript: Transcript, duration: float, temperature: float, with_words: bool
@@ -117,8 +117,8 @@ class AudioEndpoint(UploadEndpoint):
 class _DiarizedSegments:
     """The segments of one reply. OpenAI calls people without a name A, B and so on."""
 
-    def __init__(self, recognizer: Recognizer) -> None:
-        names = model_of(recognizer).settings.speaker_clips
+    def __init__(self, pipeline: Pipeline) -> None:
+        names = pipeline.settings.speaker_clips
         self._labels: dict[str | None, str] = {name: name for name in names}
         letters = ("".join(code) for length in count(1) for code in product(ascii_uppercase, repeat=length))
         self._letters, self._numbers = (code for code in letters if code not in names), count()
@@ -140,10 +140,10 @@ class _DiarizedSegments:
 
 
 async def _events(
-    upload: Upload, recognizer: Recognizer, with_logprobs: bool, diarized: _DiarizedSegments | None
+    upload: Upload, pipeline: Pipeline, with_logprobs: bool, diarized: _DiarizedSegments | None
 ) -> AsyncGenerator[dict[str, Any], None]:
-    sent, language = "", model_of(recognizer).settings.language or UNDETERMINED
-    async for advance in upload.advances(recognizer):
+    sent, language = "", pipeline.settings.language or UNDETERMINED
+    async for advance in upload.advances(pipeline):
         for segment in split_at_turns([advance.segment] if advance.segment else []):
             delta = space_between(sent, segment.text, language) + segment.text
             sent += delta

@@ -19,7 +19,7 @@ from speechseq.formats.cues import USUAL_LAYOUT
 from speechseq.formats.saved import read_result
 from speechseq.formats.writers import WRITERS, written
 from speechseq.live.events import Event
-from speechseq.recognizer import Recognizer
+from speechseq.pipeline.stages import Pipeline
 from speechseq.servers.limits import MEGABYTE, Refusal
 from speechseq.servers.models import Models
 from speechseq.servers.protocols.events_api import EventsEndpoint
@@ -80,20 +80,20 @@ class TranscriptEndpoint(UploadEndpoint):
         await self.send_lines(send, "application/x-ndjson", "{}\n".format, self._lines(form, upload))
 
     async def _lines(self, form: FormData, upload: Upload) -> AsyncGenerator[dict[str, Any], None]:
-        recognizer = await on_thread(None, partial(self._recognizer, form))
-        async for advance in upload.advances(recognizer):
+        pipeline = await on_thread(None, partial(self._pipeline, form))
+        async for advance in upload.advances(pipeline):
             segment = advance.segment and advance.segment.to_dict()
             yield {"seconds": advance.seconds, "duration": upload.duration, "segment": segment}
         result = upload.transcript.to_dict()
         yield {"end": {name: value for name, value in result.items() if name not in ("text", "segments")}}
 
-    def _recognizer(self, form: FormData) -> Recognizer:
+    def _pipeline(self, form: FormData) -> Pipeline:
         changes: Changes = {}
         for speakers in read_texts(form, "speakers"):
             changes["speakers"] = None if speakers == _NO_SPEAKERS else parse_speakers(speakers)
         for fillers in read_texts(form, "fillers"):
             changes["fillers"] = cast(Fillers, fillers)  # the settings check it
-        return self.models.recognizer_for(read_texts(form, "hotword"), **changes)
+        return self.models.pipeline_for(read_texts(form, "hotword"), **changes)
 
 
 class SoundEndpoint(UploadEndpoint):

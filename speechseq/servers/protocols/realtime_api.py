@@ -86,7 +86,7 @@ class RealtimeClient:
         self, socket: WebSocket, models: Models, scheduler: Scheduler, sessions: AsyncExitStack
     ) -> None:
         self._socket, self._models, self._scheduler, self._sessions = socket, models, scheduler, sessions
-        self._id, self._items, self._recognizer = new_id("sess"), Items(), models.recognizer
+        self._id, self._items, self._recognizer = new_id("sess"), Items(), Recognizer(models.pipeline)
         self._is_beta = "realtime=v1" in socket.headers.get("openai-beta", "")
         self._session: ClientSession | None = None
         self._seconds = 0.0  # of all the audio

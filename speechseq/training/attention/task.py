@@ -21,7 +21,7 @@ from speechseq.models.attention.export import export_attention
 from speechseq.models.attention.model import TASK, numbered_tokens
 from speechseq.models.attention.network import PLACE_WIDTH, SILENT, AttentionRecognizer
 from speechseq.models.protocol import FrameModel
-from speechseq.recognizer import load, model_of
+from speechseq.pipeline.loading import load_pipeline
 from speechseq.training.attention.aligned_speech import Aligned, aligned_chunks
 from speechseq.training.attention.decoder_tasks import VALIDATION_EVERY, DecoderConfig, accuracy
 from speechseq.training.attention.losses import decoder_loss, padded_targets
@@ -119,10 +119,10 @@ def _examples(job: Job, options: AttentionTaskOptions) -> tuple[FrameModel, list
         raise SpeechseqError("give recordings with their text, as --data MANIFEST")
     utterances = read_dataset(options.data, skip=skip)
     threads = torch.get_num_threads()
-    recognizer = load(
+    loaded = load_pipeline(
         options.model, device=options.device, threads=threads, progress=job.progress, plain=True
-    )
-    if (model := model_of(recognizer).ctc("carry an attention decoder")) is not model_of(recognizer):
+    ).model
+    if (model := loaded.ctc("carry an attention decoder")) is not loaded:
         raise SpeechseqError(f"{options.model} is not a CTC model; use --model {DEFAULT_MODEL}")
     usable = []
     for done, utterance in enumerate(utterances):

@@ -22,7 +22,9 @@ from speechseq.models.parakeet.config import SUBSAMPLING
 from speechseq.models.parakeet.family import PARAKEET_CTC
 from speechseq.models.parakeet.fastconformer import FastConformerCtc
 from speechseq.models.parakeet.network import load_network
-from speechseq.recognizer import Recognizer, load
+from speechseq.pipeline.loading import load_pipeline
+from speechseq.pipeline.stages import Pipeline
+from speechseq.recognizer import Recognizer
 from speechseq.store import cache as store
 from speechseq.store.checkpoint import Checkpoint
 from speechseq.training import processes
@@ -66,8 +68,8 @@ def run(job: Job, options: FinetuneOptions) -> list[str]:
         start = STORE.checkpoint_of(options.model, job.progress)
         if STORE.kind_for(start.config) is not PARAKEET_CTC:
             raise ModelError(f"only Parakeet CTC models, such as {DEFAULT_MODEL}, can be fine-tuned")
-    recognizer = _load(options.model, job)
-    examples = usable_examples(utterances, recognizer, job.progress)
+    pipeline = _load(options.model, job)
+    examples = usable_examples(utterances, pipeline, job.progress)
     lessons, checks = split(examples, options.validation, _MOST_VALIDATION_TEXTS, options.seed)
     minutes = sum(example.seconds for example in lessons) / 60
     _log.info(
@@ -76,8 +78,8 @@ def run(job: Job, options: FinetuneOptions) -> list[str]:
 
     began = time.monotonic()
     allowed = _VALIDATION_TIME_SHARE * 60 * (options.minutes or math.inf)
-    before = _transcripts(recognizer, checks, job, allowed) if job.leads else []
-    del recognizer  # its weights would stay in memory
+    before = _transcripts(pipeline, checks, job, allowed) if job.leads else []
+    del pipeline  # its weights would stay in memory
     if job.leads:
         _log.info("Validation WER before: %.2f", _wer(checks, before))
     _train(job, options, start, lessons, validation_seconds=time.monotonic() - began)
@@ -155,20 +157,20 @@ def ctc_loss(
     return total / len(targets)
 
 
-def _load(model: str, job: Job) -> Recognizer:
+def _load(model: str, job: Job) -> Pipeline:
     """As int8, so that the error rates are those that a user will get."""
-    return load(model, device="cpu", threads=torch.get_num_threads(), plain=True, progress=job.progress)
+    return load_pipeline(
+        model, device="cpu", threads=torch.get_num_threads(), plain=True, progress=job.progress
+    )
 
 
-def _transcripts(
-    recognizer: Recognizer, examples: Sequence[CtcExample], job: Job, seconds: float
-) -> list[str]:
+def _transcripts(pipeline: Pipeline, examples: Sequence[CtcExample], job: Job, seconds: float) -> list[str]:
     """Of as many as there is time for."""
     texts, deadline = [], time.monotonic() + seconds
     for done, example in enumerate(examples):
         job.progress("Validating", done, len(examples))
         samples = np.concatenate([*example.utterance.recording()])
-        texts.append(recognizer.transcribe(samples, sample_rate=SAMPLE_RATE).text)
+        texts.append(Recognizer(pipeline).transcribe(samples, sample_rate=SAMPLE_RATE).text)
         if time.monotonic() > deadline:
             break
     return texts

@@ -11,6 +11,7 @@ from speechseq.errors import SpeechseqError
 from speechseq.live.events import Event, Wake
 from speechseq.live.listening import Listening, Source
 from speechseq.live.stream import controls_of
+from speechseq.pipeline.stages import Pipeline
 from speechseq.recognizer import Recognizer
 from speechseq.wake.daemon.actions import Command, Payload, Process, Webhook, end_processes
 from speechseq.wake.daemon.clips import ClipSaver
@@ -26,9 +27,7 @@ _log = logging.getLogger(__name__)
 
 
 class Daemon:
-    def __init__(
-        self, settings: DaemonSettings, load: Callable[[], Recognizer], quiet_commands: bool
-    ) -> None:
+    def __init__(self, settings: DaemonSettings, load: Callable[[], Pipeline], quiet_commands: bool) -> None:
         """Every mistake in `settings` is found before `load` is called."""
         self._settings = settings
         texts = [rule.text for rule in settings.rules if rule.text is not None]
@@ -50,7 +49,7 @@ class Daemon:
         self.detector = WakeDetector(
             texts,
             sensitivity={text: rule.sensitivity for text, rule in self.rules.items()},
-            recognizer=load()
+            recognizer=Recognizer(load())
             if needs_recognizer(phrases, settings.light, settings.then_transcribe)
             else None,
             light=settings.light,
