@@ -16,12 +16,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from export.networks import ToPhonemes, muon_and_adam
 from speechseq.decoding.dictionary import CMUDICT
 from speechseq.decoding.g2p import LETTER_TO_SOUND, LETTERS, PHONEMES, Sounds, guessed, sounds_from
-from speechseq.models.phonemes.network import ToPhonemes
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, train
-from speechseq.training.muon import muon_and_adam
 
 SECONDS = 180
 Entry = tuple[str, Sounds]

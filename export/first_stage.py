@@ -19,7 +19,8 @@ from onnx import numpy_helper
 from torch import Tensor
 
 from export.music import synthetic_music
-from export.phoneme_network import sounds_of, training_noises, write
+from export.networks import PhonemeNet, muon_and_adam
+from export.phoneme_network import mask_features, sounds_of, training_noises, write
 from export.snippets import Aligned, align
 from export.testbed.corpus import DATA as CORPUS
 from export.testbed.corpus import Clip, clips
@@ -30,9 +31,7 @@ from speechseq.audio.spectrogram import mel_power
 from speechseq.decoding.g2p import PHONEMES, Sounds
 from speechseq.models.phonemes.features import HOPS_PER_TICK
 from speechseq.models.phonemes.model import PHONEMES_FILE
-from speechseq.models.phonemes.network import PhonemeNet
 from speechseq.training.loop import Budget, Report, half_precision_on, train
-from speechseq.training.muon import muon_and_adam
 from speechseq.training.wake.augmentation import BANDS, Augmenter, power_of
 from speechseq.wake.first_stage import FIRST_STAGE_FILE
 
@@ -99,7 +98,9 @@ class Scenes:
         rooms = 0 if in_room else 0.4 if is_call else 0.1
         features = augmenter.scene(speech, (14, 45) if kind < 0.45 or in_room else (2, 35), rooms)
         return Example(
-            augmenter.masked(features), aligned.sounds(first, last), lead // HOPS_PER_TICK * has_talker
+            mask_features(features, augmenter.random),
+            aligned.sounds(first, last),
+            lead // HOPS_PER_TICK * has_talker,
         )
 
     def _run_in(self, aligned: Aligned, count: int) -> tuple[int, int]:

@@ -15,16 +15,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from export.networks import PhonemeNet, muon_and_adam
 from export.testbed.corpus import DATA as CORPUS
 from export.testbed.corpus import Clip, clips
 from speechseq.arrays import Floats
 from speechseq.decoding.g2p import PHONEMES, Sounds, guessed, looked_up
 from speechseq.models.phonemes.features import HOPS_PER_TICK, WAKE_BANDS
 from speechseq.models.phonemes.model import PHONEMES_FILE
-from speechseq.models.phonemes.network import PhonemeNet
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, Report, half_precision_on, train
-from speechseq.training.muon import muon_and_adam
 from speechseq.training.wake.augmentation import Augmenter, power_of
 
 BATCH_HOPS = 12_000
@@ -40,6 +39,17 @@ class Utterance(NamedTuple):
 class Batch(NamedTuple):
     features: Tensor
     sounds: list[Sounds]
+
+
+def mask_features(features: Floats, random: np.random.Generator) -> Floats:
+    """SpecAugment, in place."""
+    for _ in range(random.integers(3)):
+        low = random.integers(WAKE_BANDS)
+        band = features[:, low : low + random.integers(1, 6)]
+        band[:] = band.mean()
+    for start in random.integers(len(features), size=len(features) // 200):
+        features[start : start + random.integers(1, 8)] = features.mean(axis=0)
+    return features
 
 
 def split_by_speaker() -> tuple[list[Clip], list[Clip]]:
@@ -77,7 +87,7 @@ def batches(utterances: list[Utterance], augmenter: Augmenter) -> Iterator[Batch
             before = int(random.integers(hops - len(voice) - 23))
             scene = augmenter.scene(np.pad(voice, ((before, hops - len(voice) - before), (0, 0))))
             bucket = waiting.setdefault(hops, [])
-            bucket.append((augmenter.masked(scene), sounds))
+            bucket.append((mask_features(scene, augmenter.random), sounds))
             if (len(bucket) + 1) * hops > BATCH_HOPS:
                 features, targets = zip(*waiting.pop(hops), strict=True)
                 yield Batch(torch.from_numpy(np.stack(features)), list(targets))

@@ -15,6 +15,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from export.networks import ToPhonemes
 from export.phoneme_network import split_by_speaker, training_noises
 from export.snippets import in_some_room, snippets_of
 from export.testbed.corpus import Clip, clips
@@ -26,7 +27,6 @@ from speechseq.defaults import DEFAULT_MODEL
 from speechseq.models.families import STORE
 from speechseq.models.parakeet.encoder import FastConformerEncoder
 from speechseq.models.parakeet.features import excerpt_features
-from speechseq.models.phonemes.network import ToPhonemes
 from speechseq.pipeline.loading import load_pipeline
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, Report, half_precision_on, train

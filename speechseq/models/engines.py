@@ -27,7 +27,7 @@ class Engine(ABC):
         """One of the kind's `cpu_graphs` runs on one CPU core, wherever the others are."""
 
     @abstractmethod
-    def open_pool(self, graph: str = "model") -> SessionPool:
+    def open_pool(self) -> SessionPool:
         """For the encoder, which is nearly all the work."""
 
     @abstractmethod
@@ -59,10 +59,10 @@ class OnnxEngine(Engine):
         is_tiny = graph in self.kind.cpu_graphs
         return self._open(graph, 1 if is_tiny else self._threads, self.cuda and not is_tiny)
 
-    def open_pool(self, graph: str = "model") -> SessionPool:
+    def open_pool(self) -> SessionPool:
         if self.cuda:
-            return SessionPool(lambda _: self.open(graph), batch_frames=GPU_BATCH_FRAMES)
-        return SessionPool(lambda threads: self._open(graph, threads, cuda=False), self._threads)
+            return SessionPool(lambda _: self.open("model"), batch_frames=GPU_BATCH_FRAMES)
+        return SessionPool(lambda threads: self._open("model", threads, cuda=False), self._threads)
 
     def weights_sha256(self) -> str | None:
         return self._converted.weights_sha256
@@ -92,8 +92,8 @@ class TorchEngine(Engine):
     def open(self, graph: str) -> Session:
         return self._open(graph, self.cuda and graph not in self.kind.cpu_graphs, half=False)
 
-    def open_pool(self, graph: str = "model") -> SessionPool:
-        session = self._open(graph, self.cuda, half=self.cuda)
+    def open_pool(self) -> SessionPool:
+        session = self._open("model", self.cuda, half=self.cuda)
         return SessionPool(lambda _: session, batch_frames=GPU_BATCH_FRAMES if self.cuda else 0)
 
     def weights_sha256(self) -> str:

@@ -6,7 +6,7 @@ torch's own computes in bfloat16, which takes as long as the backward pass on a 
 from collections.abc import Iterable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim import Optimizer
 
 _MOMENTUM = 0.95
@@ -44,11 +44,3 @@ def orthogonal(matrix: Tensor) -> Tensor:
             matrix, torch.addmm(gram, gram, gram, beta=third, alpha=fifth), matrix, beta=first
         )
     return matrix
-
-
-def muon_and_adam(network: nn.Module, rate: float, half: torch.dtype | None = None) -> list[Optimizer]:
-    """Muon for the matrices inside `network.blocks`; AdamW for the rest."""
-    matrices, others = list[nn.Parameter](), list[nn.Parameter]()
-    for name, weight in network.named_parameters():
-        (matrices if name.startswith("blocks.") and weight.ndim == 2 else others).append(weight)
-    return [Muon(matrices, rate, half), torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01)]

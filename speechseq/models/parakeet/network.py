@@ -17,14 +17,12 @@ def signature(config: Any, graph: str) -> Signature:
     return _fastconformer(config) if graph == "model" else _transducer(config, graph)
 
 
-def load_network(
-    checkpoint: Checkpoint, device: str = "cpu", dtype: torch.dtype = torch.float32
-) -> FastConformerCtc:
+def load_network(checkpoint: Checkpoint, dtype: torch.dtype = torch.float32) -> FastConformerCtc:
     """Of a CTC checkpoint, for training."""
     config = FastConformerConfig.from_config(checkpoint.config)
     with torch.device("meta"):
         network = FastConformerCtc(config)
-    assign_weights(network, ctc_weights(checkpoint, config, dtype == torch.float16)["model"], device, dtype)
+    assign_weights(network, ctc_weights(checkpoint, config, dtype == torch.float16)["model"], "cpu", dtype)
     return network
 
 

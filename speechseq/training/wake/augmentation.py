@@ -77,16 +77,6 @@ class Augmenter:
             sound[:, : self.random.integers(1, 4)] *= 10 ** -self.random.uniform(0.5, 2.5)
         return Leveller().feed(sound)
 
-    def masked(self, features: Floats) -> Floats:
-        """SpecAugment, in place."""
-        for _ in range(self.random.integers(3)):
-            low = self.random.integers(WAKE_BANDS)
-            band = features[:, low : low + self.random.integers(1, 6)]
-            band[:] = band.mean()
-        for start in self.random.integers(len(features), size=len(features) // 200):
-            features[start : start + self.random.integers(1, 8)] = features.mean(axis=0)
-        return features
-
     def _in_room(self, speech: Floats) -> Floats:
         if self._rooms and self.random.random() < 0.3:
             tail = self._rooms[self.random.integers(len(self._rooms))][1:] / self._white
