@@ -1,21 +1,37 @@
-"""`interface.txt` lists all that programs may rely on. A line may be added, and never changed or removed."""
+"""`interface.txt` lists what the manual shows, which programs may rely on. All else is free to change."""
 
 import dataclasses
 import inspect
-from pathlib import Path
+import re
 from typing import get_args
 
 import typer.main
 
 import speechseq
 from speechseq.cli.main import app
+from tests.support import ROOT
+
+LISTED = set((ROOT / "tests/interface.txt").read_text(encoding="utf-8").splitlines())
+PAGES = [
+    ROOT / "README.md",
+    *(page for page in ROOT.glob("docs/*.md") if page.stem not in ("architecture", "corpus", "figures")),
+]
+CODE = " ".join(
+    code
+    for page in PAGES
+    for code in re.findall(r"(?s:```.*?```)|`[^`]+`|(?m:^ {4,}\S.*)", page.read_text(encoding="utf-8"))
+)
+NAME = r"-{0,2}[A-Za-z_][\w-]*"
+NAMES = set(re.findall(NAME, CODE))
+# The manual knows an event by its `type`.
+EVENT_TYPES = {kind.__name__: kind.type for kind in get_args(speechseq.Event)}
 
 
 def flags_of(command, path):
-    yield path
+    yield [path]
     for parameter in command.params:
         if parameter.param_type_name == "option":
-            yield from (f"{path} {flag}" for flag in (*parameter.opts, *parameter.secondary_opts))
+            yield [f"{path} {flag}" for flag in (*parameter.opts, *parameter.secondary_opts)]
     for name, inner in getattr(command, "commands", {}).items():
         yield from flags_of(inner, f"{path} {name}")
 
@@ -47,8 +63,7 @@ def members_of(kind):
             yield f"{kind.__name__}.{name}"
 
 
-def interface():
-    yield from flags_of(typer.main.get_command(app), "speechseq")
+def public_names():
     for name in speechseq.__all__:
         yield name
         if inspect.isfunction(public := getattr(speechseq, name)):
@@ -58,7 +73,25 @@ def interface():
                 yield from members_of(kind)
 
 
-def test_nothing_leaves_the_interface_or_joins_it_unnoticed():
-    listed = set(Path(__file__).with_name("interface.txt").read_text(encoding="utf-8").splitlines())
-    assert sorted(listed - set(interface())) == []
-    assert sorted(set(interface()) - listed) == []
+def interface():
+    """The spellings of each command, flag, name and argument."""
+    return [*flags_of(typer.main.get_command(app), "speechseq"), *([name] for name in public_names())]
+
+
+def is_shown(line):
+    """Whether the manual has each of its names as code."""
+    line = re.sub(r"^[A-Z]\w+", lambda kind: EVENT_TYPES.get(kind[0], kind[0]), line)
+    if re.fullmatch(r"(Microphone|Recognizer|Stream|WakeDetector)\.\w+", line):
+        return line[line.index(".") :] in CODE  # an attribute, and not the argument of that name
+    return set(re.findall(NAME, line)) <= NAMES
+
+
+def test_all_that_is_listed_exists():
+    assert sorted(LISTED - {line for spellings in interface() for line in spellings}) == []
+
+
+def test_the_list_has_what_the_manual_shows_and_nothing_else():
+    """One spelling of a flag stands for the others."""
+    shown = {line for spellings in interface() if any(map(is_shown, spellings)) for line in spellings}
+    assert sorted(LISTED - shown) == []
+    assert sorted(shown - LISTED) == []
