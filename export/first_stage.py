@@ -32,8 +32,8 @@ from speechseq.decoding.g2p import PHONEMES, Sounds
 from speechseq.models.phonemes.features import HOPS_PER_TICK
 from speechseq.models.phonemes.model import PHONEMES_FILE
 from speechseq.training.loop import Budget, Report, half_precision_on, train
-from speechseq.training.wake.augmentation import BANDS, Augmenter, power_of
-from speechseq.wake.first_stage import FIRST_STAGE_FILE
+from speechseq.training.wake.augmentation import Augmenter, power_of
+from speechseq.wake.first_stage import BANDS, FIRST_STAGE_FILE
 
 BATCH_HOPS, LENGTH_STEP, LONGEST_HOPS = 12_000, 32, 900
 PEAK_RATE = 2e-3

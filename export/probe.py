@@ -88,22 +88,22 @@ def ctc_loss(network: nn.Module, batch: Batch) -> Tensor:
 
 def fit(batches: list[Batch]) -> nn.Module:
     torch.manual_seed(0)
-    checks, lessons = batches[::30], [batch for n, batch in enumerate(batches) if n % 30]
-    examples = torch.cat([torch.from_numpy(batch.values).flatten(0, 1) for batch in lessons[::10]]).float()
+    validation, training = batches[::30], [batch for n, batch in enumerate(batches) if n % 30]
+    examples = torch.cat([torch.from_numpy(batch.values).flatten(0, 1) for batch in training[::10]]).float()
     embedding = nn.Sequential(Standardise(examples), nn.Dropout(0.25), nn.Linear(examples.shape[1], WIDTH))
     network = ToPhonemes(embedding, WIDTH, BLOCKS, len(PHONEMES))
 
     def shuffled() -> Iterator[Batch]:
         while True:
-            yield from (lessons[n] for n in torch.randperm(len(lessons)).tolist())
+            yield from (training[n] for n in torch.randperm(len(training)).tolist())
 
     @torch.no_grad()
     def report(progress: Report) -> None:
-        loss = np.mean([ctc_loss(network, batch) for batch in checks])
+        loss = np.mean([ctc_loss(network, batch) for batch in validation])
         print(f"{progress.done:.0%}: loss {progress.loss:.3f}, held out {loss:.3f}")
 
     optimizer = torch.optim.AdamW(network.parameters(), 1.5e-3, weight_decay=0.1, fused=True)
-    budget = Budget(float("inf"), EPOCHS * len(lessons))
+    budget = Budget(float("inf"), EPOCHS * len(training))
     train(network, [optimizer], shuffled(), lambda b: ctc_loss(network, b), budget, report=report)
     return network
 

@@ -17,7 +17,7 @@ from export.testbed.rooms import decaying_noise, reverberated
 from speechseq.arrays import Floats
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.training.wake.augmentation import BANDS
+from speechseq.wake.first_stage import BANDS
 
 
 def split_speech() -> tuple[list[Clip], list[Clip]]:

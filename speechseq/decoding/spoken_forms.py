@@ -130,7 +130,7 @@ def _is_acronym(letters: str) -> bool:
 def _number_forms(written: str) -> list[str]:
     """As an amount, in pairs like a year, and digit by digit."""
     if written[-1].isalpha():
-        *head, last = _amount(int(written[:-2])).split()
+        *head, last = name_amount(int(written[:-2])).split()
         return [" ".join([*head, name_ordinal(last)])]
     if "." in written:
         parts = _combinations([_number_forms(part) for part in written.split(".")])
@@ -139,21 +139,24 @@ def _number_forms(written: str) -> list[str]:
     singly = " ".join(SMALL_NUMBERS[int(digit)] for digit in digits)
     forms = [singly.replace("zero", "oh"), singly]
     if digits[0] != "0":
-        forms = [_amount(int(digits)), _amount(int(digits), "and "), *(forms if len(digits) > 2 else ())]
+        forms = [
+            name_amount(int(digits)),
+            name_amount(int(digits), "and "),
+            *(forms if len(digits) > 2 else ()),
+        ]
         if len(digits) in (3, 4):
             hundreds, tail = divmod(int(digits), 100)
-            forms.insert(
-                0, f"{_amount(hundreds)} {'oh ' * (0 < tail < 10)}{_amount(tail) if tail else 'hundred'}"
-            )
+            ending = "oh " * (tail < 10) + name_amount(tail) if tail else "hundred"
+            forms.insert(0, f"{name_amount(hundreds)} {ending}")
     return list(dict.fromkeys(forms))
 
 
-def _amount(number: int, link: str = "") -> str:
+def name_amount(number: int, link: str = "") -> str:
     for size, name in ((10**6, "million"), (1000, "thousand"), (100, "hundred")):
         if number >= size:
             count, rest = divmod(number, size)
-            tail = f" {link * (rest < 100)}{_amount(rest, link)}" if rest else ""
-            return f"{_amount(count, link)} {name}{tail}"
+            tail = f" {link * (rest < 100)}{name_amount(rest, link)}" if rest else ""
+            return f"{name_amount(count, link)} {name}{tail}"
     if number < 20:
         return SMALL_NUMBERS[number]
     return TENS[number // 10 - 2] + (f" {SMALL_NUMBERS[number % 10]}" if number % 10 else "")

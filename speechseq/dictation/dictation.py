@@ -33,7 +33,7 @@ class Dictator:
         if "hotwords" in pipeline.model.honours and settings.language in (None, "en"):
             bias = BIAS | dict.fromkeys(replacements.phrases, _REPLACEMENT_WEIGHT)
             bias = dict(list(bias.items())[: MOST_HOTWORDS - len(settings.hotwords)])
-            pipeline = pipeline.using(settings.changed({"hotwords": bias | dict(settings.hotwords)}))
+            pipeline = pipeline.changed(hotwords=bias | dict(settings.hotwords))
         self.model = pipeline.model
         self.punctuator = pipeline.punctuator
         self.hotword_parts = {part for text in settings.hotwords for part in text.split()}

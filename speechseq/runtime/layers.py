@@ -1,5 +1,7 @@
 """Torch layers that export to ONNX Runtime's fastest operators."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -18,6 +20,19 @@ class Projection(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         return torch.addmm(self.bias, rows, self.weight)
+
+
+class FeedForward(nn.Module):
+    """With its layer norm before it, and without the residual."""
+
+    def __init__(self, width: int, inner_width: int, activation: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.norm, self._activation = nn.LayerNorm(width), activation
+        self.up, self.down = Projection(width, inner_width), Projection(inner_width, width)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        change: Tensor = self.down(self._activation(self.up(self.norm(rows))))
+        return change
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:

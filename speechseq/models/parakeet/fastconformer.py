@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from speechseq.models.parakeet.config import MAX_FRAMES, SUBSAMPLING, FastConformerConfig
-from speechseq.runtime.layers import MASKED, Projection
+from speechseq.runtime.layers import MASKED, FeedForward, Projection
 
 
 class FrameLayout(NamedTuple):
@@ -47,18 +47,6 @@ class Subsampler(nn.Module):
             image = pointwise(depthwise(image)).relu()
         flat: Tensor = image.permute(0, 2, 3, 1).flatten(2)
         return flat
-
-
-class ConformerFeedForward(nn.Module):
-    def __init__(self, config: FastConformerConfig) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(config.width)
-        self.up = Projection(config.width, config.feed_forward_width)
-        self.down = Projection(config.feed_forward_width, config.width)
-
-    def forward(self, rows: Tensor) -> Tensor:
-        change: Tensor = self.down(functional.silu(self.up(self.norm(rows))))
-        return change
 
 
 class RelativeAttention(nn.Module):
@@ -114,10 +102,10 @@ class Convolution(nn.Module):
 class ConformerBlock(nn.Module):
     def __init__(self, config: FastConformerConfig) -> None:
         super().__init__()
-        self.before = ConformerFeedForward(config)
+        self.before = FeedForward(config.width, config.feed_forward_width, functional.silu)
         self.attention = RelativeAttention(config)
         self.convolution = Convolution(config)
-        self.after = ConformerFeedForward(config)
+        self.after = FeedForward(config.width, config.feed_forward_width, functional.silu)
         self.norm = nn.LayerNorm(config.width)
 
     def forward(self, rows: Tensor, state: list[Tensor], layout: FrameLayout) -> tuple[Tensor, list[Tensor]]:

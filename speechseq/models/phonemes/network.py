@@ -11,7 +11,7 @@ class TriggerHead(nn.Module):
 
     _UNITS = 48
     _REACH = 12.0
-    # The phrase is far rarer in use than in the lessons, so it takes this much more to fire.
+    # The phrase is far rarer in use than in training, so it takes this much more to fire.
     _CAUTION = 4.0
 
     def __init__(self) -> None:

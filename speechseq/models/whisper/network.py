@@ -9,20 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from speechseq.models.whisper.config import WHISPER_STEPS, WHISPER_TOKENS, WhisperConfig
-from speechseq.runtime.layers import MASKED, Projection, attend
+from speechseq.runtime.layers import MASKED, FeedForward, Projection, attend
 from speechseq.runtime.signature import Input, Signature
-
-
-class WhisperFeedForward(nn.Module):
-    def __init__(self, config: WhisperConfig) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(config.width)
-        self.up = Projection(config.width, config.feed_forward_width)
-        self.down = Projection(config.feed_forward_width, config.width)
-
-    def forward(self, rows: Tensor) -> Tensor:
-        change: Tensor = self.down(functional.gelu(self.up(self.norm(rows))))
-        return change
 
 
 class WhisperAttention(nn.Module):
@@ -40,7 +28,7 @@ class EncoderBlock(nn.Module):
         super().__init__()
         self.config = config
         self.attention = WhisperAttention(config, parts=3)
-        self.feed_forward = WhisperFeedForward(config)
+        self.feed_forward = FeedForward(config.width, config.feed_forward_width, functional.gelu)
 
     def forward(self, rows: Tensor) -> Tensor:
         queries, keys, values = self.attention.into(self.attention.norm(rows))[None].chunk(3, dim=2)
@@ -83,7 +71,7 @@ class DecoderBlock(nn.Module):
         self.config = config
         self.attention = WhisperAttention(config, parts=3)
         self.listening = WhisperAttention(config, parts=1)
-        self.feed_forward = WhisperFeedForward(config)
+        self.feed_forward = FeedForward(config.width, config.feed_forward_width, functional.gelu)
 
     def forward(
         self, rows: Tensor, past: list[Tensor], memory: list[Tensor], mask: Tensor

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 import torch
 
+from speechseq.decoding.spoken_forms import name_amount, name_ordinal
 from speechseq.models.attention.decoder import PADDING
 from speechseq.seq2seq.subwords import Subwords
 from speechseq.seq2seq.training.sentence_pairs import Example, Links
@@ -24,14 +25,6 @@ from speechseq.training.job import Job
 _FIRST_DAY, _DAYS, _TRAINING, _HELD_OUT = date(1950, 1, 1), 36_524, 4000, 300
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
-_CARDINALS = (
-    "hundred one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
-    "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
-)
-_ORDINALS = (
-    "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
-    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth"
-)
 # Which tokens of " 1991-03-25" each part decides.
 _DIGITS = {"century": (1, 2), "year": (3, 4), "month": (6, 7), "day": (9, 10)}
 _FORMS = ("the day of month century year", "month day century year", "day month century year")
@@ -71,11 +64,12 @@ def dates_corpus() -> Corpus:
 
 def spoken(day: date, form: str, weekday: bool) -> tuple[str, Links]:
     century, year = divmod(day.year, 100)
+    *tens, last = name_amount(day.day).split()
     parts = {
-        "century": _number(century, _CARDINALS),
-        "year": ["oh"] * (0 < year < 10) + _number(year, _CARDINALS),
+        "century": name_amount(century).split(),
+        "year": ["oh"] * (0 < year < 10) + (name_amount(year).split() if year else ["hundred"]),
         "month": [_MONTHS.split()[day.month - 1]],
-        "day": _number(day.day, _ORDINALS),
+        "day": [*tens, name_ordinal(last)],
     }
     words, links = [_WEEKDAYS.split()[day.weekday()]] * weekday, list[tuple[int, int]]()
     for part in form.split():
@@ -101,9 +95,3 @@ def measured(networks: list[TranslationNetwork], corpus: Corpus, options: DatesO
         opposite = teacher_forced(networks[1], [example.opposite() for example in examples])[0]
         figures["trace"] = symmetry(decoded.weights, opposite.weights) / len(examples)
     return {name: value.item() for name, value in figures.items()}
-
-
-def _number(number: int, names: str) -> list[str]:
-    if number <= 20 or number % 10 == 0:
-        return [names.split()[18 + number // 10 if number > 20 else number]]
-    return [_CARDINALS.split()[18 + number // 10], names.split()[number % 10]]

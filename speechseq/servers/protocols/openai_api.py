@@ -13,8 +13,7 @@ from starlette.datastructures import FormData
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Message, Scope, Send
 
-from speechseq.defaults import Fillers, Task
-from speechseq.formats.subtitles import as_srt, as_vtt
+from speechseq.defaults import Fillers, OutputFormat, Task
 from speechseq.formats.voices import split_at_turns
 from speechseq.languages import NAMES, UNDETERMINED, code_of, space_between
 from speechseq.pipeline.stages import Pipeline
@@ -29,7 +28,6 @@ from speechseq.settings import Changes
 from speechseq.transcript import Transcript
 
 _FORMATS = ("json", "text", "srt", "verbose_json", "vtt", "diarized_json")
-_SUBTITLES = {"srt": as_srt, "vtt": as_vtt}
 _LEAST_PROBABILITY = 1e-4  # words' probabilities are rounded to this
 
 
@@ -63,8 +61,8 @@ class AudioEndpoint(UploadEndpoint):
         response: Response
         if shape == "text":
             response = PlainTextResponse(transcript.text + "\n")
-        elif shape in _SUBTITLES:
-            response = PlainTextResponse(_SUBTITLES[shape](transcript))
+        elif shape in ("srt", "vtt"):
+            response = PlainTextResponse(transcript.to_format(cast(OutputFormat, shape)))
         else:
             body: dict[str, Any] = {
                 "text": transcript.text,

@@ -70,29 +70,32 @@ def run(job: Job, options: FinetuneOptions) -> list[str]:
             raise ModelError(f"only Parakeet CTC models, such as {DEFAULT_MODEL}, can be fine-tuned")
     pipeline = _load(options.model, job)
     examples = usable_examples(utterances, pipeline, job.progress)
-    lessons, checks = split(examples, options.validation, _MOST_VALIDATION_TEXTS, options.seed)
-    minutes = sum(example.seconds for example in lessons) / 60
+    training, validation = split(examples, options.validation, _MOST_VALIDATION_TEXTS, options.seed)
+    minutes = sum(example.seconds for example in training) / 60
     _log.info(
-        "Training on %d readings (%.1f minutes), and keeping %d apart.", len(lessons), minutes, len(checks)
+        "Training on %d readings (%.1f minutes), and keeping %d apart.",
+        len(training),
+        minutes,
+        len(validation),
     )
 
     began = time.monotonic()
     allowed = _VALIDATION_TIME_SHARE * 60 * (options.minutes or math.inf)
-    before = _transcripts(pipeline, checks, job, allowed) if job.leads else []
+    before = _transcripts(pipeline, validation, job, allowed) if job.leads else []
     del pipeline  # its weights would stay in memory
     if job.leads:
-        _log.info("Validation WER before: %.2f", _wer(checks, before))
-    _train(job, options, start, lessons, validation_seconds=time.monotonic() - began)
+        _log.info("Validation WER before: %.2f", _wer(validation, before))
+    _train(job, options, start, training, validation_seconds=time.monotonic() - began)
     if not job.leads:
         return []
-    after = _transcripts(_load(str(job.folder), job), checks[: len(before)], job, math.inf)
-    if _wer(checks, after) > _wer(checks, before):
+    after = _transcripts(_load(str(job.folder), job), validation[: len(before)], job, math.inf)
+    if _wer(validation, after) > _wer(validation, before):
         _log.warning("The new model reads the validation split worse. Check the texts, or record more.")
-    words = sum(len(example.utterance.reference.split()) for example in checks[: len(before)])
+    words = sum(len(example.utterance.reference.split()) for example in validation[: len(before)])
     return [
         f"Validation: {len(before)} readings, {words} words",
-        f"WER before: {_wer(checks, before):.2f}",
-        f"WER after: {_wer(checks, after):.2f}",
+        f"WER before: {_wer(validation, before):.2f}",
+        f"WER after: {_wer(validation, after):.2f}",
         f"Use it with: --model {shlex.quote(str(job.folder))}",
     ]
 
@@ -101,7 +104,7 @@ def _train(
     job: Job,
     options: FinetuneOptions,
     start: Checkpoint,
-    lessons: Sequence[CtcExample],
+    training: Sequence[CtcExample],
     validation_seconds: float,
 ) -> None:
     began, method = time.monotonic(), options.method
@@ -117,13 +120,13 @@ def _train(
     spare = validation_seconds + _FINISH_PER_LOAD * (time.monotonic() - began)
 
     def loss_of(batch: Batch) -> Tensor:
-        chosen = [lessons[index] for index in batch.indices]
+        chosen = [training[index] for index in batch.indices]
         features = batch_features([r.power for r in chosen], batch.random if options.augment else None)
         return ctc_loss(
             network, list(map(torch.from_numpy, features)), [r.tokens for r in chosen], start.blank
         )
 
-    lengths = [example.seconds for example in lessons]
+    lengths = [example.seconds for example in training]
     steps = default_steps(len(bucketed(lengths, options.batch_seconds)) / processes.count())
     job.fit(network, [optimizer], lengths, options.batch_seconds, loss_of, steps=steps, spare_seconds=spare)
     if job.leads:

@@ -13,8 +13,8 @@ from speechseq.audio.decoding import AudioFile, File
 from speechseq.audio.spectrogram import MelStream, mel_filters, mel_power
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.models.phonemes.features import WAKE_BANDS, Leveller, pooled, pooling
+from speechseq.wake.first_stage import BANDS
 
-BANDS = 80
 _SILENT_POWER = 1e-20  # a fainter noise would need a gain beyond float32
 _POSITIONS = np.linspace(0, 1, WAKE_BANDS, dtype=np.float32)
 

@@ -28,10 +28,10 @@ from speechseq.models.phonemes.features import HOPS_PER_TICK, Leveller, pooled
 from speechseq.models.phonemes.model import phoneme_network
 from speechseq.progress import Progress
 from speechseq.training.wake import voices
-from speechseq.training.wake.augmentation import BANDS, power_of
+from speechseq.training.wake.augmentation import power_of
 from speechseq.wake.calibration import common_words
 from speechseq.wake.enrolment import Take
-from speechseq.wake.first_stage import heard_in
+from speechseq.wake.first_stage import BANDS, heard_in
 from speechseq.wake.phrases import Phrase, spelt_out_words, typed_phrase, words_of
 
 TAIL_HOPS = 16  # kept after the last phoneme's tick

@@ -59,14 +59,14 @@ def train_trigger(
             "training needs a synthetic voice; install espeak-ng (sudo apt install espeak-ng)"
         )
     training, held_out = gather(phrase, pronunciations, takes, backgrounds, effort, progress).split()
-    lessons = scenes_of(phrase, training, round(_SCENES * effort), "Making examples", progress)
-    head = fit(lessons, Budget(*(limit * effort for limit in _BUDGET)), progress)
-    exams = scenes_of(phrase, held_out, round(_HELD_OUT_SCENES * effort), "Testing", progress)
+    training_scenes = scenes_of(phrase, training, round(_SCENES * effort), "Making examples", progress)
+    head = fit(training_scenes, Budget(*(limit * effort for limit in _BUDGET)), progress)
+    test_scenes = scenes_of(phrase, held_out, round(_HELD_OUT_SCENES * effort), "Testing", progress)
     with torch.no_grad():
-        margins = head(exams.inputs, head.initial_state(len(exams.inputs)))[0].numpy()
-    inputs = {"heard": lessons.inputs[:1], "state": head.initial_state(1)}
+        margins = head(test_scenes.inputs, head.initial_state(len(test_scenes.inputs)))[0].numpy()
+    inputs = {"heard": training_scenes.inputs[:1], "state": head.initial_state(1)}
     graph = small_graph(head, inputs, ["margins", "next_state"], {METADATA_KEY: description_of(phrase)})
-    return Trained(graph, report_on(margins, exams.roles.numpy()))
+    return Trained(graph, report_on(margins, test_scenes.roles.numpy()))
 
 
 def scenes_of(phrase: Phrase, material: Material, count: int, task: str, progress: Progress) -> Scenes:
