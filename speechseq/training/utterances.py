@@ -48,7 +48,7 @@ def usable_examples(
     model, examples = pipeline.model.ctc("be trained"), []
     speller = Speller(model.vocabulary, heard="")
     for done, utterance in enumerate(utterances):
-        progress("CtcExample", done, len(utterances))
+        progress("Reading", done, len(utterances))
         try:
             power = _power_of(utterance, model.chunking.mel_bands)
             text = utterance.reference.lower() if utterance.reference.isupper() else utterance.reference
