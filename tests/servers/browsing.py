@@ -27,6 +27,8 @@ PROGRAMS = {
 in_both_browsers = pytest.mark.parametrize(
     "page", ["chromium", pytest.param("firefox", marks=pytest.mark.slow)], indirect=True
 )
+# For a microphone that speaks, or a dropped folder.
+in_chromium = pytest.mark.parametrize("page", ["chromium"], indirect=True)
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",

@@ -13,6 +13,7 @@ from tests.servers.browsing import (
     download,
     drop,
     in_both_browsers,
+    in_chromium,
     lines,
     open_result,
     result_of,
@@ -115,6 +116,7 @@ def test_a_recording_that_is_cut_short_has_a_warning(real, page, tmp_path):
     assert len(json.loads(download(page, "json")[1])["warnings"]) == 1
 
 
+@in_chromium
 def test_a_dropped_folder(real, page, tmp_path):
     page.goto(real.url)
     session = page.context.new_cdp_session(page)

@@ -14,6 +14,7 @@ from tests.servers.browsing import (
     download,
     downloaded_words,
     in_both_browsers,
+    in_chromium,
     lines,
     press,
     said,
@@ -127,6 +128,7 @@ def status(page):
     return page.locator("#live-status")
 
 
+@in_chromium
 def test_live_captions_with_wake_phrases(real, page):
     page.goto(real.url)
     page.evaluate(WATCH_GUESSES)
@@ -175,6 +177,7 @@ def test_tab_passes_every_field_and_each_takes_keys(real, page):
     assert page.evaluate("[hotwords.value, phrases.value]") == ["Ann Lee", "hey robot"]
 
 
+@in_chromium
 def test_a_server_that_stalls_is_noticed_and_caught_up_with(real, recognizer, monkeypatch, page):
     network = Network(recognizer, monkeypatch)
     page.set_viewport_size(PHONE)
