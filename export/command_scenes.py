@@ -1,7 +1,7 @@
 """Short transcribed sentences, in quiet and in noise, as the recogniser hears a command."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,11 +19,16 @@ from speechseq.models.protocol import FrameModel
 LONGEST_SECONDS = 5
 
 
+class Encoded(NamedTuple):
+    log_probs: Floats
+    snr: float
+
+
 class Scene(NamedTuple):
     text: str
     speaker: str
     condition: str
-    log_probs: Floats
+    encoded: Encoded
 
 
 def trim(samples: Floats) -> Floats:
@@ -33,14 +38,14 @@ def trim(samples: Floats) -> Floats:
     return samples[max(loud[0] - 5, 0) * FRAME : (loud[-1] + 8) * FRAME]
 
 
-def encode_once(model: FrameModel, path: Path, read: Callable[[], Floats]) -> Floats:
+def encode_once(model: FrameModel, path: Path, samples: Floats) -> Encoded:
     """The log-probabilities are kept at `path`."""
+    (timeline := Timeline(model.chunking.mel_bands)).feed(samples)
+    timeline.finish()
     if not path.exists():
-        (timeline := Timeline(model.chunking.mel_bands)).feed(read())
-        timeline.finish()
         path.parent.mkdir(parents=True, exist_ok=True)
-        np.save(path, model.encode_command(chunk_of(timeline, 0, timeline.end)).astype(np.float16))
-    return np.asarray(np.load(path), np.float32)
+        np.save(path, model.encode(chunk_of(timeline, 0, timeline.end)).astype(np.float16))
+    return Encoded(np.asarray(np.load(path), np.float32), timeline.measure_snr(0, timeline.end))
 
 
 def find_sentences(*folders: str) -> list[Clip]:
@@ -63,15 +68,13 @@ def training_scenes(model: FrameModel, folder: Path) -> Iterator[Scene]:
     """Every sentence in noise, and two in three as they were recorded."""
     noises = [clip.samples() for clip in clips("noise/events") if not clip.path.name.startswith("5-")]
     for index, clip in enumerate(find_sentences("speech/train", "speech/train-more")):
-
-        def mix(clip: Clip = clip, seed: int = index) -> Floats:
-            speech, chance = trim(clip.samples()), np.random.default_rng(seed)
-            if chance.random() < 0.3:
-                room = decaying_noise(chance.uniform(0.2, 0.6), chance.uniform(-10, 2), chance)
-                speech = reverberated(speech, room)
-            return with_noise(speech, some_noise(len(speech), noises, chance), chance.uniform(2, 12))
-
-        readers = {"noise": mix} | ({"quiet": lambda clip=clip: trim(clip.samples())} if index % 3 else {})
-        for condition, read in readers.items():
-            log_probs = encode_once(model, folder / f"train-{condition}-{index}.npy", read)
-            yield Scene(plain_text(clip), clip.speaker, condition, log_probs)
+        clean, chance = trim(clip.samples()), np.random.default_rng(index)
+        speech = clean
+        if chance.random() < 0.3:
+            speech = reverberated(
+                clean, decaying_noise(chance.uniform(0.2, 0.6), chance.uniform(-10, 2), chance)
+            )
+        noisy = with_noise(speech, some_noise(len(speech), noises, chance), chance.uniform(2, 12))
+        for condition, samples in ({"noise": noisy} | ({"quiet": clean} if index % 3 else {})).items():
+            encoded = encode_once(model, folder / f"train-{condition}-{index}.npy", samples)
+            yield Scene(plain_text(clip), clip.speaker, condition, encoded)

@@ -32,10 +32,8 @@ from speechseq.runtime.small_export import small_graph
 # Of sentences that are one word off. The aims are 1% and 5%, and a kitchen is harder than these scenes.
 OBEYED = {"quiet": 0.006, "noise": 0.028}
 # What obeying such a sentence costs, against refusing the one that was said.
-COSTS = {"quiet": 4.0, "noise": 1.0}
+COSTS = {"quiet": 3.0, "noise": 1.5}
 FOLDS = 3
-# In quiet nothing hides a word. So a change counts more if it falls where the model is confused anyway.
-CONFUSED_WEIGHT = 6.0
 # More of these never speaks for a span (1), or never against it (-1).
 _SIGNS = dict.fromkeys(["shortfall", "weakest_word", "surest_rival", "surest_real_rival"], 1)
 _SIGNS |= {"consonants_changed": 1, "vowels_changed": 1, "unknown_words": -1}
@@ -57,13 +55,14 @@ def align(words: Sequence[str], log_probs: Floats, vocabulary: Vocabulary) -> li
 
 def make_groups(scene: Scene, changer: Changer, vocabulary: Vocabulary, chance: Random) -> Iterator[Group]:
     """The whole sentence, and one to three words of it, since many commands are that short."""
-    parts = [(said := scene.text.split(), scene.log_probs)]
-    if len(aligned := align(said, scene.log_probs, vocabulary)) > 4 and chance.random() < 0.5:
+    whole, snr = scene.encoded
+    parts = [(said := scene.text.split(), whole)]
+    if len(aligned := align(said, whole, vocabulary)) > 4 and chance.random() < 0.5:
         first = chance.randrange(1, len(aligned) - 3)
         last = first + chance.randint(1, 3)
-        parts.append((said[first:last], scene.log_probs[aligned[first - 1].end : aligned[last].start]))
+        parts.append((said[first:last], whole[aligned[first - 1].end : aligned[last].start]))
     for words, log_probs in parts:
-        hearing = Hearing(log_probs, vocabulary)
+        hearing = Hearing(log_probs, vocabulary, snr)
         texts = [words, *filter(None, (changer.change(words, kind, chance) for kind in KINDS))]
         found = (align(text, log_probs, vocabulary) if hearing.words else [] for text in texts)
         yield Group(scene.speaker, scene.condition, [hearing.compare(own) if own else None for own in found])
@@ -90,9 +89,6 @@ class Table:
         )
         self.conditions = np.array([group.condition for _, _, group, _ in trials])
         costs = torch.tensor([COSTS[name] / len(KINDS) for name in self.conditions])
-        differing = self._add_up(self.differs.float())
-        is_confused = differing <= differing[self.is_said][self.groups]
-        costs[is_confused & torch.tensor(self.conditions == "quiet")] *= CONFUSED_WEIGHT
         self._weights = self.is_open * torch.where(self.is_said, 1.0, costs)
 
     def _add_up(self, values: Tensor) -> Tensor:

@@ -6,13 +6,23 @@ from typing import Unpack
 
 from speechseq.audio.decoding import AudioFile
 from speechseq.audio.sources import Audio, AudioArray, recording_of
-from speechseq.audio.units import SAMPLE_RATE
+from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
 from speechseq.decoding.grammar.matching import CommandsPath, Grammar, load_grammar
-from speechseq.defaults import Backend, Channels, Device, PauseChoice, Speakers
+from speechseq.defaults import (
+    DEFAULT_STEP,
+    DEFAULT_THRESHOLD,
+    Backend,
+    Channels,
+    Device,
+    Eagerness,
+    PauseChoice,
+    Speakers,
+)
 from speechseq.errors import SpeechseqError
+from speechseq.live.captions import Captioner
 from speechseq.live.listening import Listening, Source
-from speechseq.live.stream import Stream, StreamControls
-from speechseq.live.turns import TurnOptions, new_captioner
+from speechseq.live.stream import Stream
+from speechseq.live.turn_options import TurnOptions
 from speechseq.pipeline.aligning import align_recording
 from speechseq.pipeline.channels import transcribe_channels
 from speechseq.pipeline.loading import ModelName, load_pipeline
@@ -92,6 +102,8 @@ class Recognizer:
         pause: PauseChoice | None = None,
         partials: bool = True,
         activity: bool = False,
+        threshold: float = DEFAULT_THRESHOLD,
+        eagerness: Eagerness = "medium",
         commands: CommandsPath | Grammar | None = None,
     ) -> Stream:
         """Captions for audio that you feed yourself.
@@ -99,13 +111,17 @@ class Recognizer:
         pause: the seconds of silence that end an utterance, or "auto" to follow the words.
         partials: False gives only finals, at a fraction of the cost.
         activity: add `speech_start` and `speech_end` events.
+        threshold: from 0 to 1. Higher needs surer speech, and above 0.5 louder speech too.
+        eagerness: "low", "medium" or "high": how soon the pause "auto" ends an utterance.
         step: run the model this often. By default that is every 0.48 s, and pauses are found in between.
         commands: a YAML file of sentence templates. Finals then have `intent` and `slots`.
         """
         pipeline = self.pipeline if commands is None else self.pipeline.with_commands(load_grammar(commands))
-        captioner, step = new_captioner(pipeline, TurnOptions(pause, partials, activity), step)
-        controls = StreamControls(set_hotwords=captioner.set_hotwords, finals_have_slots=commands is not None)
-        return Stream([captioner], self._model.chunking.mel_bands, sample_rate, step, controls)
+        options = TurnOptions(pause, threshold, eagerness)
+        captioner = Captioner(pipeline, options, partials=partials, activity=activity, is_paced=step is None)
+        if step is None:  # a program that takes turns gets each end in the frame in which it falls
+            step = DEFAULT_STEP if pause is None and partials and not activity else FRAME_SECONDS
+        return Stream([captioner], self._model.chunking.mel_bands, sample_rate, step)
 
     def listen(
         self,
@@ -115,12 +131,22 @@ class Recognizer:
         pause: PauseChoice | None = None,
         partials: bool = True,
         activity: bool = False,
+        threshold: float = DEFAULT_THRESHOLD,
+        eagerness: Eagerness = "medium",
         track: int | None = None,
         commands: CommandsPath | Grammar | None = None,
     ) -> Listening:
         """Captions for a microphone, a recording, or any iterable of blocks at `sample_rate`."""
         grammar = None if commands is None else load_grammar(commands)
-        new_stream = partial(self.stream, pause=pause, partials=partials, activity=activity, commands=grammar)
+        new_stream = partial(
+            self.stream,
+            pause=pause,
+            partials=partials,
+            activity=activity,
+            threshold=threshold,
+            eagerness=eagerness,
+            commands=grammar,
+        )
         return Listening(new_stream, source, sample_rate, track, self.pipeline.settings.language)
 
     def _recording(self, audio: Audio, sample_rate: int | None, track: int | None) -> AudioFile | AudioArray:

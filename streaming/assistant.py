@@ -1,6 +1,7 @@
 """A small voice assistant. Say "hey computer", and then "set a pasta timer for ten minutes".
 
-It keeps timers, and answers "how long is left" and "what time is it".
+It keeps timers, and answers "how long is left" and "what time is it". For 5 s after a reply, the next
+sentence needs no "hey computer".
 Its sentences are in commands.yaml, and need the commands extra. It speaks through espeak-ng, if installed.
 All else, such as the lights, goes to Home Assistant: set HASS_TOKEN to a long-lived access token, and
 HASS_URL to its address, with the http://. An argument names a recording to use in place of the microphone.
@@ -28,6 +29,7 @@ HASS_URL, HASS_TOKEN = os.environ.get("HASS_URL", ""), os.environ.get("HASS_TOKE
 if (HASS_URL or HASS_TOKEN) and not (HASS_URL.startswith(("http://", "https://")) and HASS_TOKEN):
     sys.exit(__doc__)
 
+FOLLOW_UP_SECONDS = 5
 UNIT_SECONDS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
@@ -38,7 +40,11 @@ class Timer(NamedTuple):
     thread: threading.Timer
 
 
-detector = speechseq.WakeDetector(["hey computer"], commands=Path(__file__).with_name("commands.yaml"))
+detector = speechseq.WakeDetector(
+    ["hey computer"],
+    commands=Path(__file__).with_name("commands.yaml"),
+    follow_up=0 if CAN_BE_INTERRUPTED else FOLLOW_UP_SECONDS,  # some of a reply may get past the canceller
+)
 timers: list[Timer] = []
 voices: list[subprocess.Popen[bytes]] = []
 speaking = threading.Lock()

@@ -1,17 +1,16 @@
 """Turn-taking: how soon `speech_start` comes and what fools it, and what each pause costs in conversations.
 
-python -m benchmarks.live.turns activity
+python -m benchmarks.live.turns activity [MUSIC...]  # with any files of instrumental music
 python -m benchmarks.live.turns pauses WORDS.json    # the calls' words are kept there, and replayed
 """
 
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -21,35 +20,36 @@ from export.testbed.corpus import DATA, clips, decode
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, HOP, SAMPLE_RATE, frames_in, seconds
+from speechseq.decoding.words import FrameWord
 from speechseq.defaults import PauseChoice
-from speechseq.live.activity import SpeechTracker
-from speechseq.live.endpointing import Endpointer
-from speechseq.live.utterance import LiveUtterance
+from speechseq.live.endpointer import Endpointer
+from speechseq.live.turn_options import TurnOptions
 
 PAUSES: tuple[PauseChoice, ...] = (0.4, 0.6, 0.8, 1.0, 1.5, 2.0, "auto")
 _LONGEST_HESITATION_S = 3.0  # a speaker who is silent for longer has given up the turn
 _ONSET_DB = 25  # below the loudest 10 ms
-Steps = list[tuple[int, list[tuple[str, int]]]]  # each step's edge, and its last words with their ends
 
 
-def timeline_of(samples: Floats) -> Timeline:
-    timeline = Timeline(80)
-    timeline.feed(samples)
-    timeline.finish()
-    return timeline
+def find_boundaries(
+    samples: Floats, pause: PauseChoice | None = None, words: Sequence[FrameWord] = ()
+) -> Iterator[tuple[str, int]]:
+    """Each with the frame in which it is sent. The words stand in for the recogniser."""
+
+    def begin(start: int) -> Any:
+        def read(_: Timeline, end: int) -> Any:
+            return SimpleNamespace(words=[w for w in words if start < w.end <= end], is_unfinished=False)
+
+        return SimpleNamespace(since=start, times_words_exactly=True, read=read)
+
+    timeline, endpointer = Timeline(80), Endpointer(TurnOptions(pause), begin, len(samples))
+    for start in range(0, len(samples), FRAME):
+        timeline.feed(samples[start : start + FRAME])
+        timeline.forget_before(timeline.end - 400)
+        yield from ((kind, timeline.end) for kind, _ in endpointer.follow(timeline))
 
 
 def speech_starts(samples: Floats) -> Iterator[float]:
-    """When they would be sent, with a pause of 1 s."""
-    timeline, tracker, is_speaking = timeline_of(samples), SpeechTracker(), False
-    while tracker.position < timeline.end:
-        tracker.advance(timeline)
-        if not is_speaking and tracker.find_onset(timeline) is not None:
-            is_speaking = True
-            yield seconds(tracker.position)
-        if tracker.speech_end and seconds(tracker.position - tracker.speech_end) >= 1:
-            is_speaking = False
-            tracker.forget_before(tracker.position)
+    return (seconds(frame) for kind, frame in find_boundaries(samples) if kind == "start")
 
 
 def in_quiet_room(sound: Floats, lead: int) -> Floats:
@@ -57,7 +57,7 @@ def in_quiet_room(sound: Floats, lead: int) -> Floats:
     return padded + 0.3 * hiss(len(padded) / SAMPLE_RATE)
 
 
-def measure_activity() -> None:
+def measure_activity(*music: str) -> None:
     rng, words = np.random.default_rng(0), clips("speech/short-words")
     for name, chosen in (
         ("single words", words),
@@ -75,9 +75,9 @@ def measure_activity() -> None:
             f"{len(late)} {name}: median {1000 * np.median(late):.0f} ms, {np.mean(late <= 0.25):.0%} within "
             f"250 ms, {np.mean(late <= 0.4):.0%} within 400 ms, {np.isinf(late).sum()} never"
         )
-    for clip in clips("noise/household"):
-        count = len(list(speech_starts(clip.samples())))
-        print(f"{clip.path.stem}, {clip.duration:.0f} s: {count} false starts")
+    for path in (*(clip.path for clip in clips("noise/household")), *map(Path, music)):
+        count = len(list(speech_starts(samples := decode(path))))
+        print(f"{path.stem}, {len(samples) / SAMPLE_RATE:.0f} s: {count} false starts")
     events = map(json.loads, (DATA / "noise/events/manifest.jsonl").read_text(encoding="utf-8").splitlines())
     held_out = [event for event in events if event["audio"].startswith("5-")]
     fooled = Counter(
@@ -88,27 +88,16 @@ def measure_activity() -> None:
     print(f"{fooled.total()} of {len(held_out)} other sounds give a false start: {dict(fooled)}")
 
 
-def record_words(calls: list[dict[str, Any]]) -> dict[str, Steps]:
-    recognizer, step, recorded = speechseq.load(plain=True), LiveUtterance.step, dict[str, Steps]()
-
-    def recording_step(utterance: LiveUtterance, timeline: Timeline, *others: Any) -> Any:
-        words = step(utterance, timeline, *others)
-        recorded.setdefault(name, []).append((timeline.end, [(word.text, word.end) for word in words[-4:]]))
-        return words
-
-    with patch.object(LiveUtterance, "step", recording_step):
-        for name in (call["audio"] for call in calls):
-            recognizer.stream().feed(decode(DATA / "speech/conversations" / name))
-    return recorded
-
-
-def words_at(steps: Steps, now: int, span: range) -> list[tuple[str, int]]:
-    """Those that end in the span, as they were known at frame `now`."""
-    words: list[tuple[str, int]] = []
-    for edge, newest in steps:
-        if span.start < edge <= now and newest:
-            words = [word for word in words if word[1] < newest[0][1] - 1] + newest
-    return [(text, end) for text, end in words if end in span]
+def record_words(calls: list[dict[str, Any]]) -> dict[str, list[tuple[str, int, int]]]:
+    recognizer = speechseq.load(plain=True)
+    return {
+        name: [
+            (word.word, frames_in(word.start), frames_in(word.end))
+            for segment in recognizer.transcribe(DATA / "speech/conversations" / name).segments
+            for word in segment.words
+        ]
+        for name in (call["audio"] for call in calls)
+    }
 
 
 def turns_of(call: dict[str, Any]) -> Iterator[range]:
@@ -127,26 +116,17 @@ def turns_of(call: dict[str, Any]) -> Iterator[range]:
         )
 
 
-def replay(samples: Floats, turn: range, steps: Steps) -> Iterator[tuple[PauseChoice, bool, float]]:
+def replay(
+    samples: Floats, turn: range, said: list[tuple[str, int, int]]
+) -> Iterator[tuple[PauseChoice, bool, float]]:
     """For each pause, whether it cut the turn short, and its wait after the last word. Silence follows."""
-    if not (spoken := words_at(steps, turn.stop + 12, turn)):
-        return
-    timeline = timeline_of(np.pad(samples[turn.start * FRAME : turn.stop * FRAME], (0, 4 * SAMPLE_RATE)))
-    tracker, endpointers = SpeechTracker(), {pause: Endpointer(pause) for pause in PAUSES}
-    cuts: dict[PauseChoice, list[int]] = {pause: [turn.start] for pause in PAUSES}
-    while tracker.position < timeline.end:
-        tracker.advance(timeline)
-        heard = words_at(steps, now := turn.start + tracker.position, turn)
-        speech_end = max(tracker.speech_end or 0, heard[-1][1] - turn.start if heard else 0)
-        for pause, endpointer in endpointers.items():
-            endpointer.tracker, words = tracker, [text for text, end in heard if end > cuts[pause][-1]]
-            is_open = turn.start + speech_end > cuts[pause][-1]
-            if is_open and endpointer.has_ended(timeline, speech_end, partial(list, words)):
-                cuts[pause].append(now)
-    first, last = spoken[0][1], spoken[-1][1]
-    for pause, frames in cuts.items():
-        wait = next((frame - last for frame in frames if frame >= last), 0)
-        yield pause, any(first <= frame < last for frame in frames[1:]), seconds(wait)
+    words = [FrameWord(text, a - turn.start, b - turn.start, 1.0) for text, a, b in said if b in turn]
+    samples = np.pad(samples[turn.start * FRAME : turn.stop * FRAME], (0, 4 * SAMPLE_RATE))
+    for pause in PAUSES if words else ():
+        ends = [frame for kind, frame in find_boundaries(samples, pause, words) if kind == "end"]
+        first, last = words[0].end, words[-1].end
+        wait = next((frame - last for frame in ends if frame >= last), 0)
+        yield pause, any(first <= frame < last for frame in ends), seconds(wait)
 
 
 def measure_pauses(store: str) -> None:
@@ -156,10 +136,10 @@ def measure_pauses(store: str) -> None:
     if not (path := Path(store)).exists():
         path.write_text(json.dumps(record_words(calls)), encoding="utf-8")
     outcomes: dict[PauseChoice, list[tuple[bool, float]]] = {pause: [] for pause in PAUSES}
-    for name, steps in json.loads(path.read_text(encoding="utf-8")).items():
+    for name, words in json.loads(path.read_text(encoding="utf-8")).items():
         samples = decode(DATA / "speech/conversations" / name)
         for turn in turns_of(next(call for call in calls if call["audio"] == name)):
-            for pause, was_cut, wait in replay(samples, turn, steps):
+            for pause, was_cut, wait in replay(samples, turn, words):
                 outcomes[pause].append((was_cut, wait))
     for pause, results in outcomes.items():
         cut, waits = np.array(results).T

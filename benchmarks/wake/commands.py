@@ -6,7 +6,6 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice, product
 from pathlib import Path
 from random import Random
@@ -16,7 +15,7 @@ import numpy as np
 import yaml
 
 import speechseq
-from export.command_scenes import encode_once, find_sentences, plain_text, trim
+from export.command_scenes import Encoded, encode_once, find_sentences, plain_text, trim
 from export.command_trials import KINDS, Changer, grammar_of
 from export.testbed.corpus import DATA, Clip, clips, with_noise
 from speechseq.arrays import Floats
@@ -55,10 +54,10 @@ class Bench:
         start = np.random.default_rng(index).integers(len(noise) - len(speech))
         return speech if condition == "quiet" else with_noise(speech, noise[start:][: len(speech)], 6)
 
-    def encode(self, name: str, condition: str) -> Iterator[tuple[int, Clip, Floats]]:
+    def encode(self, name: str, condition: str) -> Iterator[tuple[int, Clip, Encoded]]:
         for index, clip in list(enumerate(self.sets[name]))[self._half]:
             path = self._cache / f"{name}-{condition}-{index}.npy"
-            yield index, clip, encode_once(self._model, path, partial(self.mix, name, index, condition))
+            yield index, clip, encode_once(self._model, path, self.mix(name, index, condition))
 
     def build_matcher(self, document: dict[str, Any]) -> tuple[CommandMatcher, float]:
         """With the processor seconds that loading took."""
@@ -68,8 +67,9 @@ class Bench:
             return CommandMatcher(load_grammar(path), self.vocabulary), time.process_time() - start
 
 
-def obey(matcher: CommandMatcher, log_probs: Floats) -> Sentence | None:
-    return match.sentence if (match := matcher.match(log_probs)) and match.is_accepted else None
+def obey(matcher: CommandMatcher, encoded: Encoded) -> Sentence | None:
+    match = matcher.match(encoded.log_probs, snr=encoded.snr)
+    return match.sentence if match and match.is_accepted else None
 
 
 def read_meanings() -> list[tuple[str, dict[str, Any]]]:
@@ -87,11 +87,11 @@ def report_orders(bench: Bench) -> None:
         lacking[drink], _ = bench.build_matcher(coffee | {"lists": coffee["lists"] | rest})
     for condition in CONDITIONS:
         counts = Counter[str]()
-        for index, _, log_probs in bench.encode("orders", condition):
-            taken = obey(matcher, log_probs)
+        for index, _, encoded in bench.encode("orders", condition):
+            taken = obey(matcher, encoded)
             counts["refused" if not taken else "accepted" if taken[:2] == meanings[index] else "wrong"] += 1
             counts["taken for another drink when its own is not listed"] += bool(
-                obey(lacking[meanings[index][1]["coffeeDrink"]], log_probs)
+                obey(lacking[meanings[index][1]["coffeeDrink"]], encoded)
             )
             counts["orders"] += 1
         print(f"orders, {condition}: {dict(sorted(counts.items()))}", flush=True)
@@ -100,16 +100,18 @@ def report_orders(bench: Bench) -> None:
 def report_one_word_off(bench: Bench) -> None:
     """Each grammar holds one sentence. The orders have no transcripts, so theirs are found in quiet."""
     changer, coffee = Changer(), CommandMatcher(load_grammar(ORDERS / "coffee.yaml"), bench.vocabulary)
-    matches = {index: coffee.match(log_probs) for index, _, log_probs in bench.encode("orders", "quiet")}
+    matches = {
+        index: coffee.match(encoded.log_probs) for index, _, encoded in bench.encode("orders", "quiet")
+    }
     orders = {index: join_words(match.sentence.spoken) for index, match in matches.items() if match}
     for name, condition in product(bench.sets, CONDITIONS):
         tried, taken = Counter[str](), Counter[str]()
-        for index, clip, log_probs in bench.encode(name, condition):
+        for index, clip, encoded in bench.encode(name, condition):
             said, chance = (orders[index] if name == "orders" else plain_text(clip)).split(), Random(index)
             texts = {"listed": said} | {kind: changer.change(said, kind, chance) for kind in KINDS}
             for kind, words in texts.items():
                 if words:
-                    is_taken = bool(obey(CommandMatcher(grammar_of(words), bench.vocabulary), log_probs))
+                    is_taken = bool(obey(CommandMatcher(grammar_of(words), bench.vocabulary), encoded))
                     for key in {kind, "listed" if kind == "listed" else "one word off"}:
                         tried[key], taken[key] = tried[key] + 1, taken[key] + is_taken
         shares = (f"{key} {taken[key]}/{tried[key]} ({taken[key] / tried[key]:.1%})" for key in sorted(tried))
@@ -130,7 +132,7 @@ def report_listening(bench: Bench, recognizer: speechseq.Recognizer) -> None:
 def report_other_speech(bench: Bench) -> None:
     for path, condition in product((ORDERS / "coffee.yaml", HOME), CONDITIONS):
         matcher = CommandMatcher(load_grammar(path), bench.vocabulary)
-        taken = [bool(obey(matcher, log_probs)) for *_, log_probs in bench.encode("read", condition)]
+        taken = [bool(obey(matcher, encoded)) for *_, encoded in bench.encode("read", condition)]
         print(f"read, {condition}, with {path.name}: {sum(taken)} of {len(taken)} taken for a command")
 
 
@@ -143,9 +145,9 @@ def report_cost(bench: Bench) -> None:
     coffee["intents"] |= {verb: {"data": [{"sentences": [verb + " [the] {coffeeDrink}"]}]} for verb in verbs}
     matcher, loading = bench.build_matcher(coffee)
     spent = []
-    for *_, log_probs in islice(bench.encode("orders", "noise"), 20):
+    for *_, encoded in islice(bench.encode("orders", "noise"), 20):
         start = time.process_time()
-        matcher.match(log_probs)
+        obey(matcher, encoded)
         spent.append(1000 * (time.process_time() - start))
     print(
         f"{len(names)} names: {loading:.2f} s to load; search {np.mean(spent):.0f} ms, most {max(spent):.0f}"

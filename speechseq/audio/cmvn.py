@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 
 from speechseq.arrays import Flags, Floats
+from speechseq.audio.activity import SILENT_POWER
 from speechseq.audio.spectrogram import log_mel, mel_power
 from speechseq.audio.units import HOPS_PER_FRAME, SAMPLE_RATE
-from speechseq.audio.vad import SILENT_POWER
 
 # Noise 60 dB below the speech stands in for digital silence and for bands that a low rate left empty.
 _FLOOR = 1e-6

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from speechseq.arrays import Floats
+from speechseq.audio.activity import SILENT_POWER
 from speechseq.audio.units import HOPS_PER_FRAME
-from speechseq.audio.vad import SILENT_POWER
 
 # A quiet voice stays under one of these levels. The lower ones part it from a soft phrase of the loud voice.
 _CEILINGS_DB = (10, 17, 24)

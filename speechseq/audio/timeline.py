@@ -5,9 +5,9 @@ from collections import deque
 import numpy as np
 
 from speechseq.arrays import Flags, Floats
+from speechseq.audio.activity import SILENT_POWER, ActivityGate
 from speechseq.audio.spectrogram import WINDOW, MelStream
 from speechseq.audio.units import FRAME, HOP, HOPS_PER_FRAME, SAMPLE_RATE
-from speechseq.audio.vad import SILENT_POWER, VoiceActivityDetector
 
 _PAUSE_FRAMES = 4
 _PAUSE_DB = -25  # below the speech
@@ -22,7 +22,7 @@ class Timeline:
         self._mel = MelStream(bands)
         # Delays the spectrogram by 2.5 ms, so that a frame is complete with its last sample.
         self._unframed = self._mel.feed(np.zeros(WINDOW // 2 - HOP, np.float32))
-        self._vad = VoiceActivityDetector()
+        self._gate = ActivityGate()
         self._power = np.zeros((0, bands), np.float32)
         self._active = np.zeros(0, bool)
         # Joined only when asked for, which a wake word never does.
@@ -69,6 +69,18 @@ class Timeline:
     def active(self, start: int, end: int) -> Flags:
         return self._active[self._offset(start) : self._offset(end)]
 
+    def measure_levels(self, start: int, end: int) -> Floats:
+        """Of each frame, in dBFS. One that is not held counts as silent."""
+        before = min(max(self.start - start, 0), end - start) * FRAME
+        samples = self.samples(start, end)
+        frames = np.pad(samples, (before, (end - start) * FRAME - before - len(samples))).reshape(-1, FRAME)
+        return np.asarray(10 * np.log10(frames.var(axis=1) + SILENT_POWER))
+
+    def measure_snr(self, start: int, end: int) -> float:
+        """Roughly, in decibels: from the quiet frames to the loudest."""
+        levels = self.measure_levels(max(start, self.start), min(end, self.end))
+        return float(levels.max() - np.percentile(levels, 15))
+
     def without_silent_edges(self, start: int, end: int) -> tuple[int, int]:
         """The span less any digital silence at its ends."""
         peaks = self.power(start, end).reshape(end - start, -1).max(axis=1)
@@ -90,7 +102,7 @@ class Timeline:
         whole = len(power) // HOPS_PER_FRAME * HOPS_PER_FRAME
         self._unframed = power[whole:]
         self._power = np.concatenate([self._power, power[:whole]])
-        self._active = np.concatenate([self._active, self._vad.feed(power[:whole])])
+        self._active = np.concatenate([self._active, self._gate.feed(power[:whole])])
 
 
 def is_pause(power: Floats, speech: Floats) -> bool:

@@ -12,6 +12,7 @@ from typer import Option
 
 from speechseq.cli.common import console, options
 from speechseq.cli.common.recognition import Recognition, with_recognition
+from speechseq.defaults import DEFAULT_THRESHOLD, Eagerness
 from speechseq.live.events import Commit, Event, Final, Partial
 
 
@@ -22,6 +23,10 @@ def listen(
     track: options.Track = None,
     as_json: options.Json = False,
     pause: options.Pause = None,
+    eagerness: Annotated[Eagerness, Option(help="How soon --pause auto ends a turn.")] = "medium",
+    threshold: Annotated[
+        float, Option(min=0, max=1, help="Higher needs surer and louder speech, as in a room with others.")
+    ] = DEFAULT_THRESHOLD,
     no_partials: Annotated[
         bool, Option("--no-partials", help="Only finals, at a fraction of the cost.")
     ] = False,
@@ -41,19 +46,21 @@ def listen(
     from speechseq.cli.common.live_input import choose_source, closing_on_interrupt, pausing_on_signals
     from speechseq.decoding.grammar.matching import load_grammar
     from speechseq.languages import code_of
-    from speechseq.live.endpointing import parse_pause
+    from speechseq.live.turn_options import TurnOptions, parse_pause
     from speechseq.recognizer import Recognizer
 
     if explain:
         options.explain_commands(commands)
-    chosen_pause = parse_pause(pause)
+    turns = TurnOptions(parse_pause(pause), threshold, eagerness)
     grammar = load_grammar(commands) if commands else None
     source = choose_source(mic, file, reopen, track=track, language=code_of(recognition.language))
     with pausing_on_signals() as obey_signals:
         events = Recognizer(recognition.load()).listen(
             source,
             sample_rate=SAMPLE_RATE,
-            pause=chosen_pause,
+            pause=turns.pause,
+            threshold=threshold,
+            eagerness=eagerness,
             partials=not no_partials,
             activity=activity,
             commands=grammar,

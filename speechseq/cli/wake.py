@@ -36,6 +36,10 @@ def wake(
     ] = False,
     pause: options.Pause = None,
     commands: options.Commands = None,
+    follow_up: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="For so long after a command, the next needs no phrase."),
+    ] = None,
     run: Annotated[
         str | None,
         Option(
@@ -87,7 +91,7 @@ def wake(
     """Print a line, or act, each time a typed phrase is spoken."""
     from speechseq.cli.common.background_output import printing_in_background
     from speechseq.cli.common.live_input import FileInput, choose_source, closing_on_interrupt
-    from speechseq.live.endpointing import parse_pause
+    from speechseq.live.turn_options import parse_pause
     from speechseq.wake.daemon.actions import checked_headers, checked_url
     from speechseq.wake.daemon.config import settings_of
     from speechseq.wake.daemon.daemon import Daemon
@@ -107,6 +111,7 @@ def wake(
         "then_transcribe": then_transcribe or None,
         "pause": parse_pause(pause),
         "commands": commands,
+        "follow_up": follow_up,
         "deaf_during_action": deaf_during_action or None,
         "save_audio": save_audio,
     }

@@ -27,6 +27,7 @@ from speechseq.runtime.small_runner import SmallRunner
 
 VERIFIER_FILE = Path(__file__).with_name("data") / "text-verifier.onnx"
 SURE = 0.9  # the probability from which a heard word is never replaced or dropped
+QUIET_SNR_DB = 40.0
 _DRIFT_FRAMES = 2  # between two alignments of one word
 _ROOM_FRAMES = 4  # a longer pause beside a span says no more about it
 _MOST_NATS = 100.0
@@ -50,13 +51,12 @@ class Evidence(NamedTuple):
     frames: int  # that there are for its words
     doubt_elsewhere: float  # for each word, which tells how much noise there is
     words_agreed: int  # elsewhere
+    snr: float  # in decibels. In quiet, nothing can have hidden a word
 
     def features(self) -> list[float]:
         """On scales that part the values which matter: small counts, and probabilities near 1."""
-        rivals = {
-            name: _in_nats(1.001 - getattr(self, name)) for name in ("surest_rival", "surest_real_rival")
-        }
-        return [math.log1p(value) for value in self._replace(**rivals)]
+        any_rival, real = (_in_nats(1.001 - rival) for rival in (self.surest_rival, self.surest_real_rival))
+        return [math.log1p(value) for value in self._replace(surest_rival=any_rival, surest_real_rival=real)]
 
 
 class Span(NamedTuple):
@@ -102,8 +102,8 @@ class _Pair(NamedTuple):
 class Hearing:
     """One utterance's CTC log-probabilities, with the words that the model hears in them unaided."""
 
-    def __init__(self, log_probs: Floats, vocabulary: Vocabulary) -> None:
-        self._log_probs, self._vocabulary = log_probs, vocabulary
+    def __init__(self, log_probs: Floats, vocabulary: Vocabulary, snr: float) -> None:
+        self._log_probs, self._vocabulary, self._snr = log_probs, vocabulary, min(snr, QUIET_SNR_DB)
         # Not the user's search, whose hotwords and language model are expectations too.
         (search := GreedySearch(vocabulary.blank)).feed(log_probs)
         words = to_words(search.hypotheses()[0].spikes, vocabulary)
@@ -113,9 +113,10 @@ class Hearing:
 
     def within(self, frames: range) -> "Hearing":
         """As if the other frames were silent."""
-        log_probs = make_blank_frames(*self._log_probs.shape, self._vocabulary.blank)
+        length, tokens = self._log_probs.shape
+        log_probs = make_blank_frames(length, tokens, self._vocabulary.blank)
         log_probs[frames] = self._log_probs[frames]
-        return Hearing(log_probs, self._vocabulary)
+        return Hearing(log_probs, self._vocabulary, self._snr)
 
     def judge(self, wanted: Sequence[FrameWord]) -> Verdict:
         """`wanted` is spelt as it is said, and aligned with these frames."""
@@ -160,6 +161,7 @@ class Hearing:
             min(end, pair.end + _ROOM_FRAMES) - max(start, pair.start - _ROOM_FRAMES),
             max(float(self._doubts.sum()) - doubt, 0.0) / max(len(self.words) - len(pair.heard), 1),
             sum(other.agrees for other in pairs) - pair.agrees,
+            self._snr,
         )
         return Span(wanted, heard, evidence)
 

@@ -8,19 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.audio.chunking import MARGIN_FRAMES, Chunk, chunk_of
+from speechseq.audio.chunking import Chunk
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, SAMPLE_RATE, frames_in, seconds
 from speechseq.decoding.words import FrameWord
+from speechseq.live.endpointer import Endpointer
+from speechseq.live.stream import HISTORY_FRAMES
+from speechseq.live.turn_options import TurnOptions
+from speechseq.live.utterance import Utterance
 from speechseq.models.protocol import AnyModel
 from speechseq.pipeline.drafts import Draft
 from speechseq.pipeline.seams import Seams
 
+TURNS = TurnOptions(pause=0.8)
 _WINDOW_FRAMES = frames_in(4.0)
 _CONTEXT_FRAMES = frames_in(0.8), frames_in(1.6)  # the least and the most that is decoded again
 _UNSETTLED_FRAMES = frames_in(0.8)  # words this near a window's edge are left to the next
-_PAUSE_FRAMES = frames_in(0.8)
-_PAUSE_IN_NOISE_FRAMES = frames_in(1.6)
 _EDGE_FRAMES = 3  # of audio that a word keeps on each side
 
 
@@ -38,62 +41,56 @@ class WindowedDecoder:
         self.language: str | None = None
         self._model, self._timeline, self._seams = model, Timeline(model.chunking.mel_bands), Seams()
         # A model with marks of its own needs whole sentences to place them.
-        self._longest = (
-            frames_in(model.chunking.max_speech_duration_s) if model.punctuates else _WINDOW_FRAMES
-        )
-        self._position = self._since = self._start = self._last_end = 0
-        self._is_open = False
+        longest = frames_in(model.chunking.max_speech_duration_s) if model.punctuates else _WINDOW_FRAMES
+        self._endpointer, self._last_end = Endpointer(TURNS, self._begin, longest), 0
 
     def feed(self, samples: Floats) -> list[HeardWord]:
-        timeline, heard = self._timeline, list[HeardWord]()
-        timeline.feed(samples)
-        while self._position < timeline.end:
-            now = self._position = self._position + 1
-            if not self._is_open:
-                self._start = self._since = max(self._since, now - 1 - MARGIN_FRAMES)
-                self._is_open = bool(timeline.active(now - 1, now).any())
-            elif not timeline.active(now - _PAUSE_FRAMES, now).any():
-                heard += self._close(now - _PAUSE_FRAMES + MARGIN_FRAMES)
-            elif now - self._since >= self._longest:
-                heard += self._cut(now)
-        timeline.forget_before(self._start)
+        self._timeline.feed(samples)
+        heard = self._follow(is_ending=False)
+        self._timeline.forget_before(self._timeline.end - HISTORY_FRAMES)
         return heard
 
     def finish(self) -> list[HeardWord]:
         self._timeline.finish()
-        end = self._timeline.end
-        return self._close(end) if self._is_open or self._timeline.active(self._position, end).any() else []
+        heard, end = self._follow(is_ending=True), self._endpointer.close(self._timeline)
+        return heard if end is None else heard + self._close(end)
+
+    def _follow(self, is_ending: bool) -> list[HeardWord]:
+        heard = list[HeardWord]()
+        for kind, frame in self._endpointer.follow(self._timeline, is_ending=is_ending):
+            if kind != "start":
+                heard += self._close(frame) if kind == "end" else self._cut(frame)
+        return heard
+
+    def _begin(self, start: int) -> Utterance:
+        self._utterance = Utterance(self._model, start, self.language)
+        return self._utterance
 
     def _close(self, end: int) -> list[HeardWord]:
-        heard = self._take(*self._decode(end)) if end > self._since else []
-        self._start = self._since = max(end, self._since)
-        self._is_open, self.is_at_pause = False, True
+        heard = self._take(*self._decode(end)) if end > self._utterance.since else []
+        self.is_at_pause = True
         return heard
 
     def _cut(self, end: int) -> list[HeardWord]:
-        if not self._model.times_words_exactly:
-            return self._cut_apart(self._timeline.quietest((self._since + end) // 2, end))
-        chunk, words = self._decode(end)
-        edge, earliest = end - _UNSETTLED_FRAMES, (self._since + end) // 2
-        cut = next((word.start for word in words if word.end > edge and word.start > earliest), edge)
-        cut = min(cut, edge)
-        heard = self._take(chunk._replace(cut=cut), words)
-        self.is_at_pause = not words or words[-1].end <= end - _PAUSE_IN_NOISE_FRAMES
-        least, most = _CONTEXT_FRAMES
-        self._start, self._since = self._timeline.quietest(cut - most, cut - least), cut
-        return heard
-
-    def _cut_apart(self, cut: int) -> list[HeardWord]:
-        heard = self._close(cut)
-        self._is_open, self.is_at_pause = True, False
+        earliest = (self._utterance.since + end) // 2
+        if self._model.times_words_exactly:
+            chunk, words = self._decode(end)
+            edge = end - _UNSETTLED_FRAMES
+            cut = min(next((w.start for w in words if w.end > edge and w.start > earliest), edge), edge)
+            heard, (least, most) = self._take(chunk._replace(cut=cut), words), _CONTEXT_FRAMES
+            self._utterance.cut(cut, self._timeline.quietest(cut - most, cut - least))
+            self.is_at_pause = not words  # the VAD may be taking noise for speech
+        else:
+            heard = self._close(cut := self._timeline.quietest(earliest, end))
+            self._utterance.cut(cut, cut)
+            self.is_at_pause = False
         return heard
 
     def _decode(self, end: int) -> tuple[Chunk, list[FrameWord]]:
-        chunk = chunk_of(self._timeline, self._start, end)
-        hypothesis = self._model.decode(chunk, self._model.encode(chunk), language=self.language)
+        chunk, hypothesis, *_ = self._utterance.read(self._timeline, end)
         if self.is_at_pause and not hypothesis.is_speech:
             return chunk, []
-        self.language = hypothesis.language
+        self.language = self._utterance.language = hypothesis.language
         return chunk, hypothesis.words
 
     def _take(self, chunk: Chunk, words: list[FrameWord]) -> list[HeardWord]:

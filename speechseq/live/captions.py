@@ -1,20 +1,19 @@
-"""Captions: the partials, commits and finals of one utterance after another."""
+"""Captions: the events of one utterance after another."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from speechseq.audio.chunking import DEFAULT_CHUNKING, MARGIN_FRAMES, Chunk
+from speechseq.arrays import Floats
+from speechseq.audio.chunking import DEFAULT_CHUNKING, MARGIN_FRAMES
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, SAMPLE_RATE, frames_in, seconds
-from speechseq.decoding.grammar.matching import CommandMatch
-from speechseq.decoding.words import FrameWord
-from speechseq.live.commands import CaptionCommands, with_command
-from speechseq.live.commits import Committer
-from speechseq.live.events import Commit, Event, Final, Partial
-from speechseq.live.utterance import LONGEST_EARLY_STEP_FRAMES, REDECODING_FRAMES, LiveUtterance
-from speechseq.models.protocol import AnyModel
-from speechseq.models.speech import is_speech
+from speechseq.decoding.words import FrameWord, join_words
+from speechseq.live.commands import CommandUtterance, with_command
+from speechseq.live.endpointer import Boundary, Endpointer
+from speechseq.live.events import Commit, Event, Final, Partial, SpeechEnd, SpeechStart
+from speechseq.live.stream import Listener
+from speechseq.live.turn_options import TurnOptions
+from speechseq.live.utterance import LONGEST_EARLY_STEP_FRAMES, Reading, Utterance
 from speechseq.pipeline.language_check import LiveLanguageCheck
 from speechseq.pipeline.seams import FRAMES_AFTER, needs_overlap
 from speechseq.pipeline.stages import Pipeline, PostProcessor, unformat_words
@@ -30,63 +29,100 @@ _SHORTEST_FRAMES = frames_in(DEFAULT_CHUNKING.min_speech_duration_s)
 _CONTEXT_FRAMES = 38
 # Between runs of the recogniser. Most of a run's cost is reading the weights, whatever its length.
 _PACE_FRAMES, _FIRST_WORD_PACE_FRAMES = 6, 4
-_EARLY_FRAMES = 4  # before its endpoint, a final is read
+_REDECODING_FRAMES = 12  # for a model that cannot stream, and decodes the whole utterance in each step
+_MOST_PHRASES = 8  # by which a wake detector can be ahead of the captions
 
 
-class Captioner:
-    """Lets the recogniser rest between utterances. If it `is_paced`, it does not run in every step."""
+class Captioner(Listener):
+    """If it `is_paced`, the recogniser does not run in every step."""
 
-    def __init__(self, pipeline: Pipeline, is_paced: bool) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        options: TurnOptions,
+        *,
+        partials: bool = True,
+        activity: bool = False,
+        is_paced: bool = True,
+    ) -> None:
         self._model = self._next_model = pipeline.model
         self._post_processor = PostProcessor(pipeline, on_speech=LiveLanguageCheck(pipeline).hear)
-        self._commands = pipeline.commands and CaptionCommands(pipeline.commands)
-        self._is_paced, self._last_due = is_paced, 0
-        self._caption: Caption | None = None
-        self._closed_at = 0
+        self._matcher = pipeline.commands
+        self._options, self._partials, self._activity, self._is_paced = options, partials, activity, is_paced
+        self._endpointer = Endpointer(options, self._begin, _LONGEST_FRAMES)
+        self._phrase_ends = deque[int](maxlen=_MOST_PHRASES)
+        self._last_due = 0
 
-    def set_hotwords(self, hotwords: Hotwords) -> None:
+    def set_hotwords(self, hotwords: Hotwords) -> bool:
         """Safe from any thread: the next step takes them up."""
         model = self._next_model
         self._next_model = model.using(model.settings.changed({"hotwords": hotwords}))
+        return True
 
     def expect_command(self, frame: int) -> None:
-        if self._commands:
-            self._commands.phrase_ends.append(frame)
+        self._phrase_ends.append(frame)
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
+        # For a model that cannot stream, a step throws an early reading away.
+        is_useful = self._model.streams or not self._partials
+        reads_early = is_useful and timeline.end - first_new <= LONGEST_EARLY_STEP_FRAMES
+        events = self._handle(timeline, self._endpointer.follow(timeline, reads_early))
         is_due = self._keep_pace(timeline)
-        if (caption := self._open_caption(timeline, timeline.end)) is None:
-            return []
-        utterance = caption.utterance
-        if not (is_due or utterance.is_up_to_date(timeline)):
-            return []
-        events = caption.follow(timeline)
-        if (end := utterance.endpoint(timeline)) is not None:
-            self._caption, self._closed_at = None, end
-            return events + caption.close(timeline, end, utterance.last_word_end)
-        if caption.is_too_long(timeline):
-            events += caption.finalise_beginning(timeline)
-        elif self._model.streams and (speech_end := utterance.last_word_end):
-            step = max(timeline.end - first_new, _EARLY_FRAMES)
-            if step <= LONGEST_EARLY_STEP_FRAMES and (end := utterance.find_early_end(timeline, step)):
-                caption.read_early(timeline, speech_end, end)
-        return events + caption.partial(timeline)
+        if (
+            self._partials
+            and self._endpointer.utterance
+            and (is_due or self._utterance.is_up_to_date(timeline))
+        ):
+            events += self._commit(timeline, self._utterance.step(timeline)) + self._show_partial(timeline)
+        return events
 
     def flush(self, ending: Timeline) -> list[Event]:
         events = self.finish(ending, ending.end)
         # The frame in which the cut falls belongs to both utterances, so that neither loses a sound.
-        self._caption, self._closed_at = None, round(ending.seconds * SAMPLE_RATE) // FRAME
+        self._endpointer.forget_before(round(ending.seconds * SAMPLE_RATE) // FRAME, in_speech=True)
         return events
 
     def finish(self, timeline: Timeline, first_new: int) -> list[Event]:
-        caption = self._open_caption(timeline, timeline.end)
-        return caption.close(timeline, timeline.end) if caption else []
+        events = self._handle(timeline, self._endpointer.follow(timeline, is_ending=True))
+        end = self._endpointer.close(timeline)
+        return events if end is None else events + self._close(timeline, end)
+
+    def _handle(self, timeline: Timeline, boundaries: Iterator[Boundary]) -> list[Event]:
+        self._take_up_hotwords()
+        events: list[Event] = []
+        for kind, frame in boundaries:
+            if kind == "start":
+                events += self._announce(timeline, seconds(frame))
+            else:
+                events += self._cut(timeline, frame) if kind == "cut" else self._close(timeline, frame)
+        return events
+
+    def _begin(self, start: int) -> Utterance:
+        self._committed, self._committed_until, self._shown = list[FrameWord](), seconds(start), ""
+        self._is_announced = self._was_cut = False
+        if self._matcher:
+            self._utterance: Utterance = CommandUtterance(
+                self._model, start, self._matcher, self._find_phrase_end
+            )
+        else:
+            self._utterance = Utterance(self._model, start, self._post_processor.language)
+        return self._utterance
+
+    def _find_phrase_end(self, first: int, log_probs: Floats) -> int | None:
+        ends = [end for end in self._phrase_ends if self._utterance.start < end < first + len(log_probs)]
+        return max(ends, default=None)
+
+    def _take_up_hotwords(self) -> None:
+        if (model := self._next_model) is not self._model:
+            self._model = model
+            if self._endpointer.utterance:
+                self._utterance.use(model)
 
     def _keep_pace(self, timeline: Timeline) -> bool:
         """Whether the recogniser is due in this step."""
         if not self._model.streams:
-            pace = REDECODING_FRAMES
-        elif self._caption and self._caption.utterance.last_word_end:
+            pace = _REDECODING_FRAMES
+        elif self._endpointer.utterance and self._utterance.has_words:
             pace = _PACE_FRAMES * self._is_paced
         else:
             pace = _FIRST_WORD_PACE_FRAMES * self._is_paced
@@ -94,118 +130,77 @@ class Captioner:
             self._last_due = timeline.end
         return is_due
 
-    def _open_caption(self, timeline: Timeline, end: int) -> "Caption | None":
-        if (model := self._next_model) is not self._model:
-            self._model = model
-            if self._caption:
-                self._caption.utterance.use(model)
-        if self._caption is None:
-            since = max(self._closed_at, timeline.start)
-            if len(active := np.flatnonzero(timeline.active(since, end))):
-                start = since + max(int(active[0]) - MARGIN_FRAMES, 0)
-                self._caption = Caption(model, self._post_processor, start, self._commands)
-        return self._caption
-
-
-class Caption:
-    """What has been shown of one utterance."""
-
-    def __init__(
-        self,
-        model: AnyModel,
-        post_processor: PostProcessor,
-        start: int,
-        commands: CaptionCommands | None = None,
-    ) -> None:
-        self._commands = commands
-        self._heard: list[FrameWord] = []
-        self._match: CommandMatch | None = None
-        self.utterance = LiveUtterance(model, start, post_processor.language, commands is not None)
-        self._model, self._post_processor = model, post_processor
-        self.since = start  # or the last cut
-        self._written: list[Word] = []  # for the next final
-        self._committer = Committer()
-        self._committed: list[FrameWord] = []
-        self._committed_until = seconds(start)
-        self._shown = ""
-
-    def follow(self, timeline: Timeline) -> list[Event]:
-        words = self.utterance.step(timeline, self._committer)
-        if self._committer.last is None and not is_speech(words):
-            words = []
-        return self._commit(self._committer.settle(words, timeline.end), timeline)
-
-    def is_too_long(self, timeline: Timeline) -> bool:
-        return timeline.end - self.since >= _LONGEST_FRAMES
-
-    def partial(self, timeline: Timeline) -> list[Event]:
-        text = " ".join(word.text for word in self._committed + self._committer.pending)
-        if text == self._shown:
-            return []
-        self._shown = text
-        return [Partial(timeline.seconds, text)]
-
-    def read_early(self, timeline: Timeline, speech_end: int, end: int) -> None:
-        self.utterance.read_early(timeline, speech_end, end, self._post_processor.language)
-
-    def close(
-        self, timeline: Timeline, end: int, speech_end: int | None = None, may_go_on: bool = False
-    ) -> list[Event]:
-        """If it `may_go_on`, words that sound unfinished leave their sentence open for the next utterance."""
-        chunk, words = self._decode(timeline, self.utterance.find_final_end(timeline, end, speech_end))
-        was_shown = bool(self._shown or self._committed)
-        words = unformat_words(self._model, words)
-        events = self._commit(self._committer.uncommitted(words), timeline)
-        goes_on = may_go_on and judge_completeness([word.text.lower() for word in words]) == "unfinished"
-        if written := [*self._written, *self._post_processor.flush(goes_on)]:
-            final = final_of(written, timeline)
-            return [*events, with_command(final, self._heard, self._match) if self._commands else final]
-        return [Final(timeline.seconds, chunk.start, chunk.end, "", ())] if was_shown else []
-
-    def finalise_beginning(self, timeline: Timeline) -> list[Event]:
-        """For speech that never pauses: cut among the committed words, and go on with the rest.
-
-        The two sides overlap where a file's chunks would, and the final ends where the text can.
-        """
-        earliest = self.since + _SHORTEST_FRAMES
-        latest = self._committer.last.start if self._committer.last else timeline.end
-        latest = min(latest, timeline.end - FRAMES_AFTER)
-        cut = timeline.quietest(earliest, max(latest, earliest + MARGIN_FRAMES))
-        sides = timeline.power(self.utterance.start, cut), timeline.power(cut, timeline.end)
-        overlaps = self._model.times_words_exactly and needs_overlap(self._model, *sides)
-        chunk, _ = self._decode(timeline, cut + FRAMES_AFTER * overlaps, cut)
-        written, self._written = [*self._written, *self._post_processor.cut()], []
-        was_shown, until = bool(self._shown or self._committed), written[-1].end if written else seconds(cut)
-        self._committed = [word for word in self._committed if seconds((word.start + word.end) / 2) > until]
-        self._shown = ""
-        self.since = cut
-        self.utterance.forget_before(cut - _CONTEXT_FRAMES * overlaps)
-        if written:
-            return [final_of(written, timeline)]
-        return [Final(timeline.seconds, chunk.start, until, "", ())] if was_shown else []
-
-    def _decode(self, timeline: Timeline, end: int, cut: int | None = None) -> tuple[Chunk, list[FrameWord]]:
-        chunk, hypothesis = self.utterance.decode_whole(timeline, end, self._post_processor.language)
-        if cut is not None:
-            self._commands = None  # neither part is a whole sentence
-        if self._commands:
-            first = self._model.ctc("match commands").first_frame_of(chunk)
-            self._heard = unformat_words(self._model, hypothesis.words)
-            words, self._match = self._commands.match(self.utterance.encoded, first, hypothesis.words)
-            if self._match and self._match.is_accepted:
-                hypothesis = hypothesis._replace(words=words, is_speech=True)
-        if not (hypothesis.words and (hypothesis.is_speech or self._committed)):
-            return chunk, []
-        self._written += self._post_processor.feed(chunk._replace(cut=cut), hypothesis)
-        return chunk, hypothesis.words
-
-    def _commit(self, words: list[FrameWord], timeline: Timeline) -> list[Event]:
-        if not words:
+    def _commit(self, timeline: Timeline, words: list[FrameWord]) -> list[Event]:
+        if not (words and self._partials):
             return []
         self._committed += words
         commit = Commit(timeline.seconds, timed(words, self._committed_until, timeline.seconds))
         self._committed_until = commit.words[-1].end
-        return [commit]
+        return [*self._announce(timeline, commit.words[0].start), commit]
+
+    def _show_partial(self, timeline: Timeline) -> list[Event]:
+        words = self._committed + self._utterance.committer.pending
+        if (text := join_words(words)) == self._shown:
+            return []
+        self._shown = text
+        start = seconds(max(words[0].start, 0) if words else self._utterance.start)
+        return [*self._announce(timeline, start), Partial(timeline.seconds, text)]
+
+    def _announce(self, timeline: Timeline, start: float) -> list[Event]:
+        """Once for each utterance. Words of which the VAD was not sure get their `speech_start` too."""
+        is_new, self._is_announced = self._activity and not self._is_announced, True
+        return [SpeechStart(timeline.seconds, start)] if is_new else []
+
+    def _close(self, timeline: Timeline, end: int) -> list[Event]:
+        reading = self._utterance.read(timeline, end)
+        was_shown, written = bool(self._shown or self._committed), self._write(reading)
+        words = unformat_words(self._model, reading.hypothesis.words) if self._counts(reading) else []
+        events = self._commit(timeline, self._utterance.committer.uncommitted(words))
+        # Words that sound unfinished leave their sentence open for the next utterance.
+        completeness = judge_completeness([word.text.lower() for word in words])
+        written += self._post_processor.flush(self._options.pause == "auto" and completeness == "unfinished")
+        speech_end = min(seconds(self._endpointer.speech_end), timeline.seconds)
+        if written:
+            final = final_of(written, timeline)
+            events += self._announce(timeline, final.start)
+        elif self._activity and self._is_announced:
+            final = Final(timeline.seconds, speech_end, speech_end, "", ())
+        elif was_shown:
+            final = Final(timeline.seconds, reading.chunk.start, reading.chunk.end, "", ())
+        else:
+            return events
+        events += [SpeechEnd(timeline.seconds, max(speech_end, final.end))] if self._activity else []
+        return [*events, with_command(final, None if self._was_cut else reading) if self._matcher else final]
+
+    def _cut(self, timeline: Timeline, now: int) -> list[Event]:
+        """For speech that never pauses. The two sides overlap where a file's chunks would."""
+        utterance, earliest = self._utterance, self._utterance.since + _SHORTEST_FRAMES
+        cut = timeline.quietest(earliest, max(now - FRAMES_AFTER, earliest + MARGIN_FRAMES))
+        sides = timeline.power(utterance.start, cut), timeline.power(cut, now)
+        overlaps = self._model.times_words_exactly and needs_overlap(self._model, *sides)
+        utterance.since, self._was_cut = cut, True
+        reading = utterance.read(timeline, cut + FRAMES_AFTER * overlaps)
+        events = self._commit(timeline, utterance.committer.settle_before(reading.words, cut))
+        written = [*self._write(reading, cut), *self._post_processor.cut()]
+        utterance.cut(cut, cut - _CONTEXT_FRAMES * overlaps)
+        utterance.language = self._post_processor.language
+        was_shown, until = bool(self._shown or self._committed), written[-1].end if written else seconds(cut)
+        self._committed = [word for word in self._committed if seconds((word.start + word.end) / 2) > until]
+        self._shown = ""
+        if not (written or was_shown):
+            return events
+        empty = Final(timeline.seconds, reading.chunk.start, until, "", ())
+        final = final_of(written, timeline) if written else empty
+        events += self._announce(timeline, final.start)
+        return [*events, with_command(final) if self._matcher else final]
+
+    def _counts(self, reading: Reading) -> bool:
+        return bool(reading.hypothesis.words and (reading.hypothesis.is_speech or self._committed))
+
+    def _write(self, reading: Reading, cut: int | None = None) -> list[Word]:
+        if not self._counts(reading):
+            return []
+        return list(self._post_processor.feed(reading.chunk._replace(cut=cut), reading.hypothesis))
 
 
 def final_of(words: Sequence[Word], timeline: Timeline) -> Final:

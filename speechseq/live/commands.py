@@ -1,48 +1,111 @@
-"""Commands in live speech: what a final says of one, and matching them in captions."""
+"""Utterances that may be commands, and what a final says of one."""
 
 import logging
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from speechseq.arrays import Floats
+from speechseq.audio.chunking import MARGIN_FRAMES, Chunk
+from speechseq.audio.timeline import Timeline
+from speechseq.decoding.grammar.background import Levels
 from speechseq.decoding.grammar.matching import CommandMatch, CommandMatcher
-from speechseq.decoding.words import FrameWord, join_words
+from speechseq.decoding.words import join_words
 from speechseq.live.events import Final
+from speechseq.live.utterance import Reading, Utterance
+from speechseq.models.protocol import AnyModel
+from speechseq.models.speech import is_spoken
+from speechseq.pipeline.stages import unformat_words
 
 # `--explain` turns this logger on.
 explanations = logging.getLogger("speechseq.commands.explain")
-_MOST_PHRASES = 8  # by which the wake detector can be ahead of the captions
+TAIL_FRAMES = 3  # by which a wake phrase's sound outlasts its last token
+_BACKGROUND_FRAMES = 25
+
+# From the first frame and the log-probabilities: where a wake phrase ends, or None if there is none.
+FindPhraseEnd = Callable[[int, Floats], int | None]
 
 
-def with_command(final: Final, heard: Sequence[FrameWord], match: CommandMatch | None) -> Final:
-    final = replace(final, slots={}, heard=join_words(heard), confidence=0.0)
-    if heard:
+class CommandUtterance(Utterance):
+    """A command is all of it, or all of it after a wake phrase.
+
+    If it is `woken`, the phrase's words are left out, and others may talk in the background.
+    """
+
+    def __init__(
+        self,
+        model: AnyModel,
+        start: int,
+        matcher: CommandMatcher | None,
+        find_phrase_end: FindPhraseEnd,
+        woken: bool = False,
+    ) -> None:
+        super().__init__(model, start)
+        self._matcher, self._find_phrase_end, self._woken = matcher, find_phrase_end, woken
+        self._began = start
+
+    def match_steps(self, timeline: Timeline) -> CommandMatch | None:
+        if (outputs := self.stepped_outputs()) is None:
+            return None
+        first, log_probs = outputs
+        start = max(self._find_phrase_end(first, log_probs) or first, first)
+        return self._match(timeline, start, log_probs[start - first :])
+
+    def _interpret(self, timeline: Timeline, chunk: Chunk) -> Reading:
+        if self.since > self._began:  # neither side of a cut is a whole sentence
+            return super()._interpret(timeline, chunk)
+        model = self._model.ctc("match commands")
+        first = start = model.first_frame_of(chunk)
+        log_probs = model.encode(chunk)
+        hypothesis = self._model.decode(chunk, log_probs)
+        phrase_end = self._find_phrase_end(first, log_probs)
+        match = None if self._woken and phrase_end else self._match(timeline, first, log_probs)
+        lead = []
+        if phrase_end and not (match and match.is_accepted):
+            start, lead = (
+                max(phrase_end, first),
+                [word for word in hypothesis.words if word.start < phrase_end],
+            )
+            if self._woken:
+                hypothesis, lead = hypothesis._replace(words=hypothesis.words[len(lead) :]), []
+            elif lead:  # another stream heard the phrase, so its end may fall inside a word of ours
+                lead = [word for word in lead if (word.start + word.end) / 2 < phrase_end]
+                start = lead[-1].end if lead else start
+            if self._woken or len(lead) < len(hypothesis.words):
+                match = self._match(timeline, start, log_probs[start - first :])
+        words = unformat_words(self._model, hypothesis.words)
+        if match and match.is_accepted:
+            said = hypothesis._replace(words=[*lead, *match.sentence.words], is_speech=True)
+            return Reading(chunk, said, words, match)
+        if self._woken and phrase_end and words:
+            # The phrase's own tail is no witness for a word after it.
+            since = max(phrase_end + TAIL_FRAMES, words[0].start - MARGIN_FRAMES)
+            samples = timeline.samples(since, min(words[-1].end + 2 * MARGIN_FRAMES, chunk.frames.stop))
+            hypothesis = hypothesis._replace(is_speech=is_spoken(words, samples))
+        if not (words and hypothesis.is_speech):
+            return Reading(chunk, hypothesis, [])
+        is_unfinished = self._matcher is not None and self._matcher.is_unfinished(log_probs[start - first :])
+        return Reading(chunk, hypothesis, words, match, is_unfinished)
+
+    def _match(self, timeline: Timeline, first: int, log_probs: Floats) -> CommandMatch | None:
+        if self._matcher is None or not len(log_probs):
+            return None
+        end, levels = first + len(log_probs), None
+        if self._woken:
+            earlier = timeline.measure_levels(self._began - _BACKGROUND_FRAMES, self._began)
+            levels = Levels(timeline.measure_levels(first, end), earlier)
+        return self._matcher.match(log_probs, first, timeline.measure_snr(self.start, end), levels)
+
+
+def with_command(final: Final, reading: Reading | None = None) -> Final:
+    """Without a reading, it is part of an utterance that was too long to be a command."""
+    if reading is None:
+        return replace(final, slots={}, heard=final.text, confidence=0.0)
+    match = reading.match
+    confidence = round(match.confidence, 3) if match else 0.0
+    final = replace(final, slots={}, heard=join_words(reading.words), confidence=confidence)
+    if final.text:
         verdict = match.explain() if match else "refused: no sentence is near it"
         explanations.debug("command at %.2f s, heard %r: %s", final.start, final.heard, verdict)
-    if match:
-        final = replace(final, confidence=round(match.confidence, 3))
     if match and match.is_accepted:
         final = replace(final, intent=match.sentence.intent, slots=match.sentence.slots)
     return final
-
-
-class CaptionCommands:
-    """Of one stream. A command is a whole utterance, or all of it after a wake phrase."""
-
-    def __init__(self, matcher: CommandMatcher) -> None:
-        self._matcher = matcher
-        self.phrase_ends = deque[int](maxlen=_MOST_PHRASES)
-
-    def match(
-        self, log_probs: Floats, first_frame: int, heard: list[FrameWord]
-    ) -> tuple[list[FrameWord], CommandMatch | None]:
-        """The words for the final, and the nearest sentence."""
-        lead, match = list[FrameWord](), self._matcher.match(log_probs, first_frame)
-        ends = [end for end in self.phrase_ends if heard and heard[0].start < end <= heard[-1].end]
-        if ends and not (match and match.is_accepted):
-            lead = [word for word in heard if (word.start + word.end) / 2 < ends[-1]]
-            if len(lead) < len(heard):
-                start = lead[-1].end if lead else ends[-1]
-                match = self._matcher.match(log_probs[start - first_frame :], start)
-        return [*lead, *match.sentence.words] if match and match.is_accepted else heard, match

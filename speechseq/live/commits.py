@@ -43,6 +43,14 @@ class Committer:
             self.last = settled[-1]
         return settled
 
+    def settle_before(self, reading: Sequence[FrameWord], cut: int) -> list[FrameWord]:
+        """What the steps have not yet settled of the words before a cut, which no later step will see."""
+        if self.last and self.last.end >= cut:
+            return []
+        if settled := [word for word in self.uncommitted(reading) if word.end <= cut]:
+            self.last, self.pending = settled[-1], []
+        return settled
+
     def expected_last(self, edge: int) -> FrameWord | None:
         """What `last` will be, if a hypothesis that ends at `edge` agrees with the one before."""
         due = takewhile(lambda word: edge - word.end >= _needed_after(word, agreed=True), self.pending)

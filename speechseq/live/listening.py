@@ -15,7 +15,7 @@ from speechseq.audio.sources import Audio, AudioArray, check_no_track, is_file, 
 from speechseq.audio.units import FRAME, FRAME_SECONDS, SAMPLE_RATE
 from speechseq.errors import AudioError
 from speechseq.live.events import Event
-from speechseq.live.stream import LONGEST_STEP, Stream, controls_of
+from speechseq.live.stream import LONGEST_STEP, Stream
 from speechseq.settings import Hotwords
 from speechseq.threads import in_thread
 
@@ -34,6 +34,7 @@ class Listening:
         sample_rate: int | None,
         track: int | None = None,
         language: str | None = None,
+        finals_follow_wakes: bool = False,
     ) -> None:
         self._source: Iterable[Samples] | AsyncIterable[Samples]
         rate = SAMPLE_RATE
@@ -52,7 +53,7 @@ class Listening:
                 f"cannot listen to {type(source).__name__}: give a microphone, a file or samples"
             )
         self._stream = new_stream(rate)
-        self._usual_step, self._controls = self._stream.step, controls_of(self._stream)
+        self._usual_step, self._finals_follow_wakes = self._stream.step, finals_follow_wakes
         self._holds_back, self._delivered_to = False, 0.0
         self._wants_flush = False
 
@@ -61,10 +62,10 @@ class Listening:
 
     def pause(self) -> None:
         """End the utterance, and hear nothing until `resume`. The clock goes on. Safe from any thread."""
-        self._controls.pause.begin()
+        self._stream.pause_switch.begin()
 
     def resume(self) -> None:
-        self._controls.pause.end()
+        self._stream.pause_switch.end()
 
     def flush(self) -> None:
         """End the utterance after the source's next block. Safe from any thread."""
@@ -89,9 +90,10 @@ class Listening:
         """A pause that begins while one event is handled holds back later wakes, with their commands."""
         for event in events:
             if event.type == "wake":
-                is_paused = self._controls.pauses_seen != self._controls.pause.count
-                self._holds_back = is_paused and event.at > self._delivered_to
-            if not (self._holds_back and (event.type == "wake" or self._controls.finals_are_commands)):
+                self._holds_back = self._stream.has_unseen_pause and event.at > self._delivered_to
+            if self._holds_back and (event.type == "wake" or self._finals_follow_wakes):
+                self._holds_back = event.type == "wake"
+            else:
                 self._delivered_to = event.at
                 yield event
 
@@ -118,18 +120,14 @@ class Listening:
         for start in range(0, max(len(backlog), 1), longest):
             block = backlog[start : start + longest]
             # What was captured during a pause may be fed only after it, and must stay unheard.
-            if (unheard := (self._controls.pause.ended_at - began) * SAMPLE_RATE - start) > 0:
+            if (unheard := (self._stream.pause_switch.ended_at - began) * SAMPLE_RATE - start) > 0:
                 block = block * (np.arange(len(block)) >= unheard)
             self._stream.step = max(len(block) // FRAME * FRAME_SECONDS, self._usual_step)
             yield self._feed(block, is_newest=start + longest >= len(backlog))
 
     def _feed(self, block: Samples, is_newest: bool = True) -> list[Event]:
-        events, controls = list[Event](), self._controls
-        if not controls.forgets_at_pause and controls.pauses_seen != (count := controls.pause.count):
-            controls.pauses_seen = count
-            events += self._stream.flush()
         wants_flush = is_newest and self._wants_flush
-        events += self._stream.feed(block)
+        events = self._stream.feed(block)
         if wants_flush:
             self._wants_flush = False
             events += self._stream.flush()

@@ -1,8 +1,8 @@
 """The one live object: samples in, events out, with no thread, clock or I/O."""
 
 import copy
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -10,14 +10,14 @@ import numpy as np
 from speechseq.arrays import Floats
 from speechseq.audio.samples import Converter, Samples
 from speechseq.audio.timeline import Timeline
-from speechseq.audio.units import FRAME, FRAME_SECONDS, frames_in, seconds
+from speechseq.audio.units import FRAME, FRAME_SECONDS, SAMPLE_RATE, frames_in, seconds
 from speechseq.errors import SpeechseqError
 from speechseq.live.events import Event
 from speechseq.live.pause import Pause
 from speechseq.settings import Hotwords
 
 LONGEST_STEP = 2.56
-_HISTORY_FRAMES = 400  # 32 s
+HISTORY_FRAMES = 400  # 32 s
 
 
 class Listener(Protocol):
@@ -25,25 +25,17 @@ class Listener(Protocol):
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]: ...
 
-    def expect_command(self, frame: int) -> None: ...
-
     def flush(self, ending: Timeline) -> list[Event]:
         """End the utterance. `ending` is a finished copy of the timeline, which itself goes on."""
 
     def finish(self, timeline: Timeline, first_new: int) -> list[Event]: ...
 
+    def set_hotwords(self, hotwords: Hotwords) -> bool:
+        """Whether it has a use for them."""
+        return False
 
-@dataclass
-class StreamControls:
-    """What the shells around a stream need of it, and programs must not rely on."""
-
-    pause: Pause = field(default_factory=Pause)
-    forgets_at_pause: bool = False  # as a wake detector does; captions finish their utterance
-    finals_are_commands: bool = False
-    finals_have_slots: bool = False
-    set_hotwords: Callable[[Hotwords], None] | None = None
-    tap: Callable[[Floats], None] | None = None  # gets the samples of each step
-    pauses_seen: int = 0
+    def expect_command(self, frame: int) -> None:
+        return
 
 
 class Stream:
@@ -58,10 +50,12 @@ class Stream:
         bands: int,
         sample_rate: int,
         step: float,
-        controls: StreamControls,
+        shared_pause: Pause | None = None,
     ) -> None:
-        self._listeners, self._controls = listeners, controls
-        controls.pauses_seen = controls.pause.count
+        """A pause ends the utterance. At a `shared_pause`, a wake detector's, all is forgotten instead."""
+        self._listeners, self._forgets_at_pause = listeners, shared_pause is not None
+        self.pause_switch = shared_pause or Pause()
+        self._pauses_seen = self.pause_switch.count
         self._sample_rate, self._converter = sample_rate, Converter(sample_rate)
         self._timeline = Timeline(bands)
         self._pending = np.zeros(0, np.float32)
@@ -80,11 +74,21 @@ class Stream:
             raise SpeechseqError(f"step must be from {FRAME_SECONDS} to {LONGEST_STEP} seconds, not {step}")
         self._step_samples = round(step / FRAME_SECONDS) * FRAME
 
+    @property
+    def has_unseen_pause(self) -> bool:
+        """Whether one has begun since it was last fed."""
+        return self._pauses_seen != self.pause_switch.count
+
+    def get_samples(self, start: float, end: float) -> Floats:
+        """Between two of its times, as far as they lie in the last 32 s."""
+        first = max(frames_in(start) - 1, self._timeline.start)
+        span = (max(round(at * SAMPLE_RATE) - first * FRAME, 0) for at in (start, end))
+        return self._timeline.samples(first, self._timeline.end)[slice(*span)]
+
     def set_hotwords(self, hotwords: Hotwords) -> None:
         """Replace the hotwords, for the open utterance too. Safe from any thread."""
-        if self._controls.set_hotwords is None:
+        if not any(listener.set_hotwords(hotwords) for listener in self._listeners):
             raise SpeechseqError("this stream has no captions, so its hotwords cannot be changed")
-        self._controls.set_hotwords(hotwords)
 
     def expect_command(self, after: float) -> None:
         """A wake phrase ended at that second, so a command may begin there, inside an utterance."""
@@ -94,7 +98,10 @@ class Stream:
     def feed(self, samples: Samples) -> list[Event]:
         """Take int16 or float samples, [samples] or [samples, channels], or bytes of 16-bit mono PCM."""
         self._check_open()
-        return self._numbered(self._take(self._converter.feed(samples)))
+        events: list[Event] = []
+        if self.has_unseen_pause and not self._forgets_at_pause:
+            self._pauses_seen, events = self.pause_switch.count, self.flush()
+        return events + self._numbered(self._take(self._converter.feed(samples)))
 
     def flush(self) -> list[Event]:
         """End the utterance now, with all that was fed. The stream and its clock go on."""
@@ -102,7 +109,7 @@ class Stream:
         events = self._take(self._converter.finish())
         self._converter = Converter(self._sample_rate)
         whole = len(self._pending) // FRAME * FRAME
-        self._hear(self._pending[:whole])
+        self._timeline.feed(self._pending[:whole])
         self._pending = self._pending[whole:]
         # The last frame is filled up in a copy, since that silence would shift all later times.
         ending = copy.deepcopy(self._timeline)
@@ -119,7 +126,7 @@ class Stream:
         self._finished = True
         events = self._take(self._converter.finish())
         first_new = self._timeline.end
-        self._hear(self._pending)
+        self._timeline.feed(self._pending)
         self._timeline.finish()
         for listener in self._listeners:
             events += listener.finish(self._timeline, first_new)
@@ -132,36 +139,23 @@ class Stream:
     def _numbered(self, events: list[Event]) -> list[Event]:
         numbered: list[Event] = []
         for event in events:
-            if event.type == "final" and self._controls.finals_have_slots and event.slots is None:
-                event = replace(event, slots={}, heard=event.text, confidence=0.0)
             numbered.append(event if event.type == "wake" else replace(event, utterance=self._utterance))
             self._utterance += event.type == "final"
         return numbered
 
-    def _hear(self, samples: Floats) -> None:
-        self._timeline.feed(samples)
-        if self._controls.tap:
-            self._controls.tap(samples)
-
     def _take(self, samples: Floats) -> list[Event]:
         events: list[Event] = []
-        if self._controls.forgets_at_pause and self._controls.pauses_seen != (
-            count := self._controls.pause.count
-        ):
-            self._controls.pauses_seen, self._pending = count, np.zeros_like(self._pending)
+        if self._forgets_at_pause and self.has_unseen_pause:
+            self._pauses_seen, self._pending = self.pause_switch.count, np.zeros_like(self._pending)
         pending = np.concatenate(
-            [self._pending, np.zeros_like(samples) if self._controls.pause.active else samples]
+            [self._pending, np.zeros_like(samples) if self.pause_switch.active else samples]
         )
         while len(pending) >= self._step_samples:
             first_new = self._timeline.end
-            self._hear(pending[: self._step_samples])
-            self._timeline.forget_before(self._timeline.end - _HISTORY_FRAMES)
+            self._timeline.feed(pending[: self._step_samples])
+            self._timeline.forget_before(self._timeline.end - HISTORY_FRAMES)
             pending = pending[self._step_samples :]
             for listener in self._listeners:
                 events += listener.step(self._timeline, first_new)
         self._pending = pending.copy()
         return events
-
-
-def controls_of(stream: Stream) -> StreamControls:
-    return stream._controls

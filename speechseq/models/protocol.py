@@ -132,10 +132,6 @@ class Model(ABC, Generic[Encoded]):
     def encode(self, chunk: Chunk) -> Encoded:
         """The work that no setting changes."""
 
-    def encode_command(self, chunk: Chunk) -> Encoded:
-        """As `encode`, for speech that a grammar is searched for."""
-        return self.encode(chunk)
-
     def encode_all(self, jobs: Iterable[tuple[Tag, Chunk | None]]) -> Iterator[tuple[Tag, Encoded | None]]:
         """In order. A job without a chunk just keeps its place."""
         return ((tag, None if chunk is None else self.encode(chunk)) for tag, chunk in jobs)

@@ -1,6 +1,7 @@
 """Whether English speech that has paused sounds finished, by its last words and its first."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Literal
 
 from speechseq.text.edits import make_set
@@ -28,6 +29,8 @@ _CLOSING = make_set(
     today tomorrow tonight yesterday now again too else instead o'clock pm"""
 )
 _CLOSING_PAIRS = ("thank you", "that's all", "that's it", "you're welcome", "never mind")
+_DIGITS = make_set("zero oh one two three four five six seven eight nine double triple")
+_PHONE_NUMBER_DIGITS = 10
 _SHORTEST_QUESTION = 3  # words
 
 
@@ -38,6 +41,8 @@ def judge_completeness(words: Sequence[str]) -> Completeness:
     last, pair = words[-1], " ".join(words[-2:])
     if pair in _DANGLING_PAIRS or words == ["so"] or words == ["well"]:
         return "unfinished"
+    if 2 <= len(list(takewhile(_DIGITS.__contains__, reversed(words)))) < _PHONE_NUMBER_DIGITS:
+        return "unfinished"  # people read out a number in groups
     if last in _BEING and words[0] in _SHORT_ANSWERS and len(words) > 1 and words[-2] in _SUBJECTS:
         return "finished"  # "yes it is"
     if last in _STRANDED | _BEING and words[0] in _QUESTION_WORDS and len(words) > _SHORTEST_QUESTION:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from speechseq.arrays import Floats
+from speechseq.audio.activity import SILENT_POWER
 from speechseq.audio.chunking import MARGIN_FRAMES
 from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME_SECONDS, HOPS_PER_FRAME, SAMPLE_RATE
-from speechseq.audio.vad import SILENT_POWER
 from speechseq.decoding.spelling import Speller
 from speechseq.errors import AudioError, SpeechseqError
 from speechseq.evaluation.datasets import Utterance

@@ -3,21 +3,22 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
-from speechseq.audio.units import SAMPLE_RATE
+from speechseq.audio.units import SAMPLE_RATE, frames_in
 from speechseq.decoding.grammar.matching import CommandMatcher, CommandsPath, Grammar, load_grammar
-from speechseq.defaults import DEFAULT_SENSITIVITY, DEFAULT_STEP, PauseChoice
+from speechseq.defaults import DEFAULT_SENSITIVITY, DEFAULT_STEP, LONGEST_FOLLOW_UP_S, PauseChoice
 from speechseq.errors import SpeechseqError
 from speechseq.live.captions import Captioner
-from speechseq.live.endpointing import check_pause
 from speechseq.live.listening import Listening, Source
 from speechseq.live.pause import Pause
-from speechseq.live.stream import Listener, Stream, StreamControls
+from speechseq.live.stream import Listener, Stream
+from speechseq.live.turn_options import TurnOptions
 from speechseq.recognizer import Recognizer, load
 from speechseq.wake import first_stage
 from speechseq.wake.calibration import weakness
-from speechseq.wake.command import Commands
+from speechseq.wake.command import CommandOptions, Commands
 from speechseq.wake.phrases import Phrase, letters_of, spelt_out_words, typed_phrase, words_of
 from speechseq.wake.second_stage import SecondStage, verifier_of
 from speechseq.wake.spotter import Spotter
@@ -39,6 +40,8 @@ class WakeDetector:
     detectors: files from `wake-train` or `wake-enroll`. Each replaces a typed phrase of its name.
     pronunciations: for words that are not said as they are spelt: phonemes, or other words.
     commands: a YAML file of sentence templates. It implies `then_transcribe`, and adds `intent` and `slots`.
+    follow_up: for so many seconds after a command, speech gives a `final` with no phrase. Pause the
+        detector while you reply: the time starts again when it resumes. It implies `then_transcribe`.
     """
 
     def __init__(
@@ -53,12 +56,17 @@ class WakeDetector:
         detectors: Paths = (),
         pronunciations: Mapping[str, str] | None = None,
         commands: CommandsPath | Grammar | None = None,
+        follow_up: float = 0,
     ) -> None:
         grammar = None if commands is None else load_grammar(commands)
-        then_transcribe = then_transcribe or grammar is not None
+        if not (isinstance(follow_up, int | float) and 0 <= follow_up <= LONGEST_FOLLOW_UP_S):
+            raise SpeechseqError(
+                f"follow_up must be from 0 to {LONGEST_FOLLOW_UP_S} seconds, not {follow_up!r:.40}"
+            )
+        then_transcribe = then_transcribe or grammar is not None or follow_up > 0
         if pause is not None and not then_transcribe:
             raise SpeechseqError("pause ends the command after a phrase, so it needs then_transcribe")
-        self._command_pause = None if pause is None else check_pause(pause)
+        turns = TurnOptions(pause)
         chosen = gather_phrases(phrases, detectors, pronunciations or {})
         self._sensitivities = _sensitivities(chosen, sensitivity)
         for warning in find_trouble(chosen, pronunciations or {}):
@@ -67,35 +75,27 @@ class WakeDetector:
             recognizer = load(plain=True)
         self._pipeline = recognizer.pipeline if recognizer else None
         self._verifier = SecondStage(verifier_of(self._pipeline.model), chosen) if self._pipeline else None
-        self._matcher = (
-            CommandMatcher(grammar, self._verifier.model.vocabulary) if grammar and self._verifier else None
-        )
-        self._light, self._then_transcribe = light, then_transcribe
+        self._light, self._command_options = light, None
+        if then_transcribe and self._verifier:
+            matcher = CommandMatcher(grammar, self._verifier.model.vocabulary) if grammar else None
+            self._command_options = CommandOptions(self._verifier, turns, matcher, frames_in(follow_up))
         self._pause = Pause()
 
     def stream(
         self, sample_rate: int = SAMPLE_RATE, *, step: float = DEFAULT_STEP, captions: bool = False
     ) -> Stream:
         """For audio that you feed yourself. With `captions`, their events come too, on the same clock."""
-        verifier = self._verifier if self._then_transcribe else None
-        commands = Commands(verifier, self._command_pause, self._matcher) if verifier else None
+        commands = Commands(self._command_options) if self._command_options else None
         second_stage = None if self._light else self._verifier
         listeners: list[Listener] = [Spotter(self._sensitivities, second_stage, commands, self._pause)]
-        controls = StreamControls(
-            self._pause,
-            forgets_at_pause=True,
-            finals_are_commands=bool(commands),
-            finals_have_slots=bool(self._matcher),
-        )
         if captions:
             if self._pipeline is None:
                 raise SpeechseqError("captions need a recognizer; give one to the WakeDetector")
             if commands:
                 raise SpeechseqError("captions and then_transcribe both give finals; choose one")
-            listeners.append(captioner := Captioner(self._pipeline, is_paced=True))
-            controls.set_hotwords = captioner.set_hotwords
+            listeners.append(Captioner(self._pipeline, TurnOptions()))
         bands = self._pipeline.model.chunking.mel_bands if self._pipeline else first_stage.BANDS
-        return Stream(listeners, bands, sample_rate, step, controls)
+        return Stream(listeners, bands, sample_rate, step, self._pause)
 
     def listen(
         self,
@@ -106,7 +106,8 @@ class WakeDetector:
         track: int | None = None,
     ) -> Listening:
         """For a microphone, a recording, or any iterable of blocks at `sample_rate`."""
-        return Listening(lambda rate: self.stream(rate, captions=captions), source, sample_rate, track)
+        new_stream = partial(self.stream, captions=captions)
+        return Listening(new_stream, source, sample_rate, track, finals_follow_wakes=not captions)
 
     def pause(self) -> None:
         """Go deaf, and forget what was heard. Safe from any thread."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.audio.vad import SILENT_POWER
+from speechseq.audio.activity import SILENT_POWER
 from speechseq.decoding.g2p import BLANK, Sounds
 from speechseq.models.phonemes.features import HOPS_PER_TICK
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.audio.chunking import chunk_of
 from speechseq.audio.timeline import Timeline
 from speechseq.decoding.g2p import BLANK
 from speechseq.decoding.keyword_spotting import KeywordSearch
@@ -63,11 +62,6 @@ class SecondStage:
             }
         except ValueError as error:
             raise SpeechseqError(f"the model cannot spell {error.args[0]!r}, which a phrase has") from error
-
-    def read(self, timeline: Timeline, start: int, end: int, is_command: bool) -> Window:
-        chunk = chunk_of(timeline, max(start, timeline.start), end)
-        encode = self.model.encode_command if is_command else self.model.encode
-        return Window(self.model.first_frame_of(chunk), encode(chunk))
 
     def read_around(self, timeline: Timeline, candidates: Sequence[Candidate], earliest: int) -> Window:
         start = min(candidate.start for candidate in candidates) // TICKS_PER_FRAME - _CONTEXT_FRAMES

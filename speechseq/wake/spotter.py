@@ -9,6 +9,7 @@ from speechseq.decoding.ctc import GreedySearch
 from speechseq.decoding.g2p import BLANK, names_of
 from speechseq.live.events import Event, Wake
 from speechseq.live.pause import Pause
+from speechseq.live.stream import Listener
 from speechseq.models.phonemes.features import TICK_SECONDS
 from speechseq.wake.calibration import margin_needed, score_of
 from speechseq.wake.candidates import Candidate
@@ -31,7 +32,7 @@ class Verdict(NamedTuple):
     needed: float
 
 
-class Spotter:
+class Spotter(Listener):
     def __init__(
         self,
         sensitivities: Mapping[Phrase, float],
@@ -49,9 +50,6 @@ class Spotter:
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
         return self._spot(timeline, first_new, ended=False)
-
-    def expect_command(self, frame: int) -> None:
-        """It goes by the phrases that it finds itself."""
 
     def flush(self, ending: Timeline) -> list[Event]:
         return self._commands.follow(ending, ended=True) if self._commands else []

@@ -8,6 +8,7 @@ import yaml
 from hassil import Intents, recognize
 from hassil.sample import sample_intents
 
+from speechseq.decoding.grammar.background import Levels
 from speechseq.decoding.grammar.matching import CommandMatcher, load_grammar
 from speechseq.decoding.vocabulary import Vocabulary
 from tests.support import ROOT, planted
@@ -46,6 +47,10 @@ def either(first, second, share):
 
 def spelt(word):
     return [each for letter in (f"▁{word[0]}", *word[1:]) for each in (letter, "_")]
+
+
+def in_room(levels, earlier=-60.0):
+    return Levels(levels, np.array([earlier]))
 
 
 def obeyed(matcher, log_probs, **options):
@@ -169,16 +174,33 @@ def test_words_around_a_sentence_must_be_much_quieter_or_apart(matcher):
     parts = [spoken(text) for text in ("and some rain", "never mind", "in the evening")]
     ours, lengths = matcher(HOME), [len(part) for part in parts]
     for levels, is_taken in [((-12, 0, -12), True), ((-6, 0, -12), False), ((-12, 0, -6), False)]:
-        assert bool(obeyed(ours, np.concatenate(parts), levels=np.repeat(levels, lengths))) == is_taken
+        assert (
+            bool(obeyed(ours, np.concatenate(parts), levels=in_room(np.repeat(levels, lengths)))) == is_taken
+        )
     apart = spoken("never mind ....... in the evening")
-    assert obeyed(ours, apart, levels=np.zeros(len(apart))).intent == "Stop"
+    assert obeyed(ours, apart, levels=in_room(np.zeros(len(apart)))).intent == "Stop"
     assert obeyed(ours, apart) is None
+
+
+@pytest.mark.parametrize(("earlier", "is_taken"), [(-60.0, False), (-6.0, True), (0.0, False)])
+def test_talk_that_was_there_before_the_speaker_may_be_louder(matcher, earlier, is_taken):
+    parts = [spoken(text) for text in ("never mind", "in the early evening")]
+    levels = in_room(np.repeat((0, -6), [len(part) for part in parts]), earlier)
+    assert bool(obeyed(matcher(HOME), np.concatenate(parts), levels=levels)) == is_taken
+
+
+@pytest.mark.parametrize(
+    ("said", "is_unfinished"),
+    [("set a timer for ten", True), ("turn on the", True), ("never mind", False), ("how are you", False)],
+)
+def test_the_beginning_of_a_sentence_is_unfinished(matcher, said, is_unfinished):
+    assert matcher(HOME).is_unfinished(either(said, said, 1)) == is_unfinished
 
 
 def test_a_soft_first_word_is_not_taken_for_the_background(matcher):
     parts = [spoken(text) for text in ("don't", "stop")]
     levels = np.repeat((-20, 0), [len(part) for part in parts])
-    assert obeyed(matcher(HOME), np.concatenate(parts), levels=levels) is None
+    assert obeyed(matcher(HOME), np.concatenate(parts), levels=in_room(levels)) is None
 
 
 def test_a_sentence_that_can_go_on_is_waited_for_longer(matcher):
@@ -186,7 +208,7 @@ def test_a_sentence_that_can_go_on_is_waited_for_longer(matcher):
     short, whole = ours.match(spoken("go")), ours.match(spoken("go to my bed"))
     assert short.settled_at - short.sentence.words[-1].end > whole.settled_at - whole.sentence.words[-1].end
     halfway = spoken("go ....... to my")
-    assert ours.match(halfway, levels=np.zeros(len(halfway))).settled_at == math.inf
+    assert ours.match(halfway, levels=in_room(np.zeros(len(halfway)))).settled_at == math.inf
 
 
 def test_sentences_are_not_listed(matcher):

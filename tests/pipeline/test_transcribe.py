@@ -44,9 +44,8 @@ def test_words_are_timed_in_order_and_stay_out_of_pauses(recognizer):
     assert all(0.5 < word.probability <= 1 for word in transcript.words)
 
 
-@pytest.mark.xfail(strict=True, reason="with the noise 3.6 dB above the speech, no word comes out")
 def test_speech_under_louder_hiss_gives_some_words(recognizer):
-    assert text_of(recognizer, sound(HELLO) + hiss(5, 0.15)[: len(sound(HELLO))])
+    assert "your computer" in text_of(recognizer, sound(HELLO) + hiss(5, 0.15)[: len(sound(HELLO))])
 
 
 def test_the_n_best_are_distinct_and_ranked(recognizer):

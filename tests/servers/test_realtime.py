@@ -255,3 +255,23 @@ def test_the_last_of_1500_keywords_counts(real):
         configure(connection, transcription={"keywords": [*keywords, "ComPuter"]})
         append(connection, pcm(HELLO, silence(1)))
         assert until(connection, f"{TEXT}.completed")[-1].transcript.endswith("your ComPuter")
+
+
+def test_the_threshold_keeps_a_faint_talker_from_starting_a_turn(real, corpus):
+    faint = sound(corpus.DATA / "cases/turns/faint-talker.flac")
+    with connect(real) as connection:
+        updated = configure(connection, turn_detection={"type": "server_vad", "threshold": 0.8})
+        append(connection, pcm(faint, silence(2), HELLO, silence(1)))
+        started, *_, completed = until(connection, f"{TEXT}.completed")
+    assert updated.session.audio.input.turn_detection.threshold == 0.8
+    assert (started.audio_start_ms > 1000 * len(faint) / RATE, completed.transcript) == (True, HELLO_TEXT)
+
+
+def test_eagerness_sets_how_soon_a_turn_ends(real):
+    def find_end(eagerness):
+        with connect(real) as connection:
+            configure(connection, turn_detection={"type": "semantic_vad", "eagerness": eagerness})
+            append(connection, pcm(WEATHER, silence(0.8), HELLO, silence(5)))
+            return until(connection, f"{TEXT}.completed")[-1].transcript
+
+    assert (find_end("high"), find_end("low")) == (WEATHER_TEXT, f"{WEATHER_TEXT} {HELLO_TEXT}")

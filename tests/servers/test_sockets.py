@@ -170,8 +170,9 @@ def test_vosk_defaults_to_8_khz_and_keeps_time_across_a_reset(real):
 def test_vosk_replies_while_the_network_is_behind(quick, network):
     with quick.socket("/") as socket, network.held():
         socket.send(json.dumps({"config": {"sample_rate": RATE, "words": 0}}))
-        frames = [b"", b"\0", *frames_of(HELLO)[:4]]
-        assert [ask(socket, frame) for frame in frames] == [{"partial": ""}] * 6
+        # After half a sample, speech is noise, for which the network does not run. So the other half follows.
+        frames = [b"", b"\0", b"\0", *frames_of(HELLO)[:4]]
+        assert [ask(socket, frame) for frame in frames] == [{"partial": ""}] * 7
         assert network.calls == ["step"]
 
 

@@ -20,7 +20,8 @@ EVERYDAY = {
 # For the rest, in this order. An option that is named nowhere comes last.
 SECTIONS = {
     "Audio": "--mic --input --track --channels --reopen",
-    "Turns and commands": "--pause --no-partials --activity --commands --explain",
+    "Turns and commands": "--pause --eagerness --threshold --no-partials --activity --commands "
+    "--follow-up --explain",
     "Telling a running dictate": "--toggle --start --stop --again",
     "Access": "--allow-host --allow-origin",
     "Home Assistant": "--wyoming --wyoming-host --wyoming-port --zeroconf --wyoming-punctuation "

@@ -1,6 +1,7 @@
 """Tells a command from talk in the background, which may begin before it and go on after it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,17 +10,26 @@ from speechseq.decoding.words import FrameWord
 
 # People's own first and last words are often soft, but seldom this soft for this long.
 _QUIETER_DB, _TALK_FRAMES = 9.0, 12
+_BACKGROUND_DB = 4.0
 _GAP_FRAMES = 6  # words that come this long after a sentence are no part of it. Till then, its sound may last
 _SPILL_FRAMES = 2  # by which a word's sound comes before its tokens
 
 
-def find_foreground(heard: Sequence[FrameWord], start: int, end: int, levels: Floats) -> range | None:
-    """The frames of the sentence at [start, end), if the words around it are not its speaker's.
+class Levels(NamedTuple):
+    """Of each frame, in decibels."""
 
-    `levels` has each frame's, in decibels.
-    """
+    frames: Floats
+    earlier: Floats  # of some time before the speaker began
+
+
+def find_foreground(heard: Sequence[FrameWord], start: int, end: int, sound: Levels) -> range | None:
+    """The frames of the sentence at [start, end), if the words around it are not its speaker's."""
     before, after = [w for w in heard if w.end <= start], [w for w in heard if w.start >= end]
-    loudest = _average(levels[max(start - 1, 0) : end + 1]) - _QUIETER_DB
+    levels, background = sound.frames, _average(sound.earlier)
+    own = _average(levels[max(start - 1, 0) : end + 1])
+    loudest = own - _QUIETER_DB
+    if background <= own - _BACKGROUND_DB:  # what is no louder than that was there without the speaker
+        loudest = max(loudest, min(background + _BACKGROUND_DB, own - _BACKGROUND_DB))
     others = []
     if before:
         first = before[0].start

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from speechseq.arrays import Floats
-from speechseq.decoding.grammar.background import find_foreground
+from speechseq.decoding.grammar.background import Levels, find_foreground
 from speechseq.decoding.grammar.graph import ANY_REST, ANY_START, Node, letters_in
 from speechseq.decoding.grammar.search import Emission, GrammarSearch, SentencePath
 from speechseq.decoding.grammar.sentence import Sentence, read_sentence
-from speechseq.decoding.rivals import Hearing, Verdict
+from speechseq.decoding.rivals import QUIET_SNR_DB, Hearing, Verdict
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import join_words
 from speechseq.errors import SpeechseqError
@@ -20,6 +20,7 @@ from speechseq.extras import require
 LEAST_CONFIDENCE = 0.5
 # How long to wait after a sentence, and after one that can go on.
 _WAIT_FRAMES, _LONGER_SENTENCE_WAIT_FRAMES = 6, 12
+_BEGINNING_NATS = 8.0  # lenient, since all that it decides is a longer wait
 
 CommandsPath = str | os.PathLike[str]
 
@@ -80,10 +81,10 @@ class CommandMatcher:
         self._search = GrammarSearch(grammar.start, vocabulary)
 
     def match(
-        self, log_probs: Floats, first_frame: int = 0, levels: Floats | None = None
+        self, log_probs: Floats, first_frame: int = 0, snr: float = QUIET_SNR_DB, levels: Levels | None = None
     ) -> CommandMatch | None:
-        """None if no sentence is near. With `levels`, each frame's in decibels, others may talk meanwhile."""
-        if not (hearing := Hearing(log_probs, self._vocabulary)).words:
+        """None if no sentence is near. With `levels`, others may talk meanwhile."""
+        if not (hearing := Hearing(log_probs, self._vocabulary, snr)).words:
             return None
         fits = self._search.measure_fits(log_probs)
         path = self._search.find(fits)
@@ -94,6 +95,10 @@ class CommandMatcher:
             return match
         own = find_foreground(hearing.words, path.emissions[0].frame, path.emissions[-1].frame + 1, levels)
         return self._choose(path, hearing.within(own), log_probs, first_frame) if own else match
+
+    def is_unfinished(self, log_probs: Floats) -> bool:
+        """Whether the speech is the beginning of a sentence."""
+        return self._search.measure_beginning(self._search.measure_fits(log_probs)) < _BEGINNING_NATS
 
     def _choose(
         self, path: SentencePath, hearing: Hearing, log_probs: Floats, first_frame: int

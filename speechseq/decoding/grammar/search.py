@@ -105,6 +105,15 @@ class GrammarSearch:
             all(score >= other for other, *_ in paths.values()),
         )
 
+    def measure_beginning(self, fits: Floats) -> float:
+        """The nats by which the best unfinished sentence falls short of the best path without a grammar."""
+        paths: _Paths = {(self._state_of([(self._graph, None)]), _NO_TOKEN, False): (0.0, None, "", {})}
+        for frame, (row, best) in enumerate(zip(fits, fits.argmax(axis=1).tolist(), strict=True)):
+            paths = self._advance(paths, frame, row.tolist(), best)
+        return min(
+            (-path[0] for key, path in paths.items() if path[1] and not key[0].is_complete), default=np.inf
+        )
+
     def _advance(self, paths: _Paths, frame: int, scores: list[float], best: int) -> _Paths:
         blank, starts_word = scores[self._vocabulary.blank], self._vocabulary.starts_word
         any_symbol = None if best in self._silent else ANY_START if starts_word[best] else ANY_REST

@@ -2,22 +2,17 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk, ChunkingOptions
-from speechseq.audio.cmvn import padding_frames
 from speechseq.audio.timeline import Timeline
-from speechseq.decoding.ctc import make_blank_frames
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.models.ctc import CtcModel
 from speechseq.models.engines import Engine
 from speechseq.models.parakeet.encoder import FastConformerEncoder
 from speechseq.models.parakeet.features import (
+    count_padding,
     ctc_features,
     excerpt_features,
-    is_noisy_sentence,
-    plain_features,
     step_features,
 )
 from speechseq.models.parakeet.streaming import CtcCacheAwareDecoder
@@ -42,15 +37,7 @@ class ParakeetCtc(CtcModel):
         return ctc_features(chunk.power)
 
     def first_frame_of(self, chunk: Chunk) -> int:
-        return chunk.frames.start - padding_frames(chunk.power)
-
-    def encode_command(self, chunk: Chunk) -> Floats:
-        if not is_noisy_sentence(chunk.power):
-            return self.encode(chunk)
-        [log_probs] = self.encoder.encode([plain_features(chunk.power)])
-        # Blanks stand for the padding, from which frames are counted.
-        lead = make_blank_frames(padding_frames(chunk.power), log_probs.shape[1], self.vocabulary.blank)
-        return np.concatenate([lead, log_probs])
+        return chunk.frames.start - count_padding(chunk.power)
 
     def streaming_decoder(self, start: int) -> StreamingDecoder:
         return CtcCacheAwareDecoder(self, self.encoder, step_features, start)

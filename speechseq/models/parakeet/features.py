@@ -7,15 +7,21 @@ from speechseq.audio.cmvn import PRIOR_HOPS, WORD_FRAMES, cmvn, padded_cmvn, pad
 from speechseq.audio.levelling import even_out
 from speechseq.audio.units import HOPS_PER_FRAME
 
-_NOISY_POWER = 1e-3  # of the background, relative to the speech
+_NOISY_POWER = 1 / 30  # of the background, relative to the speech
 
 
 def ctc_features(power: Floats) -> Floats:
-    """Of audio that is complete. A short one gets `padding_frames` of quiet on each side."""
+    """Of audio that is complete. A short one gets `count_padding` frames of quiet on each side."""
+    if _is_noisy_sentence(power):
+        return plain_features(power)
     return padded_cmvn(even_out(power), padding_frames(power))
 
 
-def is_noisy_sentence(power: Floats) -> bool:
+def count_padding(power: Floats) -> int:
+    return 0 if _is_noisy_sentence(power) else padding_frames(power)
+
+
+def _is_noisy_sentence(power: Floats) -> bool:
     if len(power) <= WORD_FRAMES * HOPS_PER_FRAME:
         return False
     background, speech = np.percentile(power.sum(axis=1), [10, 95])
@@ -28,7 +34,7 @@ def step_features(power: Floats) -> Floats:
 
 
 def plain_features(power: Floats) -> Floats:
-    """With the prior and the padding, the transducer loses short sentences, and CTC last words in noise."""
+    """With the prior and the padding, the transducer loses short sentences, and CTC words in noise."""
     return cmvn(even_out(power), prior_hops=0)
 
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.audio.vad import SILENT_POWER
+from speechseq.audio.activity import SILENT_POWER
 
 WAKE_BANDS = 40
 # One frame of that network: 40 ms, called a tick.

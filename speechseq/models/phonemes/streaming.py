@@ -1,4 +1,4 @@
-"""The small network on a live signal. It rests while the VAD finds nothing."""
+"""The small network on a live signal. It rests while nothing is active."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from speechseq.arrays import Floats
 from speechseq.audio.timeline import Timeline
-from speechseq.models.phonemes.features import HOPS_PER_TICK, TICKS_PER_FRAME, Leveller, pooled
+from speechseq.models.phonemes.features import TICKS_PER_FRAME, Leveller, pooled
 from speechseq.models.phonemes.model import phoneme_network
 from speechseq.runtime.small_runner import SmallRunner
 
@@ -53,15 +53,7 @@ class PhonemeStream:
         if ended:
             power = np.pad(power, ((0, 40), (0, 0)))  # lets the last sounds through the lookahead
         first_tick = self._position * TICKS_PER_FRAME - LOOKAHEAD_TICKS
-        self._features = self._leveller.feed(power)
-        results, self._state = self._network.run(self._features, self._state)
+        self.features = self._leveller.feed(power)
+        results, self._state = self._network.run(self.features, self._state)
         self._position = end
         return Heard(first_tick, *results)
-
-    def peek(self) -> Heard | None:
-        """A guess at the ticks that still wait for their lookahead, as if the newest sound went on."""
-        if not self._awake:
-            return None
-        held = np.repeat(self._features[-2:].mean(axis=0, keepdims=True), LOOKAHEAD_TICKS * HOPS_PER_TICK, 0)
-        results, _ = self._network.run(held, self._state)
-        return Heard(self._position * TICKS_PER_FRAME - LOOKAHEAD_TICKS, *results)

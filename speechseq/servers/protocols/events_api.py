@@ -8,10 +8,10 @@ from starlette.datastructures import QueryParams
 from starlette.websockets import WebSocket
 
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.defaults import Fillers
-from speechseq.live.endpointing import parse_pause
+from speechseq.defaults import DEFAULT_THRESHOLD, Eagerness, Fillers
 from speechseq.live.events import Event
 from speechseq.live.stream import Stream
+from speechseq.live.turn_options import parse_pause
 from speechseq.servers.limits import Refusal
 from speechseq.servers.protocols.sockets import SocketEndpoint, until_gone
 from speechseq.servers.session import ClientSession, checked_rate
@@ -27,6 +27,8 @@ _PARAMETERS = (
     "fillers",
     "captions",
     "pause",
+    "eagerness",
+    "threshold",
     "partials",
     "activity",
     "api_key",
@@ -80,11 +82,20 @@ class EventsEndpoint(SocketEndpoint):
             changes["fillers"] = cast(Fillers, query["fillers"].lower())  # the settings check it
         captions = self.models.recognizer_for(query.getlist("hotword"), **changes).stream(
             pause=parse_pause(query.get("pause")),
+            eagerness=cast(Eagerness, query.get("eagerness", "medium").lower()),  # the options check it
+            threshold=_number(query, "threshold", DEFAULT_THRESHOLD),
             partials=_switch(query, "partials", True),
             activity=_switch(query, "activity", False),
             commands=self.models.commands,
         )
         return captions, wakes
+
+
+def _number(query: QueryParams, name: str, default: float) -> float:
+    try:
+        return float(query.get(name, default))
+    except ValueError:
+        raise Refusal(f"{name} must be a number, not {query[name]!r:.40}") from None
 
 
 def _switch(query: QueryParams, name: str, default: bool) -> bool:

@@ -143,7 +143,11 @@ class RealtimeClient:
     def _new_stream(self) -> Stream:
         settings = self._items.settings
         return self._recognizer.stream(
-            pause=settings.pause, partials=settings.is_live, activity=bool(settings.detection)
+            pause=settings.pause,
+            partials=settings.is_live,
+            activity=bool(settings.detection),
+            threshold=settings.threshold,
+            eagerness=settings.eagerness,
         )
 
     async def _append(self, audio: bytes) -> None:

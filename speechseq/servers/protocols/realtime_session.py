@@ -1,14 +1,14 @@
 """The settings of a Realtime transcription session, in the shapes of OpenAI's current and beta protocols."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 from msgspec import UNSET, Struct, UnsetType
 from numpy.typing import NDArray
 
-from speechseq.defaults import LONGEST_PAUSE_S, SHORTEST_PAUSE_S, PauseChoice
+from speechseq.defaults import DEFAULT_THRESHOLD, LONGEST_PAUSE_S, SHORTEST_PAUSE_S, Eagerness, PauseChoice
 from speechseq.servers.limits import Refusal
 from speechseq.servers.session import checked_rate
 
@@ -36,6 +36,8 @@ class TurnDetection(Struct, frozen=True):
     type: Literal["server_vad", "semantic_vad"] = "server_vad"
     silence_duration_ms: int | None = None
     prefix_padding_ms: int | None = None
+    threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    eagerness: Literal[Eagerness, "auto"] | None = None
 
 
 class _AudioInput(Struct):
@@ -126,6 +128,16 @@ class RealtimeSettings:
         return min(max(wanted_ms, 1000 * SHORTEST_PAUSE_S), 1000 * LONGEST_PAUSE_S) / 1000
 
     @property
+    def threshold(self) -> float:
+        given = self.detection.threshold if self.detection else None
+        return DEFAULT_THRESHOLD if given is None else given
+
+    @property
+    def eagerness(self) -> Eagerness:
+        given = self.detection.eagerness if self.detection and self.pause == "auto" else None
+        return "medium" if given is None or given == "auto" else given
+
+    @property
     def padding_ms(self) -> int:
         given = self.detection.prefix_padding_ms if self.detection else None
         return 300 if given is None else max(given, 0)
@@ -134,6 +146,9 @@ class RealtimeSettings:
         detection: dict[str, Any] | None = {"type": self.detection.type} if self.detection else None
         if detection and (pause := self.pause) != "auto":
             detection |= {"silence_duration_ms": round(1000 * pause), "prefix_padding_ms": self.padding_ms}
+            detection["threshold"] = self.threshold
+        elif detection and self.detection and self.detection.eagerness:
+            detection["eagerness"] = self.detection.eagerness
         transcription = {k: v for k, v in msgspec.structs.asdict(self.transcription).items() if v is not None}
         shared = {
             "object": "realtime.transcription_session",

@@ -7,7 +7,14 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from speechseq.defaults import DEFAULT_SENSITIVITY, LONGEST_PAUSE_S, SHORTEST_PAUSE_S, PauseChoice, Trigger
+from speechseq.defaults import (
+    DEFAULT_SENSITIVITY,
+    LONGEST_FOLLOW_UP_S,
+    LONGEST_PAUSE_S,
+    SHORTEST_PAUSE_S,
+    PauseChoice,
+    Trigger,
+)
 from speechseq.errors import SpeechseqError
 from speechseq.toml_files import Schema, Switch, one_of, read_toml
 from speechseq.wake.daemon.actions import checked_headers, checked_url
@@ -41,6 +48,7 @@ class DaemonSettings:
     save_audio: Path | None = None
     pause: PauseChoice | None = None
     commands: Path | None = None
+    follow_up: float = 0
     intents: Mapping[str, Rule] = field(default_factory=dict)  # of which only the action counts
 
 
@@ -57,6 +65,8 @@ def settings_of(
         except SpeechseqError as error:
             raise SpeechseqError(f"{path}: 'text' of phrase {number} cannot be used: {error}") from error
     top = _overlaid(top, {**flags, "pronunciations": pronunciations})
+    if top.get("follow_up"):  # an action's reply must not be taken for one
+        top = {"deaf_during_action": True} | top | {"then_transcribe": True}
     if "commands" in top:
         top["then_transcribe"] = True
     elif "intents" in top:
@@ -159,6 +169,12 @@ _TOP_KEYS: dict[str, Any] = {
     "pause": Annotated[
         Annotated[float, Meta(ge=SHORTEST_PAUSE_S, le=LONGEST_PAUSE_S)] | Literal["auto"],
         Meta(description=f'"auto", or seconds from {SHORTEST_PAUSE_S} to {LONGEST_PAUSE_S} without quotes'),
+    ],
+    "follow_up": Annotated[
+        float,
+        Meta(
+            ge=0, le=LONGEST_FOLLOW_UP_S, description=f"up to {LONGEST_FOLLOW_UP_S} seconds, without quotes"
+        ),
     ],
     "deaf_during_action": Switch,
     "save_audio": Annotated[_Text, Path],

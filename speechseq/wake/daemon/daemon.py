@@ -10,7 +10,6 @@ from speechseq.decoding.grammar.matching import load_grammar
 from speechseq.errors import SpeechseqError
 from speechseq.live.events import Event, Wake
 from speechseq.live.listening import Listening, Source
-from speechseq.live.stream import controls_of
 from speechseq.pipeline.stages import Pipeline
 from speechseq.recognizer import Recognizer
 from speechseq.wake.daemon.actions import Command, Payload, Process, Webhook, end_processes
@@ -58,6 +57,7 @@ class Daemon:
             detectors=files,
             pronunciations=settings.pronunciations,
             commands=grammar,
+            follow_up=settings.follow_up,
         )
         self._deafness = Deafness(self.detector.pause, self.detector.resume)
         for text, rule in self.rules.items():
@@ -65,14 +65,12 @@ class Daemon:
                 _log.warning("A command after %r is heard only once the action on its wake has ended", text)
 
     def events(self, source: Source, is_stopped: Callable[[], bool]) -> Iterator[Event]:
-        stream = self.detector.stream()
-        controls_of(stream).tap = self._saver.hear if self._saver else None
-        phrase = ""
-        for event in Listening(lambda _: stream, source, SAMPLE_RATE):
+        stream, phrase = self.detector.stream(), ""
+        for event in Listening(lambda _: stream, source, SAMPLE_RATE, finals_follow_wakes=True):
             if isinstance(event, Wake):
                 phrase = event.phrase
                 if self._saver:
-                    self._saver.save(event)
+                    self._saver.save(event, stream)
             yield event
             if event.type == "final" and is_stopped():  # it may be half a command
                 continue

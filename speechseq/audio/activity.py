@@ -1,6 +1,6 @@
-"""Voice activity detection (VAD): which frames hold more than the steady background.
+"""An energy gate: which frames hold more than the steady background.
 
-It only decides when the network may rest. Whether a sound was speech is for `models/speech.py`.
+It only decides when the networks may rest. Whether a sound is speech is for `models/phonemes/vad.py`.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ _BACKGROUND_FRAMES = 38
 _RISE_DB = 5.0
 
 
-class VoiceActivityDetector:
+class ActivityGate:
     """A frame is active if any group of bands rises above its quietest level of the last 3 s.
 
     It needs neither loudness nor pitch, so it keeps whispers, and speech above rumble or hum.
