@@ -26,7 +26,8 @@ from speechseq.models.phonemes.network import WIDTH
 from speechseq.models.phonemes.streaming import LOOKAHEAD_TICKS
 from speechseq.models.phonemes.vad import VAD_FILE, gather_inputs
 from speechseq.runtime.small_export import small_graph
-from speechseq.training.wake.augmentation import BANDS, Augmenter, power_of
+from speechseq.training.wake.augmentation import Augmenter, power_of
+from speechseq.wake.first_stage import BANDS
 
 CLIPS, PIECES, SCENES, PASSES = 1500, 150, 9000, 10
 SCENE_FRAMES, BATCH = 125, 32
