@@ -26,6 +26,7 @@ _LEAST_THRESHOLD = 0.01  # below it, hiss counts as speech
 _LEAD_FRAMES = 16  # before the VAD found speech, in which it may have begun
 _HANGOVER_FRAMES = 2  # that the VAD takes to tell that a pause has begun
 _DRIFT_FRAMES = 2  # between the VAD's end of a word and the recogniser's
+_EARLY_FRAMES = 4  # before its end, an utterance is read. Any sooner, and speech often resumes
 _LONGEST_STRIDE_FRAMES = 8
 
 
@@ -75,7 +76,8 @@ class Endpointer:
                 self.forget_before(end)
             elif self._run_end - utterance.since >= self._longest_frames:
                 yield Boundary("cut", self._vad.position)
-        if reads_early and self.utterance and self._vad.position - self.speech_end >= self._tail_frames:
+        due = self.speech_end + max(self._tail_frames, self._shortest_pause - _EARLY_FRAMES)
+        if reads_early and self.utterance and self._vad.position >= due:
             self.utterance.read_early(timeline, self._find_reading_end(timeline, self.utterance))
 
     def close(self, timeline: Timeline) -> int | None:
