@@ -16,7 +16,7 @@ from speechseq.defaults import DEFAULT_THRESHOLD
 from speechseq.live.turn_options import TurnOptions
 from speechseq.live.utterance import Reading, Utterance
 from speechseq.models.phonemes.vad import Vad
-from speechseq.text.completeness import Completeness, judge_completeness
+from speechseq.text.completeness import Completeness, is_amid_digits, judge_completeness
 
 # Of the threshold. Less is needed for a sound to be read, and to hold its utterance open, than for a start.
 _OPENING_SHARE, _HOLDING_SHARE = 0.1, 0.5
@@ -138,10 +138,10 @@ class Endpointer:
         return silence >= self._options.count_pause_frames(self._judge(reading))
 
     def _judge(self, reading: Reading) -> Completeness:
-        if reading.is_unfinished:
+        words = [word.text.lower() for word in reading.words]
+        if reading.is_unfinished or is_amid_digits(words):
             return "unfinished"
-        is_auto = self._options.pause == "auto"
-        return judge_completeness([word.text.lower() for word in reading.words]) if is_auto else "open"
+        return judge_completeness(words) if self._options.pause == "auto" else "open"
 
     def _find_reading_end(self, timeline: Timeline, utterance: Utterance, latest: int | None = None) -> int:
         start = max(self.speech_end, utterance.since)

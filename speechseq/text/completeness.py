@@ -41,8 +41,8 @@ def judge_completeness(words: Sequence[str]) -> Completeness:
     last, pair = words[-1], " ".join(words[-2:])
     if pair in _DANGLING_PAIRS or words == ["so"] or words == ["well"]:
         return "unfinished"
-    if 2 <= len(list(takewhile(_DIGITS.__contains__, reversed(words)))) < _PHONE_NUMBER_DIGITS:
-        return "unfinished"  # people read out a number in groups
+    if is_amid_digits(words):
+        return "unfinished"
     if last in _BEING and words[0] in _SHORT_ANSWERS and len(words) > 1 and words[-2] in _SUBJECTS:
         return "finished"  # "yes it is"
     if last in _STRANDED | _BEING and words[0] in _QUESTION_WORDS and len(words) > _SHORTEST_QUESTION:
@@ -50,6 +50,11 @@ def judge_completeness(words: Sequence[str]) -> Completeness:
     if last in _DANGLING:
         return "unfinished"
     return "finished" if last in _CLOSING or pair in _CLOSING_PAIRS or _is_question(words) else "open"
+
+
+def is_amid_digits(words: Sequence[str]) -> bool:
+    """People read out a long number in groups, with pauses between them."""
+    return 2 <= len(list(takewhile(_DIGITS.__contains__, reversed(words)))) < _PHONE_NUMBER_DIGITS
 
 
 def _is_question(words: Sequence[str]) -> bool:

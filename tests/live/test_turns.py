@@ -187,8 +187,9 @@ def test_other_mistakes_in_the_options_are_named(recognizer, options, message):
         recognizer.stream(**options)
 
 
-def test_a_number_that_is_read_in_groups_is_one_turn(recognizer, corpus):
-    stream = recognizer.stream(pause="auto", partials=False)
+@pytest.mark.parametrize("pause", [None, "auto"])
+def test_a_number_that_is_read_in_groups_is_one_turn(recognizer, corpus, pause):
+    stream = recognizer.stream(pause=pause, partials=False)
     events = events_of(stream, corpus.DATA / "cases/turns/number-in-groups.opus")
     assert final_texts(events) == ["four one five two zero three seven nine six one"]
 
