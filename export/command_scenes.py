@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from export.phoneme_network import training_noises
 from export.snippets import some_noise
 from export.testbed.corpus import Clip, clips, with_noise
 from export.testbed.rooms import decaying_noise, reverberated
@@ -66,7 +67,7 @@ def plain_text(clip: Clip) -> str:
 
 def training_scenes(model: FrameModel, folder: Path) -> Iterator[Scene]:
     """Every sentence in noise, and two in three as they were recorded."""
-    noises = [clip.samples() for clip in clips("noise/events") if not clip.path.name.startswith("5-")]
+    noises = [clip.samples() for clip in training_noises()]
     for index, clip in enumerate(find_sentences("speech/train", "speech/train-more")):
         clean, chance = trim(clip.samples()), np.random.default_rng(index)
         speech = clean

@@ -13,7 +13,7 @@ from speechseq.decoding.biasing.hotwords import Hotwords
 from speechseq.decoding.ctc import Search, TokenHypothesis
 from speechseq.decoding.marks import plain_words
 from speechseq.decoding.vocabulary import Vocabulary
-from speechseq.decoding.words import FrameWord, to_words
+from speechseq.decoding.words import FrameWord, join_words, to_words
 from speechseq.defaults import DEFAULT_MODEL, WHISPER_MODEL
 from speechseq.errors import SpeechseqError
 from speechseq.languages import NAMES, UNDETERMINED, best_model_for
@@ -254,7 +254,7 @@ class FrameModel(Model[Floats]):
         # Several token sequences can spell one text; the likeliest stands for it.
         scores: dict[str, float] = {}
         for hypothesis in hypotheses if nbest > 1 else ():
-            text = " ".join(word.text for word in self.words_of(hypothesis))
+            text = join_words(self.words_of(hypothesis))
             scores.setdefault(text, round(hypothesis.log_prob, 4))
         alternatives = tuple(Alternative(*pair) for pair in scores.items())[:nbest]
         words = self.words_of(hypotheses[0])

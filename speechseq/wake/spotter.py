@@ -7,6 +7,7 @@ from typing import NamedTuple
 from speechseq.audio.timeline import Timeline
 from speechseq.decoding.ctc import GreedySearch
 from speechseq.decoding.g2p import BLANK, names_of
+from speechseq.decoding.words import join_words
 from speechseq.live.events import Event, Wake
 from speechseq.live.pause import Pause
 from speechseq.live.stream import Listener
@@ -120,7 +121,7 @@ class Spotter(Listener):
         search.feed(self._stage_of(candidate).log_probs_of(candidate))
         stages = f"first stage {candidate.score:.1f}, heard /{names_of(search.hypotheses()[0].tokens)}/"
         if self._second_stage and window and verdict.second:
-            text = " ".join(word.text for word in self._second_stage.words(window))
+            text = join_words(self._second_stage.words(window))
             stages += f"; recogniser {verdict.second.by_spelling.score:.1f}, heard {text!r}"
         return (
             f"{'match' if verdict.margin >= verdict.needed else 'near miss'} at "

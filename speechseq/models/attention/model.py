@@ -14,7 +14,7 @@ from speechseq.decoding.attention import AttentionHypothesis, Ensemble, Strategy
 from speechseq.decoding.ctc import Spike, TokenHypothesis
 from speechseq.decoding.spelling import Speller
 from speechseq.decoding.vocabulary import Vocabulary
-from speechseq.decoding.words import FrameWord
+from speechseq.decoding.words import FrameWord, join_words
 from speechseq.defaults import DEFAULT_ALPHA, DEFAULT_BEAM
 from speechseq.errors import ModelError, SpeechseqError
 from speechseq.models.attention.folder import MANIFEST
@@ -88,7 +88,7 @@ class AttentionModel(Model[Floats]):
     def attention_map(self, chunk: Chunk, text: str | None = None) -> AttentionMap | None:
         """Of the first decoder, over the tokens that it writes before any formatting."""
         hypothesis = self.decode(chunk, encoded := self.encode(chunk))
-        if not (hypothesis.is_speech and (tokens := self._tokens(_text(hypothesis.words)))):
+        if not (hypothesis.is_speech and (tokens := self._tokens(join_words(hypothesis.words)))):
             return None
         weights, first = (
             self.members[0].bind(encoded).attention(tokens)[:-1, :-1],
@@ -107,7 +107,7 @@ class AttentionModel(Model[Floats]):
         ).tolist()
         spikes = map(Spike, best.tokens, frames, (frame + 1 for frame in frames), best.log_probs)
         words = self._base.words_of(TokenHypothesis(tuple(spikes), sum(best.log_probs)))
-        scores = {_text(words): sum(best.log_probs)}
+        scores = {join_words(words): sum(best.log_probs)}
         for candidate in others:
             scores.setdefault(self.vocabulary.text(candidate.tokens), sum(candidate.log_probs))
         return words, scores
@@ -118,7 +118,7 @@ class AttentionModel(Model[Floats]):
         hypotheses: dict[str, list[FrameWord]] = {}
         scores: dict[str, float] = {}
         for hypothesis in self._base.search(self._base.first_frame_of(chunk), encoded).hypotheses():
-            if (text := _text(words := self._base.words_of(hypothesis))) not in scores:
+            if (text := join_words(words := self._base.words_of(hypothesis))) not in scores:
                 given = forced(Ensemble(decoders), hypothesis.tokens, self.vocabulary.blank)
                 hypotheses[text], scores[text] = words, self._joint(hypothesis.log_prob, given)
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
@@ -168,7 +168,3 @@ def spelt(text: str, vocabulary: Vocabulary, heard: str) -> list[list[int]] | No
 def numbered_tokens(vocabulary: Vocabulary) -> dict[str, int]:
     """What a decoder's folder keeps of the vocabulary that it was trained with."""
     return {piece: tokens[0] for piece, tokens in vocabulary.tokens_by_piece.items()}
-
-
-def _text(words: Sequence[FrameWord]) -> str:
-    return " ".join(word.text for word in words)
