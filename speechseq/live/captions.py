@@ -99,7 +99,7 @@ class Captioner(Listener):
 
     def _begin(self, start: int) -> Utterance:
         self._committed, self._committed_until, self._shown = list[FrameWord](), seconds(start), ""
-        self._is_announced = self._was_cut = False
+        self._is_announced = False
         if self._matcher:
             self._utterance: Utterance = CommandUtterance(
                 self._model, start, self._matcher, self._find_phrase_end
@@ -170,7 +170,8 @@ class Captioner(Listener):
         else:
             return events
         events += [SpeechEnd(timeline.seconds, max(speech_end, final.end))] if self._activity else []
-        return [*events, with_command(final, None if self._was_cut else reading) if self._matcher else final]
+        whole = None if self._utterance.was_cut else reading
+        return [*events, with_command(final, whole) if self._matcher else final]
 
     def _cut(self, timeline: Timeline, now: int) -> list[Event]:
         """For speech that never pauses. The two sides overlap where a file's chunks would."""
@@ -178,7 +179,7 @@ class Captioner(Listener):
         cut = timeline.quietest(earliest, max(now - FRAMES_AFTER, earliest + MARGIN_FRAMES))
         sides = timeline.power(utterance.start, cut), timeline.power(cut, now)
         overlaps = self._model.times_words_exactly and needs_overlap(self._model, *sides)
-        utterance.since, self._was_cut = cut, True
+        utterance.since = cut
         reading = utterance.read(timeline, cut + FRAMES_AFTER * overlaps)
         events = self._commit(timeline, utterance.committer.settle_before(reading.words, cut))
         written = [*self._write(reading, cut), *self._post_processor.cut()]

@@ -9,7 +9,7 @@ from speechseq.audio.chunking import MARGIN_FRAMES, Chunk
 from speechseq.audio.timeline import Timeline
 from speechseq.decoding.grammar.background import Levels
 from speechseq.decoding.grammar.matching import CommandMatch, CommandMatcher
-from speechseq.decoding.words import join_words
+from speechseq.decoding.words import FrameWord, join_words
 from speechseq.live.events import Final
 from speechseq.live.utterance import Reading, Utterance
 from speechseq.models.protocol import AnyModel
@@ -41,7 +41,6 @@ class CommandUtterance(Utterance):
     ) -> None:
         super().__init__(model, start)
         self._matcher, self._find_phrase_end, self._woken = matcher, find_phrase_end, woken
-        self._began = start
 
     def match_steps(self, timeline: Timeline) -> CommandMatch | None:
         if (outputs := self.stepped_outputs()) is None:
@@ -51,26 +50,23 @@ class CommandUtterance(Utterance):
         return self._match(timeline, start, log_probs[start - first :])
 
     def _interpret(self, timeline: Timeline, chunk: Chunk) -> Reading:
-        if self.since > self._began:  # neither side of a cut is a whole sentence
+        if self.was_cut:  # neither side of a cut is a whole sentence
             return super()._interpret(timeline, chunk)
         model = self._model.ctc("match commands")
         first = start = model.first_frame_of(chunk)
         log_probs = model.encode(chunk)
         hypothesis = self._model.decode(chunk, log_probs)
         phrase_end = self._find_phrase_end(first, log_probs)
-        match = None if self._woken and phrase_end else self._match(timeline, first, log_probs)
-        lead = []
-        if phrase_end and not (match and match.is_accepted):
-            start, lead = (
-                max(phrase_end, first),
-                [word for word in hypothesis.words if word.start < phrase_end],
-            )
-            if self._woken:
-                hypothesis, lead = hypothesis._replace(words=hypothesis.words[len(lead) :]), []
-            elif lead:  # another stream heard the phrase, so its end may fall inside a word of ours
-                lead = [word for word in lead if (word.start + word.end) / 2 < phrase_end]
-                start = lead[-1].end if lead else start
-            if self._woken or len(lead) < len(hypothesis.words):
+        lead = list[FrameWord]()  # the phrase's words, where they are kept
+        if self._woken and phrase_end:
+            start = max(phrase_end, first)
+            hypothesis = hypothesis._replace(words=[w for w in hypothesis.words if w.start >= phrase_end])
+        match = self._match(timeline, start, log_probs[start - first :])
+        if phrase_end and not self._woken and not (match and match.is_accepted):
+            # Another stream heard the phrase, so its end may fall inside a word of ours.
+            lead = [word for word in hypothesis.words if (word.start + word.end) / 2 < phrase_end]
+            start = lead[-1].end if lead else max(phrase_end, first)
+            if len(lead) < len(hypothesis.words):
                 match = self._match(timeline, start, log_probs[start - first :])
         words = unformat_words(self._model, hypothesis.words)
         if match and match.is_accepted:
@@ -91,7 +87,7 @@ class CommandUtterance(Utterance):
             return None
         end, levels = first + len(log_probs), None
         if self._woken:
-            earlier = timeline.measure_levels(self._began - _BACKGROUND_FRAMES, self._began)
+            earlier = timeline.measure_levels(self.start - _BACKGROUND_FRAMES, self.start)
             levels = Levels(timeline.measure_levels(first, end), earlier)
         return self._matcher.match(log_probs, first, timeline.measure_snr(self.start, end), levels)
 
@@ -106,6 +102,6 @@ def with_command(final: Final, reading: Reading | None = None) -> Final:
     if final.text:
         verdict = match.explain() if match else "refused: no sentence is near it"
         explanations.debug("command at %.2f s, heard %r: %s", final.start, final.heard, verdict)
-    if match and match.is_accepted:
-        final = replace(final, intent=match.sentence.intent, slots=match.sentence.slots)
+    if command := reading.command:
+        final = replace(final, intent=command.sentence.intent, slots=command.sentence.slots)
     return final

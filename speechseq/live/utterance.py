@@ -29,11 +29,17 @@ class Reading(NamedTuple):
     match: CommandMatch | None = None
     is_unfinished: bool = False  # a sentence of the grammar begins so
 
+    @property
+    def command(self) -> CommandMatch | None:
+        """The match, if it is to be obeyed."""
+        return self.match if self.match and self.match.is_accepted else None
+
 
 class Utterance:
     def __init__(self, model: AnyModel, start: int, language: str | None = None) -> None:
         self.start = start  # of the audio that is read
         self.since = start  # or the last cut, after which the words are its own
+        self._began = start
         self.language = language
         self.committer = Committer()
         self._model = model
@@ -45,6 +51,10 @@ class Utterance:
     @property
     def times_words_exactly(self) -> bool:
         return self._model.times_words_exactly
+
+    @property
+    def was_cut(self) -> bool:
+        return self.since > self._began
 
     @property
     def has_words(self) -> bool:

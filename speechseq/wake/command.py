@@ -154,7 +154,7 @@ class _Command:
         if (said := join_words(stepped.sentence.words)) == self._refuted:
             return None
         reading = self._utterance.read(timeline, end)
-        if reading.match and reading.match.is_accepted and _bears_out(reading.match, stepped, end):
+        if reading.command and _bears_out(reading.command, stepped, end):
             return self._make_final(timeline, reading, end)
         self._refuted = said
         return None
@@ -165,14 +165,13 @@ class _Command:
         if reading is None:
             final = Final(timeline.seconds, earliest, earliest, "", ())
         else:
-            is_accepted = reading.match and reading.match.is_accepted
-            words = reading.hypothesis.words if is_accepted else reading.words
+            words = reading.hypothesis.words if reading.command else reading.words
             final = final_of(timed(words, earliest, timeline.seconds), timeline)
         return with_command(final, reading) if self._options.matcher else final
 
 
 def _is_said(reading: Reading) -> bool:
-    return bool(reading.words or (reading.match and reading.match.is_accepted))
+    return bool(reading.words or reading.command)
 
 
 def _bears_out(whole: CommandMatch, stepped: CommandMatch, now: int) -> bool:
