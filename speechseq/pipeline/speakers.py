@@ -131,3 +131,7 @@ def _read_clip(name: str, clip: SpeakerClip) -> Floats:
     except AudioError as error:  # not as one, since no recording is to blame and each would fail alike
         raise SpeechseqError(f"the clip for {name} cannot be read: {error}") from error
     return np.concatenate(blocks)
+
+
+def with_speaker_stages(stages: Sequence[Stage], turns: Sequence[Turn]) -> list[Stage]:
+    return [SpeakerAttribution(turns), *stages]

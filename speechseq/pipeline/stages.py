@@ -19,7 +19,7 @@ from speechseq.models.whisper.punctuation import Punctuator
 from speechseq.pipeline.drafts import Draft, Ending, EnglishRule, Rewrite, Stage
 from speechseq.pipeline.punctuation import Punctuation, PunctuationModel
 from speechseq.pipeline.seams import Seams
-from speechseq.pipeline.speakers import SpeakerAttribution
+from speechseq.pipeline.speakers import with_speaker_stages
 from speechseq.pipeline.timing import timed
 from speechseq.results import Turn, Word
 from speechseq.settings import Changes, Settings
@@ -110,7 +110,7 @@ class PostProcessor:
         self._timed_until = 0.0
         self._translates, self._was_english = pipeline.settings.task == "translate", False
         if turns is not None:
-            self._stages.insert(0, SpeakerAttribution(turns))
+            self._stages = with_speaker_stages(self._stages, turns)
 
     def feed(self, chunk: Chunk, hypothesis: Hypothesis) -> list[Word]:
         """Of a chunk that holds speech."""
