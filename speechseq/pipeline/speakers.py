@@ -25,6 +25,7 @@ from speechseq.settings import Settings, SpeakerClip
 AnyWord = TypeVar("AnyWord", bound=Word)
 Result = TypeVar("Result")
 Report = TypeVar("Report")
+Speakers = tuple[Turn, ...]  # of one recording
 
 _CLIP_SECONDS = 60  # the rest of a clip is not read
 _SPOOLED_SECONDS = 60  # in one step
@@ -79,7 +80,7 @@ class TurnFinder:
                     raise SpeechseqError(f"the clip for {name} needs a second of one voice; 5 to 10 are best")
                 self._voices[name] = voice
 
-    def find(self, recording: Recording, spool: SpooledRecording) -> Generator[float, None, tuple[Turn, ...]]:
+    def find(self, recording: Recording, spool: SpooledRecording) -> Generator[float, None, Speakers]:
         """The recording is left in `spool`, since a pipe cannot be read again."""
         yield from self.learn_voices()
         reported = 0.0
@@ -135,3 +136,8 @@ def _read_clip(name: str, clip: SpeakerClip) -> Floats:
 
 def with_speaker_stages(stages: Sequence[Stage], turns: Sequence[Turn]) -> list[Stage]:
     return [SpeakerAttribution(turns), *stages]
+
+
+def list_turns(speakers: Speakers | None) -> tuple[Turn, ...]:
+    """Once every word has been through the stages."""
+    return speakers or ()

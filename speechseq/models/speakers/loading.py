@@ -28,9 +28,13 @@ EMBEDDER = PinnedFile(
 class SpeakerModels:
     """Loads a diarizer once it is needed, and keeps the latest."""
 
-    def __init__(self, threads: int = 1) -> None:
-        self._threads, self._lock = threads, threading.Lock()
+    def __init__(self, threads: int = 1, cuda: bool = False) -> None:
+        self._threads, self._cuda, self._lock = threads, cuda, threading.Lock()
         self._loaded: dict[Path | None, Diarizer] = {}
+
+    def on_device(self, cuda: bool) -> "SpeakerModels":
+        """What is loaded is kept, unless the device is another."""
+        return self if cuda == self._cuda else SpeakerModels(self._threads, cuda)
 
     def load(self, embedder: str | os.PathLike[str] | None, progress: Progress = no_progress) -> Diarizer:
         path = None if embedder is None else Path(embedder).expanduser()
