@@ -43,6 +43,7 @@ def load_pipeline(
         diarizer = speaker_models.load(chosen.speaker_model, report)
         run_to_end(TurnFinder(diarizer, chosen).learn_voices())
     loaded = load_model(names, device, backend, threads, chosen, report)
+    speaker_models = speaker_models.on_device(loaded.engines[0].cuda)
     pipeline = Pipeline(loaded, PunctuationModel(cores, beside=loaded.engines[0]), speaker_models)
     whisper = pipeline.punctuation.load(report) if pipeline.needs_punctuation else None
     languages = LanguageModels(

@@ -19,9 +19,9 @@ from speechseq.models.whisper.punctuation import Punctuator
 from speechseq.pipeline.drafts import Draft, Ending, EnglishRule, Rewrite, Stage
 from speechseq.pipeline.punctuation import Punctuation, PunctuationModel
 from speechseq.pipeline.seams import Seams
-from speechseq.pipeline.speakers import with_speaker_stages
+from speechseq.pipeline.speakers import Speakers, with_speaker_stages
 from speechseq.pipeline.timing import timed
-from speechseq.results import Turn, Word
+from speechseq.results import Word
 from speechseq.settings import Changes, Settings
 from speechseq.text.abbreviating import with_abbreviations
 from speechseq.text.capitals import with_name_capitals
@@ -100,7 +100,7 @@ class PostProcessor:
     def __init__(
         self,
         pipeline: Pipeline,
-        turns: Sequence[Turn] | None = None,
+        turns: Speakers | None = None,
         on_speech: Callable[[Chunk, list[FrameWord]], None] | None = None,
     ) -> None:
         self._on_speech = on_speech
