@@ -38,5 +38,5 @@ class ActivityGate:
         levels = np.stack([group.mean(axis=1) for group in np.array_split(decibels, _BAND_GROUPS, axis=1)], 1)
         history = np.concatenate([self._recent, levels])
         self._recent = history[len(levels) :]
-        background = sliding_window_view(history, _BACKGROUND_FRAMES, axis=0).min(axis=2)
+        background = sliding_window_view(history, levels.shape).min(axis=0)[0]
         return np.asarray((levels > background + _RISE_DB).any(axis=1))

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from speechseq.arrays import Flags, Floats
+from speechseq.arrays import Flags, Floats, percentile
 from speechseq.audio.activity import SILENT_POWER
 from speechseq.audio.spectrogram import log_mel, mel_power
 from speechseq.audio.units import HOPS_PER_FRAME, SAMPLE_RATE
@@ -29,7 +29,7 @@ def padding_frames(power: Floats) -> int:
     """Of quiet for each side of a short utterance, as it would have in training data."""
     if 0 < len(power) <= WORD_FRAMES * HOPS_PER_FRAME:
         loudness = power.sum(axis=1)
-        pauses = np.count_nonzero(loudness < _PAUSE_POWER * np.percentile(loudness, 95))
+        pauses = np.count_nonzero(loudness < _PAUSE_POWER * percentile(loudness, 95))
         if pauses >= max(_LEAST_PAUSE_HOPS, len(power) / 2):
             return 0
     return min(max((100 - len(power) // HOPS_PER_FRAME) // 5, 0), 10)
@@ -37,29 +37,37 @@ def padding_frames(power: Floats) -> int:
 
 def padded_cmvn(power: Floats, frames: int) -> Floats:
     hops = frames * HOPS_PER_FRAME
-    return cmvn(np.pad(power, ((hops, hops), (0, 0))))
+    return cmvn(np.pad(power, ((hops, hops), (0, 0))) if hops else power)
 
 
 def cmvn(power: Floats, prior_hops: int = PRIOR_HOPS) -> Floats:
-    levelled = levelled_log_mel(power)
-    share = np.float64(prior_hops) / max(prior_hops + int(np.count_nonzero(_audible(power))), 1)
-    position = np.linspace(0, 1, power.shape[1])
-    mean = (1 - share) * levelled.mean(axis=0) + share * np.interp(position, PRIOR_BANDS, _PRIOR_MEANS)
-    spread = (1 - share) * levelled.std(axis=0) + share * np.interp(position, PRIOR_BANDS, _PRIOR_SPREADS)
-    features: Floats = (levelled - mean.astype(np.float32)) / spread.astype(np.float32)
+    features = _levelled(power, audible := _audible(power))
+    share = np.float64(prior_hops) / max(prior_hops + int(np.count_nonzero(audible)), 1)
+    position, own_mean = np.linspace(0, 1, power.shape[1]), features.mean(axis=0, keepdims=True)
+    own_spread = features.std(axis=0, mean=own_mean)
+    mean = (1 - share) * own_mean + share * np.interp(position, PRIOR_BANDS, _PRIOR_MEANS)
+    spread = (1 - share) * own_spread + share * np.interp(position, PRIOR_BANDS, _PRIOR_SPREADS)
+    features -= mean.astype(np.float32)
+    features /= spread.astype(np.float32)
     return features
 
 
 def levelled_log_mel(power: Floats) -> Floats:
     """The same whatever the gain of the recording: its loud parts have a power of 1."""
-    loudness = power.sum(axis=1)[_audible(power)]
-    level = np.percentile(loudness, 95) if len(loudness) else 1.0
-    return log_mel(power / np.float32(level) + np.resize(_floor(power.shape[1]), power.shape))
+    return _levelled(power, _audible(power))
+
+
+def _levelled(power: Floats, audible: Flags) -> Floats:
+    loudness = power.sum(axis=1)[audible]
+    levelled = power / np.float32(percentile(loudness, 95) if len(loudness) else 1.0)
+    floor = _floor(power.shape[1])
+    for start in range(0, len(power), len(floor)):
+        levelled[start : start + len(floor)] += floor[: len(power) - start]
+    return log_mel(levelled)
 
 
 def _audible(power: Floats) -> Flags:
-    audible: Flags = power.max(axis=1) > SILENT_POWER
-    return audible
+    return np.asarray((power > SILENT_POWER).any(axis=1))
 
 
 @cache

@@ -23,6 +23,9 @@ from speechseq.errors import AudioError, cause_of
 
 File = str | os.PathLike[str] | IO[bytes]
 
+BLOCK_SECONDS, _PIPE_BLOCK_SECONDS = 10, 2
+# Large packets, of which few need be searched for a compressed stream that poses as PCM.
+_WAV_OPTIONS = {"max_size": "32768", "max_probe_packets": "4"}
 _HEAD_BYTES = 12
 _MOST_UNREADABLE_PARTS = 20
 
@@ -34,7 +37,12 @@ class AudioFile:
     """
 
     def __init__(
-        self, file: File, block_seconds: float = 2.0, *, track: int | None = None, language: str | None = None
+        self,
+        file: File,
+        block_seconds: float | None = None,
+        *,
+        track: int | None = None,
+        language: str | None = None,
     ) -> None:
         check_track(track)
         self._file, self._track, self._language = file, track, language
@@ -64,7 +72,7 @@ class AudioFile:
     def raw_blocks(self) -> Generator[RawBlock, None, None]:
         """The half of iteration that may wait for a pipe. Its errors are named by `converted`."""
         with ExitStack() as resources:
-            yield from self._joined(resources.enter_context(closing(self._frames(*self._open(resources)))))
+            yield from resources.enter_context(closing(self._frames(*self._open(resources))))
 
     def converted(self, blocks: Iterable[RawBlock]) -> Iterator[Floats]:
         converter, form = Converter(SAMPLE_RATE), (0, 0, "")
@@ -95,7 +103,7 @@ class AudioFile:
 
             def blocks(channel: int) -> Iterator[Floats]:
                 with closing(self._frames(file, head)) as frames:
-                    yield from self.converted(self._joined(frames, channel))
+                    yield from self.converted(_one_channel(frame, channel) for frame in frames)
 
             yield [_Channel(blocks(channel), self.duration) for channel in range(count)]
 
@@ -120,14 +128,18 @@ class AudioFile:
     def _read_part(self, part: Part, head: bytes, start_seconds: float) -> Iterator[RawBlock]:
         # A playlist must not make us read other files or the network.
         options = {"protocol_whitelist": "none"}
+        seconds = self._block_seconds or _PIPE_BLOCK_SECONDS
         if isinstance(part, Pipe | PipePart):
             options |= {"probesize": "4096", "analyzeduration": "100000"}  # or live audio waits
+        elif not self._block_seconds:
+            seconds = BLOCK_SECONDS
+            options |= _WAV_OPTIONS if head.startswith(b"RIFF") else {}
         with av.open(part, "r", container_options=options, metadata_errors="replace") as container:
             tracks = container.streams.audio
             track = choose_track(tracks, self._track, self._language)
             if len(tracks) > 1 and self._track is None:
                 self._inspection.warn(describe_choice(tracks, track))
-            reader = TrackReader(container, track, head.startswith(b"RIFX"), self._inspection.warn)
+            reader = TrackReader(container, track, head.startswith(b"RIFX"), seconds, self._inspection.warn)
             stated = reader.duration
             self.duration = start_seconds + stated if stated and not isinstance(part, PipePart) else None
             yield from reader
@@ -163,33 +175,6 @@ class AudioFile:
         shutil.copyfileobj(file, copy)
         return copy, head
 
-    def _joined(self, frames: Iterator[RawBlock], channel: int | None = None) -> Iterator[RawBlock]:
-        """Joins the small frames of a codec, since each conversion has a fixed cost."""
-        form = (0, 0, "")
-        held: list[np.ndarray] = []
-        held_samples = 0
-
-        def release() -> Iterator[Sound]:
-            nonlocal held_samples
-            if held:
-                yield Sound(np.concatenate(held, axis=1), form)
-            held.clear()
-            held_samples = 0
-
-        for frame in frames:
-            if isinstance(frame, float):
-                yield from release()
-                yield frame
-                continue
-            if frame.form != form:  # joined files and broadcasts change it midway
-                yield from release()
-                form = frame.form
-            held.append(frame.samples if channel is None else _one_channel(frame.samples, channel))
-            held_samples += frame.samples.shape[1]
-            if held_samples >= self._block_seconds * form[0]:
-                yield from release()
-        yield from release()
-
 
 class _Channel:
     name = "a channel"
@@ -202,10 +187,12 @@ class _Channel:
         return self._blocks
 
 
-def _one_channel(samples: np.ndarray, channel: int) -> np.ndarray:
-    if channel >= len(samples):
-        return np.zeros((1, samples.shape[1]), np.float32)
-    return samples[channel : channel + 1]
+def _one_channel(block: RawBlock, channel: int) -> RawBlock:
+    if isinstance(block, float):
+        return block
+    if channel >= len(block.samples):
+        return Sound(np.zeros((1, block.samples.shape[1]), np.float32), block.form)
+    return Sound(block.samples[channel : channel + 1], block.form)
 
 
 def _silence(duration: float) -> Iterator[Floats]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from speechseq.arrays import Floats
+from speechseq.arrays import Floats, percentile
 from speechseq.audio.activity import SILENT_POWER
 from speechseq.audio.units import HOPS_PER_FRAME
 
@@ -36,7 +36,7 @@ def even_out(power: Floats) -> Floats:
     if len(power) < _DECAY_HOPS + _LEAST_SPEECH_HOPS:
         return power
     levels = 10 * np.log10(_smooth(power.sum(axis=1, dtype=np.float64), HOPS_PER_FRAME - 1) + SILENT_POWER)
-    loud = np.percentile(levels, 95)
+    loud = percentile(levels, 95)
     gains = np.zeros(len(levels))
     for below in _CEILINGS_DB:
         least_gain = max(_LEAST_GAIN_DB, below + _HEADROOM_DB)
@@ -58,7 +58,7 @@ def _find_gains(levels: Floats, least_gain: float, follows_loud: bool, precedes_
     first = int(levels[:_DECAY_HOPS].argmin()) if follows_loud else 0
     last = len(levels) - (int(levels[: -_MARGIN_HOPS - 1 : -1].argmin()) if precedes_loud else 0)
     inner = levels[first:last]
-    peak, noise = float(np.percentile(inner, 95)), float(inner.min())
+    peak, noise = percentile(inner, 95), float(inner.min())
     if not least_gain <= -peak <= _MOST_GAIN_DB or peak - noise < _ABOVE_NOISE_DB:
         return gains
     is_speech = inner > max(peak - _VOICE_RANGE_DB, noise + _ABOVE_NOISE_DB / 2)
@@ -84,10 +84,14 @@ def _count_syllables(levels: Floats, peak: float) -> int:
 
 def _find_runs(flags: np.ndarray, longest_break: int) -> Iterator[tuple[int, int]]:
     places = np.flatnonzero(flags)
-    for run in np.split(places, np.flatnonzero(np.diff(places) > longest_break + 1) + 1):
-        if len(run):
-            yield int(run[0]), int(run[-1]) + 1
+    breaks = np.flatnonzero(places[1:] - places[:-1] > longest_break + 1)
+    starts, lasts = (
+        places[:1].tolist() + places[breaks + 1].tolist(),
+        places[breaks].tolist() + places[-1:].tolist(),
+    )
+    return ((start, last + 1) for start, last in zip(starts, lasts, strict=True))
 
 
 def _smooth(values: np.ndarray, width: int) -> np.ndarray:
-    return np.convolve(np.pad(values, width // 2, "edge"), np.full(width, 1 / width), "valid")
+    padded = np.concatenate([values[:1].repeat(width // 2), values, values[-1:].repeat(width // 2)])
+    return np.convolve(padded, np.full(width, 1 / width), "valid")

@@ -76,9 +76,12 @@ def as_floats(samples: Samples) -> Floats:
     if array.dtype == np.int64:  # a list of Python integers, which have no full scale
         array = array / 2**15
     if array.dtype.kind == "f":
-        return np.where(np.abs(array) <= np.float32(_LARGEST_SAMPLE), array, 0).astype(np.float32, copy=False)
-    full_scale = np.float32(2 ** (8 * array.dtype.itemsize - 1))
-    return array.astype(np.float32) / full_scale - np.float32(array.dtype.kind == "u")
+        limit = np.float32(_LARGEST_SAMPLE)
+        if not -limit <= array.min(initial=0) <= array.max(initial=0) <= limit:
+            array = np.where(np.abs(array) <= limit, array, 0)
+        return array.astype(np.float32)
+    floats = np.multiply(array, np.float32(2.0 ** (1 - 8 * array.dtype.itemsize)), dtype=np.float32)
+    return floats - np.float32(1) if array.dtype.kind == "u" else floats
 
 
 def as_pcm(samples: Floats) -> bytes:
@@ -92,31 +95,42 @@ class Downmixer:
     def __init__(self, channels: int, rate: int, inspection: Inspection | None = None) -> None:
         self._inspection = inspection
         self._block = round(rate * _MIX_BLOCK_SECONDS)
-        self._pending = np.zeros((0, channels), np.float32)
+        self._pending = np.zeros((channels, 0), np.float32)
         self._covariance = np.zeros((channels, channels))
         self._signs = np.ones(channels, np.float32)
 
     def feed(self, samples: Floats, last: bool = False) -> Floats:
-        if len(self._signs) == 1:
+        if (count := len(self._signs)) == 1:
             return samples[:, 0]
         # Fixed blocks, so that the result does not depend on how the input was cut.
-        samples = np.concatenate([self._pending, samples])
-        end = len(samples) if last else len(samples) // self._block * self._block
-        self._pending = samples[end:]
-        blocks = [self._mix(samples[start : start + self._block]) for start in range(0, end, self._block)]
-        return np.concatenate([np.zeros(0, np.float32), *blocks])
+        channels = np.ascontiguousarray(np.concatenate([self._pending, samples.T], axis=1))
+        end = channels.shape[1] // self._block * self._block
+        mixed, self._pending = self._mix(channels[:, :end].reshape(count, -1, self._block)), channels[:, end:]
+        if last and self._pending.size:
+            rest, self._pending = self._pending, self._pending[:, :0]
+            return np.concatenate([mixed, self._mix(rest[:, None])])
+        return mixed
 
-    def _mix(self, block: Floats) -> Floats:
-        centred = block - block.mean(axis=0)
-        products = centred.T @ centred
-        if self._inspection:
-            self._inspection.compare_channels(products.diagonal() / np.float32(len(block)))
-        self._covariance = 0.98 * self._covariance + products
+    def _mix(self, channels: Floats) -> Floats:
+        """[channels, blocks, samples]."""
+        blocks = channels.swapaxes(0, 1)
+        centred = blocks - blocks.mean(axis=2, keepdims=True)
+        signs = np.empty(blocks.shape[:2], np.float32)
+        for at, products in enumerate(np.vecdot(centred[:, None], centred[:, :, None])):
+            if self._inspection:
+                self._inspection.compare_channels(products.diagonal() / np.float32(blocks.shape[2]))
+            self._covariance = 0.98 * self._covariance + products
+            self._turn_inverted()
+            signs[at] = self._signs
+        mixed: Floats = np.matmul((signs / np.float32(len(self._signs)))[:, None], blocks).ravel()
+        return mixed
+
+    def _turn_inverted(self) -> None:
         energy = self._covariance.diagonal()
         loudest = energy.argmax()
         agreement = self._covariance[loudest] * self._signs * self._signs[loudest]
-        self._signs[agreement < -0.5 * np.sqrt(energy * energy[loudest])] *= -1
-        return block @ (self._signs / np.float32(len(self._signs)))
+        if min(agreement.tolist()) < 0:
+            self._signs[agreement < -0.5 * np.sqrt(energy * energy[loudest])] *= -1
 
 
 class Converter:
@@ -177,7 +191,8 @@ class Converter:
 
     def _check_numbers(self, rows: NDArray[Any]) -> None:
         if self._inspection:
-            self._inspection.count_values(rows.size, rows.size - int(np.count_nonzero(np.isfinite(rows))))
+            finite = int(np.count_nonzero(np.isfinite(rows))) if rows.dtype.kind == "f" else rows.size
+            self._inspection.count_values(rows.size, rows.size - finite)
         elif self._leading_nans is not None:
             if np.isfinite(rows[: int(self._rate) - self._leading_nans]).any():
                 self._leading_nans = None

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Protocol, TypeGuard
 
 from speechseq.arrays import Floats
-from speechseq.audio.decoding import AudioFile, File
+from speechseq.audio.decoding import BLOCK_SECONDS, AudioFile, File
 from speechseq.audio.inspection import Inspection
 from speechseq.audio.samples import Converter, Samples, as_rows, check_raw
 from speechseq.errors import AudioError, SpeechseqError
@@ -33,7 +33,7 @@ class AudioArray:
         self.name = self._inspection.name
         self._rate = rate = stated(rate)
         self._converter = Converter(rate, self._inspection)
-        self._rows, self._block = as_rows(samples), 2 * int(rate)
+        self._rows, self._block = as_rows(samples), BLOCK_SECONDS * int(rate)
         self.duration: float | None = len(self._rows) / rate
 
     @property

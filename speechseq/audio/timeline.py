@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from speechseq.arrays import Flags, Floats
+from speechseq.arrays import Flags, Floats, percentile
 from speechseq.audio.activity import SILENT_POWER, ActivityGate
 from speechseq.audio.spectrogram import WINDOW, MelStream
 from speechseq.audio.units import FRAME, HOP, HOPS_PER_FRAME, SAMPLE_RATE
@@ -107,7 +107,7 @@ class Timeline:
 
 def is_pause(power: Floats, speech: Floats) -> bool:
     """Whether all its frames lie far below the speech. Both are mel power."""
-    return bool(_energies(power).max() < np.percentile(_energies(speech), 90) * 10 ** (_PAUSE_DB / 10))
+    return bool(_energies(power).max() < percentile(_energies(speech), 90) * 10 ** (_PAUSE_DB / 10))
 
 
 def _energies(power: Floats) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 
 import av
 import numpy as np
+from av.audio.plane import AudioPlane
 from av.container import InputContainer
 
 from speechseq.audio.containers.clock import TrackClock, is_credible_lead_in
@@ -20,8 +21,7 @@ _SHORTEST_GAP_SECONDS, _SHORTEST_FLAC_GAP_SECONDS = 0.25, 0.01
 _LENGTH_SLACK_SECONDS, _LENGTH_SLACK_SHARE, _MOST_LENGTH_SLACK_SECONDS = 0.5, 0.05, 2.0
 # Their sizes are checked in bytes, since FFmpeg believes a placeholder and mends a cut without a word.
 _CHUNKED_FORMATS = ("wav", "w64", "aiff", "caf", "avi")
-# From this many on, as in 7.1 AAC, PyAV before 18.1.1 counts past the last plane and crashes.
-_MISCOUNTED_PLANES = 8
+_MOST_BLOCK_VALUES = 2**21
 # What AMR sends in a pause, and FFmpeg does not decode: comfort noise, and no data.
 _AMR_PAUSE_TYPES = {"amrnb": (8, 15), "amrwb": (9, 15)}
 _AMR_FRAME_SECONDS = 0.02
@@ -46,9 +46,14 @@ class TrackReader:
     """Iterate once. `warn` gets the rest of a sentence whose subject is the recording."""
 
     def __init__(
-        self, container: InputContainer, track: av.AudioStream, big_endian: bool, warn: Callable[[str], None]
+        self,
+        container: InputContainer,
+        track: av.AudioStream,
+        big_endian: bool,
+        block_seconds: float,
+        warn: Callable[[str], None],
     ) -> None:
-        self._container, self._track, self._warn = container, track, warn
+        self._container, self._track, self._block_seconds, self._warn = container, track, block_seconds, warn
         self._decoder = _swap_byte_order(track.codec_context) if big_endian else track.codec_context
         if is_flac := self._decoder.name == "flac":  # or a broken frame comes out as noise at full scale
             self._decoder.options = {"err_detect": "crccheck+explode"}
@@ -83,9 +88,12 @@ class TrackReader:
 
     def _demux(self) -> Iterator["av.Packet[Any]"]:
         """The track's packets. The others only show how far the file goes."""
+        ticks: dict[int, float] = {}
         for packet in self._container.demux():
-            if packet.size and packet.time_base:
-                end = ((packet.pts or 0) + (packet.duration or 0)) * float(packet.time_base)
+            if packet.size:
+                if (index := packet.stream_index) not in ticks:
+                    ticks[index] = float(packet.time_base or 0)
+                end = ((packet.pts or 0) + (packet.duration or 0)) * ticks[index]
                 self._end_seconds = max(self._end_seconds, end)
             if packet.stream is self._track:
                 yield packet
@@ -114,33 +122,30 @@ class TrackReader:
             self._is_damaged = True
 
     def _place(self, frames: Iterator[av.AudioFrame | float]) -> Iterator[RawBlock]:
+        """In blocks, since each conversion has a fixed cost and a codec's frames are small."""
         # Only the next frame's time shows that one ends in padding. PCM has none, and may be live.
         holds = not self._decoder.name.startswith("pcm_")
-        held: Sound | None = None
+        clock, block, last_seconds = self._clock, _Block(self._block_seconds), 0.0
         for frame in frames:
-            correction = 0.0
             if isinstance(frame, float):
-                correction = self._clock.fill(frame)
-            elif frame.pts is not None:  # FFmpeg skips most damage without a word
-                correction = self._clock.correct(frame.pts * self._tick, held.seconds if held else 0.0)
-            if held and (kept := round((held.seconds + min(correction, 0)) * held.form[0])) > 0:
-                yield Sound(held.samples[:, :kept], held.form)
-            held = None
+                yield from block.release()
+                if silence := clock.fill(frame):
+                    yield silence
+                last_seconds = 0.0
+                continue
+            # FFmpeg skips most damage without a word.
+            correction = 0.0 if (pts := frame.pts) is None else clock.correct(pts * self._tick, last_seconds)
+            form = frame.sample_rate, frame.layout.nb_channels, frame.format.name
+            if correction or block.room <= 0 or form != block.form:  # joined files change the form midway
+                yield from block.release(max(-correction, 0))
             if correction > 0:
                 yield correction
-            if isinstance(frame, float):
-                continue
-            sound = Sound(
-                _split_channels(frame), (frame.sample_rate, frame.layout.nb_channels, frame.format.name)
-            )
-            self._has_samples = True
-            self._clock.seconds += sound.seconds
-            if holds:
-                held = sound
-            else:
-                yield sound
-        if held:
-            yield held
+            seconds = block.add(frame, form)
+            self._has_samples, last_seconds = True, seconds * holds
+            clock.seconds += seconds
+            if not holds and block.room <= 0:
+                yield from block.release()
+        yield from block.release()
 
     def _lacks_end(self) -> bool:
         container, track = self._container, self._track
@@ -155,19 +160,49 @@ class TrackReader:
         return max(self._clock.seconds, self._end_seconds) < stated - slack
 
 
-def _split_channels(frame: av.AudioFrame) -> np.ndarray:
+class _Block:
+    """Consecutive frames of one form."""
+
+    def __init__(self, seconds: float) -> None:
+        self.form, self.room = (0, 0, ""), 0.0  # in samples
+        self._seconds, self._frames = seconds, list[av.AudioFrame]()
+
+    def add(self, frame: av.AudioFrame, form: tuple[int, int, str]) -> float:
+        """Gives the frame's seconds."""
+        if not self._frames:
+            self.form, self.room = form, min(self._seconds * form[0], _MOST_BLOCK_VALUES / form[1])
+        self._frames.append(frame)
+        self.room -= (samples := frame.samples)
+        return samples / form[0]
+
+    def release(self, padding_seconds: float = 0.0) -> Iterator[Sound]:
+        """All that it holds, less the padding at its end."""
+        frames, self._frames = self._frames, []
+        if frames:
+            samples = _split_channels(frames)
+            if (kept := samples.shape[1] - round(padding_seconds * self.form[0])) > 0:
+                yield Sound(samples[:, :kept], self.form)
+
+
+def _split_channels(frames: list[av.AudioFrame]) -> np.ndarray:
     """[channels, samples]."""
-    channels = frame.layout.nb_channels
+    channels, form = frames[0].layout.nb_channels, frames[0].format
+    planes = channels if form.is_planar else 1
+    width = form.bytes * channels // planes
+    # Not by `frame.planes`: from 8 on, as in 7.1 AAC, PyAV before 18.1.1 counts past the last and crashes.
+    joined = b"".join(
+        [
+            memoryview(AudioPlane(frame, at))[: frame.samples * width]
+            for at in range(planes)
+            for frame in frames
+        ]
+    )
     values: np.ndarray
-    if frame.format.name == "s64":  # the one that PyAV has no array for
-        values = np.frombuffer(bytes(frame.planes[0]), np.int64, frame.samples * channels) / 2.0**63
-    elif frame.format.is_planar and channels >= _MISCOUNTED_PLANES:
-        dtype = av.audio.frame.format_dtypes[frame.format.name]
-        planes = (av.audio.plane.AudioPlane(frame, index) for index in range(channels))
-        values = np.stack([np.frombuffer(bytes(plane), dtype, frame.samples) for plane in planes])
+    if form.packed.name == "s64":  # the one that PyAV has no array for
+        values = np.frombuffer(joined, np.int64) / 2.0**63
     else:
-        values = frame.to_ndarray()
-    return values if frame.format.is_planar else values.reshape(-1, channels).T
+        values = np.frombuffer(joined, av.audio.frame.format_dtypes[form.name])
+    return values.reshape(channels, -1) if form.is_planar else values.reshape(-1, channels).T
 
 
 def _swap_byte_order(decoder: av.AudioCodecContext) -> av.AudioCodecContext:

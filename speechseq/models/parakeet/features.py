@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from speechseq.arrays import Floats
+from speechseq.arrays import Floats, percentile
 from speechseq.audio.cmvn import PRIOR_HOPS, WORD_FRAMES, cmvn, padded_cmvn, padding_frames
 from speechseq.audio.levelling import even_out
 from speechseq.audio.units import HOPS_PER_FRAME
@@ -24,8 +24,8 @@ def count_padding(power: Floats) -> int:
 def _is_noisy_sentence(power: Floats) -> bool:
     if len(power) <= WORD_FRAMES * HOPS_PER_FRAME:
         return False
-    background, speech = np.percentile(power.sum(axis=1), [10, 95])
-    return bool(background > _NOISY_POWER * speech)
+    loudness = power.sum(axis=1)
+    return percentile(loudness, 10) > _NOISY_POWER * percentile(loudness, 95)
 
 
 def step_features(power: Floats) -> Floats:
