@@ -39,7 +39,7 @@ class Search(Protocol):
 
     def feed(self, log_probs: Floats) -> None: ...
 
-    def hypotheses(self) -> list[TokenHypothesis]:
+    def hypotheses(self, most: int | None = None) -> list[TokenHypothesis]:
         """Best first."""
 
     def fork(self) -> Self:
@@ -65,7 +65,7 @@ class GreedySearch:
             self.frame += 1
         self._best = TokenHypothesis(tuple(spikes), self._best.log_prob + sum(peaks))
 
-    def hypotheses(self) -> list[TokenHypothesis]:
+    def hypotheses(self, most: int | None = None) -> list[TokenHypothesis]:
         return [self._best]
 
     def fork(self) -> Self:

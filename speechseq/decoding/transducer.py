@@ -74,7 +74,7 @@ class TransducerSearch:
             paths = _prune(grown) if len(grown) > 1 else grown
         self._paths = paths
 
-    def hypotheses(self) -> list[TokenHypothesis]:
+    def hypotheses(self, most: int | None = None) -> list[TokenHypothesis]:
         ended = [
             (path, self._hotwords.step(path.matches, " ").gain if self._hotwords else 0.0)
             for path in self._paths

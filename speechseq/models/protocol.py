@@ -244,13 +244,13 @@ class FrameModel(Model[Floats]):
 
     def best_words(self, search: Search) -> list[FrameWord]:
         """Of a search that may yet be fed more."""
-        words, edge = self._join_tokens(search.hypotheses()[0]), search.frame // self.steps_per_frame
+        words, edge = self._join_tokens(search.hypotheses(1)[0]), search.frame // self.steps_per_frame
         return self.hotwords.respelt_so_far(words, edge) if self.settings.hotwords else words
 
     def decode(
         self, chunk: Chunk, encoded: Floats, nbest: int = 1, language: str | None = None
     ) -> Hypothesis:
-        hypotheses = self.search(self.first_frame_of(chunk), encoded).hypotheses()
+        hypotheses = self.search(self.first_frame_of(chunk), encoded).hypotheses(1 if nbest == 1 else None)
         # Several token sequences can spell one text; the likeliest stands for it.
         scores: dict[str, float] = {}
         for hypothesis in hypotheses if nbest > 1 else ():

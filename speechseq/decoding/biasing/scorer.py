@@ -1,6 +1,8 @@
 """Contextual biasing by hotwords, shallow fusion and a cost for non-words, as one scorer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from speechseq.decoding.beam_search import Extension
@@ -14,6 +16,7 @@ from speechseq.decoding.vocabulary import Vocabulary
 NARROWEST_BEAM = 4
 # Of the cost for a non-word, for one like "latticed" or "lamplight". Many of those are real.
 _DERIVED_SHARE = 0.4
+_REMEMBERED_STEPS = 4096
 
 
 class _BiasState(NamedTuple):
@@ -41,8 +44,11 @@ class Bias:
     def start(self) -> _BiasState:
         return _BiasState(BETWEEN_WORDS, self.model and self.model.start, "")
 
-    def extend(self, state: _BiasState, token: int) -> Extension:
-        return self._extend(state, self.vocabulary.pieces[token])
+    @cached_property
+    def extend(self) -> Callable[[_BiasState, int], Extension]:
+        """Remembered, since the prefixes of a beam mostly end in the same word."""
+        pieces = self.vocabulary.pieces
+        return lru_cache(_REMEMBERED_STEPS)(lambda state, token: self._extend(state, pieces[token]))
 
     def outlook(self, state: _BiasState, token: int) -> float:
         ahead = self.hotwords.step(state.matches, self.vocabulary.pieces[token])
@@ -80,4 +86,5 @@ class Bias:
         # Paid in advance, or the variants of one non-word would crowd the real words out of the beam.
         if self.non_word_cost and not (paid or begins_entry(word) or self.hotwords.begins_word(word)):
             gain, paid = gain - self.non_word_cost, self.non_word_cost
-        return Extension(_BiasState(matches, context, word, paid), gain, hope, reach)
+        refund = paid + (max(self.word_bonus, 0.0) if self.model else 0.0)
+        return Extension(_BiasState(matches, context, word, paid), gain, hope, reach, refund)
