@@ -1,11 +1,14 @@
 """The loaded recogniser: files, streams and live sources."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import aclosing, closing
+from dataclasses import replace
 from functools import partial
-from typing import Unpack
+from typing import Literal, TypedDict, Unpack, cast, overload
 
 from speechseq.audio.decoding import AudioFile
-from speechseq.audio.sources import Audio, AudioArray, recording_of
+from speechseq.audio.samples import is_bytes
+from speechseq.audio.sources import Audio, AudioArray, is_file, recording_of
 from speechseq.audio.units import FRAME_SECONDS, SAMPLE_RATE
 from speechseq.decoding.grammar.matching import CommandsPath, Grammar, load_grammar
 from speechseq.defaults import (
@@ -18,7 +21,8 @@ from speechseq.defaults import (
     PauseChoice,
     Speakers,
 )
-from speechseq.errors import SpeechseqError
+from speechseq.errors import AudioError, SpeechseqError
+from speechseq.languages import best_model_for
 from speechseq.live.captions import Captioner
 from speechseq.live.listening import Listening, Source
 from speechseq.live.stream import Stream
@@ -31,9 +35,22 @@ from speechseq.pipeline.stages import Pipeline
 from speechseq.pipeline.transcription import Advance, End, transcript_of
 from speechseq.progress import Progress
 from speechseq.results import Segment
-from speechseq.settings import Changes
+from speechseq.settings import Changes, Hotwords
 from speechseq.text.script import script_words
+from speechseq.threads import in_thread
 from speechseq.transcript import Transcript
+
+
+class Options(TypedDict, total=False):
+    """What one call to transcribe takes."""
+
+    sample_rate: int | None
+    nbest: int
+    channels: Channels
+    speakers: Speakers | None
+    track: int | None
+    language: str | None
+    hotwords: Hotwords | None
 
 
 class Recognizer:
@@ -46,40 +63,60 @@ class Recognizer:
         """Another recogniser on the same loaded model, with these settings changed."""
         return Recognizer(self.pipeline.changed(**settings))
 
-    def transcribe(
-        self,
-        audio: Audio,
-        *,
-        sample_rate: int | None = None,
-        nbest: int = 1,
-        channels: Channels = "mix",
-        speakers: Speakers | None = None,
-        track: int | None = None,
-    ) -> Transcript:
+    def transcribe(self, audio: Audio, **options: Unpack[Options]) -> Transcript:
         """Recognise a path, a file open in binary, or int16 or float samples at `sample_rate`.
 
         With `channels="split"` each channel is read apart, and each segment has its `channel`.
         With `speakers`, which is "auto" or their number, each word and segment has its `speaker`.
         `track` picks one of a file's audio tracks, counted from 1.
+        `language` and `hotwords` take the place of the recogniser's own, for this call.
         """
-        return transcript_of(self._updates(audio, sample_rate, nbest, channels, speakers, track))
+        return transcript_of(self._updates([audio], **options))
 
-    def segments(
-        self,
-        audio: Audio,
-        *,
-        sample_rate: int | None = None,
-        nbest: int = 1,
-        channels: Channels = "mix",
-        speakers: Speakers | None = None,
-        track: int | None = None,
-    ) -> Iterator[Segment]:
+    def segments(self, audio: Audio, **options: Unpack[Options]) -> Iterator[Segment]:
         """As `transcribe`, but gives each segment as soon as it is read, or split channels once all are."""
-        for update in self._updates(audio, sample_rate, nbest, channels, speakers, track):
-            if isinstance(update, End):
-                transcript_of([update])
-            elif update.segment:
-                yield update.segment
+        with closing(self._updates([audio], **options)) as updates:
+            for update in updates:
+                if isinstance(update, End):
+                    transcript_of([update])
+                elif update.segment:
+                    yield update.segment
+
+    @overload
+    def transcribe_many(
+        self,
+        audios: Iterable[Audio],
+        *,
+        return_exceptions: Literal[False] = False,
+        **options: Unpack[Options],
+    ) -> list[Transcript]: ...
+
+    @overload
+    def transcribe_many(
+        self, audios: Iterable[Audio], *, return_exceptions: bool, **options: Unpack[Options]
+    ) -> Sequence[Transcript | AudioError]: ...
+
+    def transcribe_many(
+        self, audios: Iterable[Audio], *, return_exceptions: bool = False, **options: Unpack[Options]
+    ) -> Sequence[Transcript | AudioError]:
+        """A transcript of each, in order. They share the cores, or a GPU's batches.
+
+        With `return_exceptions`, audio that cannot be read has its error in the list, and the rest goes on.
+        """
+        with closing(self._updates(_several(audios), **options)) as updates:
+            return [_result_of(update, return_exceptions) for update in updates if isinstance(update, End)]
+
+    async def transcribe_async(self, audio: Audio, **options: Unpack[Options]) -> Transcript:
+        """`transcribe` on another thread. If it is cancelled, it stops after the chunks that it has begun."""
+        async with aclosing(in_thread(self._updates([audio], **options))) as updates:
+            return transcript_of([update async for update in updates if isinstance(update, End)])
+
+    async def transcribe_many_async(
+        self, audios: Iterable[Audio], *, return_exceptions: bool = False, **options: Unpack[Options]
+    ) -> Sequence[Transcript | AudioError]:
+        """`transcribe_many` on another thread. It is cancelled as `transcribe_async` is."""
+        async with aclosing(in_thread(self._updates(_several(audios), **options))) as updates:
+            return [_result_of(end, return_exceptions) async for end in updates if isinstance(end, End)]
 
     def align(
         self, audio: Audio, text: str, *, sample_rate: int | None = None, track: int | None = None
@@ -154,16 +191,42 @@ class Recognizer:
 
     def _updates(
         self,
-        audio: Audio,
-        sample_rate: int | None,
-        nbest: int,
-        channels: Channels,
-        speakers: Speakers | None,
-        track: int | None,
-    ) -> Iterator[Advance | End]:
-        check_nbest(nbest, self._model.beam)
-        pipeline = self.pipeline if speakers is None else self.pipeline.changed(speakers=speakers)
-        return transcribe_channels(pipeline, [self._recording(audio, sample_rate, track)], nbest, channels)
+        audios: Iterable[Audio],
+        *,
+        sample_rate: int | None = None,
+        nbest: int = 1,
+        channels: Channels = "mix",
+        speakers: Speakers | None = None,
+        track: int | None = None,
+        language: str | None = None,
+        hotwords: Hotwords | None = None,
+    ) -> Generator[Advance | End, None, None]:
+        given = {"speakers": speakers, "language": language, "hotwords": hotwords}
+        pipeline = self._for_one_call(cast(Changes, {k: v for k, v in given.items() if v is not None}))
+        check_nbest(nbest, pipeline.model.beam)
+
+        def open_each() -> Iterator[AudioFile | AudioArray]:
+            for audio in audios:
+                yield recording_of(audio, sample_rate, track, pipeline.settings.language)
+
+        yield from transcribe_channels(pipeline, open_each(), nbest, channels)
+
+    def _for_one_call(self, changes: Changes) -> Pipeline:
+        """Unless a model was named, a language that it lacks goes to the one that `load` would choose."""
+        if not changes:
+            return self.pipeline
+        settings, models = self.pipeline.settings.changed(changes), self.pipeline.languages
+        if settings.language in (None, *self._model.languages) or not models.can_load:
+            return self.pipeline.using(settings)
+        name = best_model_for(settings.language, settings.task)
+        if name == self._model.name:
+            return self.pipeline.using(settings)
+        model = models.load(name, settings)
+        # It has dropped the settings that it lacks, but hotwords that were given now must not be ignored.
+        asked = (
+            replace(model.settings, hotwords=settings.hotwords) if "hotwords" in changes else model.settings
+        )
+        return replace(self.pipeline, model=model.using(asked))
 
 
 def load(
@@ -193,6 +256,22 @@ def load(
         **settings,
     )
     return Recognizer(pipeline)
+
+
+def _several(audios: Iterable[Audio]) -> Iterable[Audio]:
+    """A path, a file and an array can be iterated too."""
+    if (
+        is_file(audios)
+        or is_bytes(audios)
+        or hasattr(audios, "__array_interface__")
+        or not isinstance(audios, Iterable)
+    ):
+        raise SpeechseqError("transcribe_many takes a list of recordings; for one, use transcribe")
+    return audios
+
+
+def _result_of(end: End, returns_error: bool) -> Transcript | AudioError:
+    return end.error if end.error and returns_error else transcript_of([end])
 
 
 def check_nbest(nbest: int, beam: int) -> None:

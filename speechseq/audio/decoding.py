@@ -61,6 +61,10 @@ class AudioFile:
         self._inspection.name = name
 
     @property
+    def is_stored(self) -> bool:
+        return isinstance(self._file, str | os.PathLike) and os.path.isfile(self._file)  # noqa: PTH113
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         """Complete once iteration has ended."""
         return self._inspection.warnings

@@ -80,7 +80,7 @@ def as_floats(samples: Samples) -> Floats:
         if not -limit <= array.min(initial=0) <= array.max(initial=0) <= limit:
             array = np.where(np.abs(array) <= limit, array, 0)
         return array.astype(np.float32)
-    floats = np.multiply(array, np.float32(2.0 ** (1 - 8 * array.dtype.itemsize)), dtype=np.float32)
+    floats: Floats = np.multiply(array, np.float32(2.0 ** (1 - 8 * array.dtype.itemsize)), dtype=np.float32)
     return floats - np.float32(1) if array.dtype.kind == "u" else floats
 
 

@@ -30,7 +30,7 @@ class AudioArray:
     def __init__(self, samples: Samples, rate: int | None, inspection: Inspection | None = None) -> None:
         check_raw(samples, rate)
         self._inspection = inspection or Inspection("the input")
-        self.name = self._inspection.name
+        self.name, self.is_stored = self._inspection.name, inspection is None  # channels share theirs
         self._rate = rate = stated(rate)
         self._converter = Converter(rate, self._inspection)
         self._rows, self._block = as_rows(samples), BLOCK_SECONDS * int(rate)
@@ -50,6 +50,11 @@ class AudioArray:
     @contextmanager
     def channels(self) -> Iterator[list["AudioArray"]]:
         yield [AudioArray(column, self._rate, self._inspection) for column in self._rows.T]
+
+
+def is_stored(recording: Recording) -> bool:
+    """Whether it says that any thread can read it at any time, and will never wait as for a pipe."""
+    return getattr(recording, "is_stored", False)
 
 
 def is_file(audio: object) -> TypeGuard[File]:

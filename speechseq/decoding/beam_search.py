@@ -204,7 +204,7 @@ class BeamSearch:
                 arrivals.append(
                     (longer, total + loss, (old.spikes, token, frame, frame + 1, log_prob), False)
                 )
-        _add_paths(grown := {}, arrivals)
+        _add_paths(grown := dict[_Prefix, _Paths](), arrivals)
         ranked = sorted(grown.values(), key=_SCORE, reverse=True)
         hopeful = [paths for paths in ranked[self._width :] if paths.prefix.reach]
         hopeful.sort(key=lambda paths: paths.score + paths.prefix.hope, reverse=True)

@@ -9,8 +9,9 @@ from speechseq.errors import AudioError
 from speechseq.evaluation.datasets import Utterance
 from speechseq.evaluation.running import Measured, Outcome, Run, chunk_texts
 from speechseq.models.protocol import AnyModel
+from speechseq.pipeline.reading import chunks_of
 from speechseq.pipeline.stages import Pipeline
-from speechseq.pipeline.transcription import Transcription, chunks_of
+from speechseq.pipeline.transcription import Transcription
 from speechseq.progress import Progress, no_progress
 
 BEAMS = (1, 2, 5, 10, 20, 50, 100)

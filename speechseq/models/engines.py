@@ -14,6 +14,7 @@ from speechseq.store.kinds import NetworkConfig, NetworkKind
 
 class Engine(ABC):
     backend: ClassVar[str]
+    threads = 1  # that the job may use
 
     def __init__(
         self, kind: NetworkKind, config: NetworkConfig, folder: Path, blank: int, cuda: bool
@@ -53,16 +54,16 @@ class OnnxEngine(Engine):
         if cuda and folder.precision == "int8":
             raise DeviceError(f"{folder.path} is int8, which is for CPUs; export it with --precision float16")
         super().__init__(kind, kind.config_type(**folder.architecture), folder.path, folder.blank, cuda)
-        self._converted, self._threads, self._spin, self._cure = folder, threads, spin, cure
+        self._converted, self.threads, self._spin, self._cure = folder, threads, spin, cure
 
     def open(self, graph: str) -> Session:
         is_tiny = graph in self.kind.cpu_graphs
-        return self._open(graph, 1 if is_tiny else self._threads, self.cuda and not is_tiny)
+        return self._open(graph, 1 if is_tiny else self.threads, self.cuda and not is_tiny)
 
     def open_pool(self) -> SessionPool:
         if self.cuda:
             return SessionPool(lambda _: self.open("model"), batch_frames=GPU_BATCH_FRAMES)
-        return SessionPool(lambda threads: self._open("model", threads, cuda=False), self._threads)
+        return SessionPool(lambda threads: self._open("model", threads, cuda=False), self.threads)
 
     def weights_sha256(self) -> str | None:
         return self._converted.weights_sha256
@@ -85,9 +86,11 @@ class TorchEngine(Engine):
 
     backend = "torch"
 
-    def __init__(self, kind: NetworkKind, checkpoint: Checkpoint, cuda: bool = False) -> None:
+    def __init__(
+        self, kind: NetworkKind, checkpoint: Checkpoint, cuda: bool = False, threads: int = 1
+    ) -> None:
         super().__init__(kind, kind.config_from(checkpoint.config), checkpoint.folder, checkpoint.blank, cuda)
-        self._checkpoint, self._loaded_bytes = checkpoint, 0
+        self._checkpoint, self._loaded_bytes, self.threads = checkpoint, 0, threads
 
     def open(self, graph: str) -> Session:
         return self._open(graph, self.cuda and graph not in self.kind.cpu_graphs, half=False)

@@ -77,6 +77,7 @@ def load_helper(
     name: str, build: Callable[[Engine], Runner], beside: Engine | None, threads: int, progress: Progress
 ) -> Runner:
     """A second network, such as the punctuator: on the card if `beside` is, or else on the CPU."""
+    threads = min(threads, devices.MOST_THREADS_PER_CALL)
     with naming(name):
         if beside and beside.cuda:
             try:
@@ -150,4 +151,4 @@ def _on_torch(threads: int, progress: Progress, name: str, cuda: bool) -> tuple[
     if not cuda:
         torch.set_num_threads(threads)
     family = STORE.kind_for(checkpoint.config)
-    return family, TorchEngine(family, checkpoint, cuda)
+    return family, TorchEngine(family, checkpoint, cuda, threads)

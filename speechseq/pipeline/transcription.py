@@ -1,19 +1,19 @@
 """Recordings to segments, as they are decoded."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from speechseq.audio.chunking import Chunk, cut_into_chunks
+from speechseq.audio.chunking import Chunk
 from speechseq.audio.inspection import Inspection
 from speechseq.audio.sources import Recording
 from speechseq.audio.spooled import SpooledRecording
 from speechseq.audio.units import seconds
 from speechseq.errors import AudioError, UnreadLanguageError
-from speechseq.models.protocol import AnyModel, Hypothesis
+from speechseq.models.protocol import Hypothesis
+from speechseq.pipeline.reading import read_all
 from speechseq.pipeline.routing import Reading, Router
-from speechseq.pipeline.seams import overlapping
 from speechseq.pipeline.speakers import TurnFinder, report_steps
 from speechseq.pipeline.stages import Pipeline, PostProcessor
 from speechseq.pipeline.timing import segment_of
@@ -74,7 +74,8 @@ def _transcribe(
 ) -> Iterator[Advance | End]:
     current: Transcription | None = None
     abandoned: list[Recording] = []
-    for step, encoded in pipeline.model.encode_all(_jobs(recordings, pipeline.model, nbest, abandoned)):
+    jobs = ((step, step.chunk) for step in read_all(recordings, pipeline.model, nbest, abandoned))
+    for step, encoded in pipeline.model.encode_all(jobs):
         recording, error = step.recording, step.error
         if recording in abandoned:  # a chunk that was encoded ahead
             continue
@@ -91,14 +92,9 @@ def _transcribe(
         current = None
 
 
-def chunks_of(recording: Recording, model: AnyModel, nbest: int = 1) -> Iterator[Chunk]:
-    chunks = cut_into_chunks(recording, model.chunking)
-    return chunks if nbest > 1 else overlapping(chunks, model)
-
-
 def transcript_of(updates: Iterable[Advance | End]) -> Transcript:
     """Of a single recording. Its error is raised."""
-    end = next(update for update in updates if isinstance(update, End))
+    [end] = (update for update in updates if isinstance(update, End))
     if end.error:
         raise end.error
     return end.transcript
@@ -180,24 +176,3 @@ class Transcription:
         segments = [replace(segment_of(tuple(words)), alternatives=alternatives) for words in groups if words]
         self._segments += segments
         return segments
-
-
-class _Position(NamedTuple):
-    recording: Recording
-    chunk: Chunk | None  # None at the recording's end
-    error: AudioError | None = None
-
-
-def _jobs(
-    recordings: Iterable[Recording], model: AnyModel, nbest: int, abandoned: Container[Recording]
-) -> Iterator[tuple[_Position, Chunk | None]]:
-    for recording in recordings:
-        try:
-            for chunk in chunks_of(recording, model, nbest):
-                yield _Position(recording, chunk), chunk
-                if recording in abandoned:
-                    break
-        except AudioError as error:
-            yield _Position(recording, None, error), None
-        else:
-            yield _Position(recording, None), None

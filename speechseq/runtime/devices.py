@@ -9,12 +9,13 @@ from pathlib import Path
 from speechseq.runtime.cpu_quota import read_cpu_quota
 
 # The products of one chunk or step are too small to keep more threads busy.
-_MOST_THREADS = 8
+MOST_THREADS_PER_CALL = 8
 
 
 def default_threads() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, math.ceil(read_cpu_quota() or _MOST_THREADS), _MOST_THREADS)
+    """Every core that this process may use."""
+    allowed = (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+    return min(allowed, math.ceil(read_cpu_quota() or allowed))
 
 
 def nvidia_card_present() -> bool:

@@ -4,7 +4,8 @@ import pytest
 import torch
 import torchaudio
 
-from speechseq.audio.spectrogram import MelStream, log_mel, mel_power
+from speechseq.arrays import percentile
+from speechseq.audio.spectrogram import MelFilters, MelStream, log_mel, mel_filters, mel_power
 from tests.support import HELLO, cut_at_random, sound
 
 SPEECH = sound(HELLO)
@@ -50,3 +51,24 @@ def test_pieces_equal_the_whole_bit_for_bit(pieces):
 @pytest.mark.parametrize(("samples", "frames"), [(0, 0), (1, 0), (159, 0), (160, 1), (479, 2), (480, 3)])
 def test_one_frame_for_each_whole_hop(samples, frames):
     assert mel_power(np.ones(samples, np.float32), 80).shape == (frames, 80)
+
+
+@pytest.mark.parametrize(("bands", "size"), [(80, 512), (128, 512), (80, 400), (128, 400)])
+@pytest.mark.parametrize("count", [1, 300])
+def test_the_bands_are_summed_bit_for_bit_as_one_at_a_time(bands, size, count):
+    frames, filters = (
+        np.random.default_rng(0).standard_normal((count, 400), np.float32),
+        mel_filters(bands, size),
+    )
+    spectrum, (band, bins) = np.fft.rfft(frames.astype(float), size).astype(np.complex64), np.nonzero(filters)
+    terms = (spectrum.real**2 + spectrum.imag**2)[:, bins] * filters[band, bins]
+    expected = np.add.reduceat(terms, np.searchsorted(band, np.arange(bands)), axis=1)
+    np.testing.assert_array_equal(MelFilters(bands, size).power_of(frames), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_quick_percentile_is_numpys(dtype):
+    for count in range(1, 60):
+        values = np.random.default_rng(count).standard_normal(count).astype(dtype)
+        for percent in (0, 10, 95, 100):
+            assert percentile(values, percent) == pytest.approx(np.percentile(values, percent), abs=1e-6)

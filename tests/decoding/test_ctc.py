@@ -5,7 +5,9 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from speechseq.decoding.beam_search import BeamSearch
+from speechseq.decoding.beam_search import BEAM_THRESHOLD, BeamSearch
+from speechseq.decoding.biasing.hotwords import Hotwords
+from speechseq.decoding.biasing.scorer import Bias
 from speechseq.decoding.ctc import GreedySearch
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.decoding.words import to_words
@@ -53,6 +55,43 @@ def test_the_default_beam_finds_the_best_sequence(seed):
     totals = enumerated(log_probs, blank=0)
     assert search.hypotheses()[0].tokens == max(totals, key=totals.get)
     assert len(search.hypotheses()) == 10
+
+
+def search_plainly(log_probs, bias, width):
+    """Every path within the threshold is followed, in every frame. The blank is token 0."""
+
+    def gains_of(tokens):
+        state, total = bias.start(), 0.0
+        for token in tokens:
+            state, gain, *_ = bias.extend(state, token)
+            total += gain
+        return total, bias.finish(state)
+
+    beam = {(): (0.0, -math.inf)}
+    for row in log_probs.astype(float):
+        scores = {tokens: np.logaddexp(*ends) + gains_of(tokens)[0] for tokens, ends in beam.items()}
+        grown = defaultdict(lambda: [-math.inf, -math.inf])
+        for (tokens, ends), token in itertools.product(beam.items(), np.argsort(-row)[: width + 2].tolist()):
+            if scores[tokens] + row[token] >= max(scores.values()) + row.max() - BEAM_THRESHOLD:
+                ways = [((*tokens, token) if token else tokens, np.logaddexp(*ends))]
+                if tokens[-1:] == (token,):
+                    ways = [(tokens, ends[1]), ((*tokens, token), ends[0])]
+                for target, total in (way for way in ways if way[1] > -math.inf):
+                    grown[target][token > 0] = np.logaddexp(grown[target][token > 0], total + row[token])
+        ranked = sorted(grown, key=lambda tokens: -np.logaddexp(*grown[tokens]) - gains_of(tokens)[0])
+        beam = {tokens: grown[tokens] for tokens in ranked[:width]}
+    return {tokens: np.logaddexp(*ends) + sum(gains_of(tokens)) for tokens, ends in beam.items()}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_paths_that_are_skipped_would_not_have_entered_the_beam(seed):
+    vocabulary = Vocabulary(["_", "▁a", "▁cat", "▁zebu", "t", "'s", "q"], blank=0)
+    bias, random = Bias(vocabulary, Hotwords({}, vocabulary), non_word_cost=4.0), np.random.default_rng(seed)
+    logits = random.normal([4, 0, 0, 0, 0, 0, 0], 1 + seed % 5, (40, 7))
+    log_probs = (logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)).astype(np.float32)
+    (search := BeamSearch(0, width := 2 + seed % 7, scorer=bias)).feed(log_probs)
+    found = {hypothesis.tokens: hypothesis.log_prob for hypothesis in search.hypotheses()}
+    assert found == pytest.approx(search_plainly(log_probs, bias, width))
 
 
 @pytest.mark.parametrize(("beam", "best"), [(1, ()), (2, (1,))])

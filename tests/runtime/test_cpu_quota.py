@@ -27,7 +27,7 @@ def test_the_tightest_quota_is_found(tmp_path, membership, files, cores):
     assert read_cpu_quota(tmp_path) == cores
 
 
-@pytest.mark.parametrize(("quota", "threads"), [(None, 8), (32, 8), (2, 2), (2.5, 3), (0.1, 1)])
+@pytest.mark.parametrize(("quota", "threads"), [(None, 64), (32, 32), (100, 64), (2, 2), (2.5, 3), (0.1, 1)])
 def test_threads_on_a_large_host_follow_the_quota(monkeypatch, quota, threads):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.setattr(devices, "read_cpu_quota", lambda: quota)

@@ -1,4 +1,5 @@
 import gc
+import threading
 import weakref
 
 import numpy as np
@@ -103,23 +104,40 @@ class Sessions:
     def __init__(self, folder):
         self.opened, self.held, self._folder = [], weakref.WeakKeyDictionary(), folder
 
-    def encoder(self):
+    def encoder(self, cores=2):
         def open_session(threads):
             self.opened.append(threads)
             self.held[session := OnnxSession(self._folder.path / "model.onnx", threads)] = threads
             return session
 
         config = FastConformerConfig(**self._folder.architecture)
-        return FastConformerEncoder(config, SessionPool(open_session, cores=2))
+        return FastConformerEncoder(config, SessionPool(open_session, cores))
 
 
-def test_long_files_hold_the_weights_once_and_mixed_ones_never_reload(tiny_exports):
+def test_long_files_hold_the_weights_once_and_mixed_ones_stop_reloading(tiny_exports):
     encoder = (sessions := Sessions(tiny_exports["float32"])).encoder()
-    for count, held in (9, [1]), (9, [1]), (1, [1, 2]), (9, [1, 2]), (1, [1, 2]):
+    for count, held in (9, [1]), (9, [1]), (1, [2]), (9, [1, 2]), (1, [1, 2]), (9, [1, 2]):
         assert len(list(encode_in_order(encoder, enumerate(random_features([5] * count))))) == count
         gc.collect()
         assert sorted(sessions.held.values()) == held
-    assert sessions.opened == [2, 1, 2]
+    assert sessions.opened == [2, 1, 2, 1]
+
+
+def test_a_gap_that_is_read_again_during_a_long_file_loads_no_second_copy(tiny_exports):
+    encoder, chunks = (sessions := Sessions(tiny_exports["float32"])).encoder(), random_features([5] * 9)
+    for _ in encode_in_order(encoder, enumerate(chunks)):
+        encoder.encode(chunks[:1])
+    assert sessions.opened == [2, 1]
+
+
+def test_a_file_has_a_chunk_on_each_of_many_cores(tiny_exports, monkeypatch):
+    encoder = (sessions := Sessions(tiny_exports["float32"])).encoder(cores=24)
+    together, chunks = threading.Barrier(24, timeout=60), random_features([6] + [5] * 48)
+    monkeypatch.setattr(
+        encoder, "encode_on", lambda _, batch, *__: (len(batch[0]) > 40 or together.wait(), batch)[1]
+    )
+    assert len(list(encode_in_order(encoder, enumerate(chunks)))) == 49
+    assert sessions.opened == [8, 1]
 
 
 def test_crowded_streams_get_a_core_each_and_keep_their_state(tiny_exports):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Model = Annotated[str, Option(metavar="NAME|FOLDER", help="A hub name, a checkpoint or a converted folder.")]
 Device = Annotated[defaults.Device, Option(help="Where the network runs.")]
 Backend = Annotated[defaults.Backend, Option(help="What runs it; auto tries ONNX Runtime first.")]
-Threads = Annotated[int | None, Option(min=1, max=256, help="CPU threads.  [default: all, up to 8]")]
+Threads = Annotated[int | None, Option(min=1, max=256, help="CPU threads.  [default: all]")]
 Beam = Annotated[int, Option(min=1, max=defaults.WIDEST_BEAM, help="Width of the search; 1 is greedy.")]
 Plain = Annotated[
     bool, Option("--plain", help="The recogniser's own words: no punctuation, capitals or digits.")
