@@ -38,4 +38,4 @@ if __name__ == "__main__":
     for line in (ROOT / "recordings/manifest.jsonl").read_text(encoding="utf-8").splitlines():
         entry = json.loads(line)
         synthesise(entry["text"], ROOT / "recordings" / entry["audio"])
-    shutil.copyfile(ROOT / "recordings/hello.wav", ROOT / "speechseq/cli/sample.wav")
+    shutil.copyfile(ROOT / "recordings/hello.wav", ROOT / "speechseq/models/sample.wav")

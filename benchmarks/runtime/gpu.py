@@ -23,8 +23,9 @@ from export.testbed.workloads import random_features, report_whole_job
 from speechseq.arrays import Floats
 from speechseq.audio.units import FRAME_SECONDS, HOPS_PER_FRAME
 from speechseq.defaults import DEFAULT_MODEL
-from speechseq.models.engines import Engine, OnnxEngine, TorchEngine
+from speechseq.models.engines import OnnxEngine, TorchEngine
 from speechseq.models.families import STORE
+from speechseq.models.parakeet.card_encoder import open_encoder
 from speechseq.models.parakeet.encoder import CACHED_FRAMES, FastConformerEncoder
 from speechseq.models.parakeet.family import PARAKEET_CTC
 from speechseq.progress import no_progress
@@ -74,17 +75,13 @@ def live_step(encoder: FastConformerEncoder) -> Callable[[], object]:
     return partial(encoder.step, new, state, 4)
 
 
-def encoder_on(engine: Engine) -> FastConformerEncoder:
-    return FastConformerEncoder(engine.config, engine.open_pool())
-
-
 def our_encoders(checkpoint: Checkpoint, scratch: Path) -> dict[str, FastConformerEncoder]:
-    encoders = {"torch": encoder_on(TorchEngine(PARAKEET_CTC, checkpoint, cuda=True))}
+    encoders = {"torch": open_encoder(TorchEngine(PARAKEET_CTC, checkpoint, cuda=True))}
     if reason := why_no_onnx_cuda():
         print(f"ONNX Runtime is not timed: {reason}")
         return encoders
     folder = STORE.write_converted(checkpoint, "random", scratch, "float16", no_progress)
-    return encoders | {"ONNX Runtime": encoder_on(OnnxEngine(PARAKEET_CTC, folder, threads=1, cuda=True))}
+    return encoders | {"ONNX Runtime": open_encoder(OnnxEngine(PARAKEET_CTC, folder, threads=1, cuda=True))}
 
 
 def report_network() -> None:

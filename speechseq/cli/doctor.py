@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from typer import Exit
 
-from speechseq.cli.common import SAMPLE, console, options
+from speechseq.cli.common import console, options
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.errors import AudioError, DeviceError, SpeechseqError
 
@@ -81,7 +81,7 @@ def _gpu() -> str:
         return "no NVIDIA card, so the CPU is used"
     from speechseq.models.gpu_check import check_gpu
 
-    return check_gpu(DEFAULT_MODEL, SAMPLE)
+    return check_gpu(DEFAULT_MODEL)
 
 
 def _typing() -> str:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from speechseq.cli.common import SAMPLE, console, options
+from speechseq.cli.common import console, options
 from speechseq.defaults import DEFAULT_MODEL, Precision
 from speechseq.errors import SpeechseqError
 from speechseq.extras import require
@@ -38,7 +38,7 @@ def export(
         raise SpeechseqError(f"{output} exists already; give a new or empty folder")
     check_writable(output.resolve().parent)
     require("train", "export, unlike 'speechseq models fetch',", only="torch")
-    from speechseq.models.agreement import measure_agreement
+    from speechseq.models.agreement import SAMPLE, measure_agreement
     from speechseq.models.engines import OnnxEngine, TorchEngine
     from speechseq.models.families import STORE
     from speechseq.settings import Settings

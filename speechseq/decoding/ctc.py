@@ -8,7 +8,7 @@ import numpy as np
 
 from speechseq.arrays import Floats
 
-_IMPOSSIBLE_NATS = -30.0
+IMPOSSIBLE_NATS = -30.0
 
 
 class Spike(NamedTuple):
@@ -74,7 +74,7 @@ class GreedySearch:
 
 def make_blank_frames(frames: int, tokens: int, blank: int) -> Floats:
     """Log-probabilities from which nothing is read."""
-    log_probs = np.full((frames, tokens), _IMPOSSIBLE_NATS, np.float32)
+    log_probs = np.full((frames, tokens), IMPOSSIBLE_NATS, np.float32)
     log_probs[:, blank] = 0
     return log_probs
 

@@ -1,19 +1,31 @@
 """How closely a converted model follows the torch network that it came from."""
 
+import wave
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from speechseq.audio.chunking import Chunk
+from speechseq.audio.chunking import Chunk, ChunkingOptions, cut_into_chunks
 from speechseq.models.inspection import Guide
 from speechseq.models.protocol import AnyModel
+
+# Synthetic speech, on which two ways of running a model are compared. It is 16-bit mono at 16 kHz.
+SAMPLE = Path(__file__).with_name("sample.wav")
 
 
 class Agreement(NamedTuple):
     predictions: int
     same_best_token: float
     largest_difference: float
+
+
+def read_sample(options: ChunkingOptions) -> list[Chunk]:
+    """Without PyAV, which a model does not need."""
+    with wave.open(str(SAMPLE)) as file:
+        samples = np.frombuffer(file.readframes(file.getnframes()), "<i2") / np.float32(2**15)
+    return list(cut_into_chunks([samples], options))
 
 
 def measure_agreement(reference: AnyModel, other: AnyModel, chunks: Sequence[Chunk]) -> Agreement:

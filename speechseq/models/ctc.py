@@ -1,19 +1,21 @@
 """What all CTC models share: beam search, hotwords, a language model, and scoring a given text."""
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import Self
 
 from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk
 from speechseq.audio.units import seconds
-from speechseq.decoding.beam_search import BeamSearch
+from speechseq.decoding.beam_search import BeamSearch, count_options
 from speechseq.decoding.biasing.language_model import open_language_model
 from speechseq.decoding.biasing.scorer import NARROWEST_BEAM, Bias
 from speechseq.decoding.ctc import GreedySearch, Search
 from speechseq.decoding.likelihood import text_log_prob
 from speechseq.defaults import DEFAULT_BEAM
 from speechseq.models.inspection import Guide, Peak
-from speechseq.models.protocol import FrameModel
+from speechseq.models.protocol import FrameModel, Tag
+from speechseq.runtime.scheduling import encode_in_order
 from speechseq.settings import Settings
 
 
@@ -47,6 +49,12 @@ class CtcModel(FrameModel):
         if self.beam == 1:
             return GreedySearch(blank, first)
         return BeamSearch(blank, self.beam, first, self.bias if self.bias.non_word_cost else None)
+
+    def encode_for_search(
+        self, jobs: Iterable[tuple[Tag, Chunk | None]]
+    ) -> Iterator[tuple[Tag, Floats | None]]:
+        encoder = self.encoder.keeping(count_options(max(self.beam, NARROWEST_BEAM), self.bias.largest_bonus))
+        return encode_in_order(encoder, ((tag, chunk and self.features(chunk)) for tag, chunk in jobs))
 
     def objective(self, encoded: Floats, text: str) -> float:
         return text_log_prob(encoded, text, self.vocabulary) + self.bias.of_text(text)

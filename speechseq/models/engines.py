@@ -9,7 +9,7 @@ from speechseq.runtime.pool import GPU_BATCH_FRAMES, SessionPool
 from speechseq.runtime.session import Session
 from speechseq.store.checkpoint import Checkpoint
 from speechseq.store.folder import ModelFolder, graph_file
-from speechseq.store.kinds import NetworkConfig, NetworkKind
+from speechseq.store.kinds import CARD_GRAPH, NetworkConfig, NetworkKind
 
 
 class Engine(ABC):
@@ -38,6 +38,14 @@ class Engine(ABC):
     @abstractmethod
     def size_in_bytes(self) -> int: ...
 
+    @abstractmethod
+    def describe(self) -> str:
+        """The software and the network, such that a change in either shows."""
+
+    @property
+    def _encoder_graph(self) -> str:
+        return CARD_GRAPH if self.cuda and self.kind.has_card_graph else "model"
+
 
 class OnnxEngine(Engine):
     backend = "onnx"
@@ -62,7 +70,7 @@ class OnnxEngine(Engine):
 
     def open_pool(self) -> SessionPool:
         if self.cuda:
-            return SessionPool(lambda _: self.open("model"), batch_frames=GPU_BATCH_FRAMES)
+            return SessionPool(lambda _: self.open(self._encoder_graph), batch_frames=GPU_BATCH_FRAMES)
         return SessionPool(lambda threads: self._open("model", threads, cuda=False), self.threads)
 
     def weights_sha256(self) -> str | None:
@@ -71,12 +79,21 @@ class OnnxEngine(Engine):
     def size_in_bytes(self) -> int:
         return self._converted.size_in_bytes
 
+    def describe(self) -> str:
+        import onnxruntime
+
+        network = self._converted.weights_sha256, self._converted.precision, self._converted.converter
+        return f"onnxruntime {onnxruntime.__version__}, {network}"
+
     def _open(self, graph: str, threads: int, cuda: bool) -> Session:
         from speechseq.runtime.onnx_session import OnnxSession
 
-        path, float16 = self.folder / graph_file(graph), self._converted.precision == "float16"
+        path: Path | bytes = self.folder / graph_file(graph)
+        if graph == CARD_GRAPH:
+            path = self.kind.read_card_graph(self.folder / graph_file("model"), self.config)
+        float16 = self._converted.precision == "float16"
         try:
-            return OnnxSession(path, threads, float16=float16, cuda=cuda, spin=self._spin)
+            return OnnxSession(path, threads, float16=float16, cuda=cuda, spin=self._spin, folder=self.folder)
         except ModelError as error:
             raise ModelError(f"{error}; {self._cure}") from error
 
@@ -96,7 +113,7 @@ class TorchEngine(Engine):
         return self._open(graph, self.cuda and graph not in self.kind.cpu_graphs, half=False)
 
     def open_pool(self) -> SessionPool:
-        session = self._open("model", self.cuda, half=self.cuda)
+        session = self._open(self._encoder_graph, self.cuda, half=self.cuda)
         return SessionPool(lambda _: session, batch_frames=GPU_BATCH_FRAMES if self.cuda else 0)
 
     def weights_sha256(self) -> str:
@@ -104,6 +121,11 @@ class TorchEngine(Engine):
 
     def size_in_bytes(self) -> int:
         return self._loaded_bytes
+
+    def describe(self) -> str:
+        import torch
+
+        return f"torch {torch.__version__}, {self.kind.name} {self.config} {self.folder}"
 
     def _open(self, graph: str, cuda: bool, half: bool) -> Session:
         import torch
@@ -114,8 +136,9 @@ class TorchEngine(Engine):
             signature = self.kind.signature(self.config, graph)
         try:
             dtype = half_precision() if half else torch.float32
-            weights = self.kind.weights(self._checkpoint, self.config, dtype == torch.float16)[graph]
-            assign_weights(signature.network, weights, "cuda" if cuda else "cpu", dtype)
+            weights = self.kind.weights(self._checkpoint, self.config, dtype == torch.float16)
+            own = weights["model" if graph == CARD_GRAPH else graph]
+            assign_weights(signature.network, own, "cuda" if cuda else "cpu", dtype)
         except RuntimeError as error:  # out of memory, or a card that this build has no kernels for
             if not cuda:
                 raise ModelError(f"torch could not load it: {cause_of(error)}") from error

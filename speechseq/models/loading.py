@@ -10,10 +10,11 @@ from speechseq.decoding.biasing.language_model import open_language_model
 from speechseq.defaults import WHISPER_MODEL, Backend, Device, Precision
 from speechseq.errors import DeviceError, ModelError, SpeechseqError
 from speechseq.models.attention.model import is_trained_decoder, load_attention_model
+from speechseq.models.card_trial import load_tried
 from speechseq.models.engines import Engine, OnnxEngine, TorchEngine
 from speechseq.models.families import FAMILIES, STORE
 from speechseq.models.protocol import AnyModel, Family
-from speechseq.progress import Progress
+from speechseq.progress import Progress, no_progress
 from speechseq.runtime import devices
 from speechseq.settings import Settings
 from speechseq.store.cache import is_converted, naming
@@ -37,8 +38,9 @@ def load_model(
     threads: int | None,
     settings: Settings,
     progress: Progress,
+    tries_card: bool = True,
 ) -> AnyModel:
-    """More than one name is an ensemble."""
+    """More than one name is an ensemble. On its first use, a card is compared with the CPU."""
     _check_hardware(device, backend, threads)
     if is_trained_decoder(Path(names[0])):  # no network of its own, but a head on another model
         return load_attention_model(
@@ -58,7 +60,7 @@ def load_model(
         for name, opener in openers.items():
             try:
                 if backend in ("auto", name):
-                    return _build(names, opener, settings, cuda=True)
+                    return _build(names, opener, settings, cuda=True, tries=tries_card)
             except DeviceError as error:
                 reasons.append(str(error))
             except ModelError as error:  # as without a network
@@ -99,7 +101,22 @@ def _check_hardware(device: Device, backend: Backend, threads: int | None) -> No
         raise SpeechseqError(f"threads must be at least 1, not {threads}")
 
 
-def _build(names: Sequence[str], opener: _Opener, settings: Settings, cuda: bool) -> AnyModel:
+def load_on_cpu(names: Sequence[str], engines: Sequence[Engine], threads: int) -> AnyModel:
+    """The models that `engines` have on a card, to compare with. Nothing is downloaded or converted."""
+    twins: list[Engine] = []
+    for name, engine in zip(names, engines, strict=True):
+        if folder := STORE.find_cached(name, "int8"):
+            twins.append(OnnxEngine(engine.kind, folder, threads))
+        elif engine.backend == "onnx":
+            twins.append(OnnxEngine(engine.kind, ModelFolder.open(engine.folder), threads))
+        else:
+            twins.append(_on_torch(threads, no_progress, name, cuda=False)[1])
+    return next(family for family in FAMILIES if family is engines[0].kind).model(names[0], twins, Settings())
+
+
+def _build(
+    names: Sequence[str], opener: _Opener, settings: Settings, cuda: bool, tries: bool = False
+) -> AnyModel:
     engines = []
     for name in names:
         with naming(name):
@@ -109,8 +126,13 @@ def _build(names: Sequence[str], opener: _Opener, settings: Settings, cuda: bool
             raise SpeechseqError(
                 f"{name} cannot be in an ensemble; use Whisper models, as --model {WHISPER_MODEL}"
             )
+    load = partial(family.model, names[0], engines, settings)
     with naming(names[0]):
-        return family.model(names[0], engines, settings)
+        return (
+            load_tried(engines, load, partial(load_on_cpu, names, engines, engine.threads))
+            if tries
+            else load()
+        )
 
 
 def _on_onnx(

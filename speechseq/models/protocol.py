@@ -136,6 +136,12 @@ class Model(ABC, Generic[Encoded]):
         """In order. A job without a chunk just keeps its place."""
         return ((tag, None if chunk is None else self.encode(chunk)) for tag, chunk in jobs)
 
+    def encode_for_search(
+        self, jobs: Iterable[tuple[Tag, Chunk | None]]
+    ) -> Iterator[tuple[Tag, Encoded | None]]:
+        """As `encode_all`, for results that go only to this model's own `decode`."""
+        return self.encode_all(jobs)
+
     @abstractmethod
     def decode(
         self, chunk: Chunk, encoded: Encoded, nbest: int = 1, language: str | None = None
@@ -168,6 +174,9 @@ class Model(ABC, Generic[Encoded]):
     def predictions(self, chunk: Chunk, guide: Guide) -> Floats:
         """The network's log-probabilities, [steps, tokens], for comparing two engines."""
         raise self.refusal("be exported")
+
+    def check_device(self, chunk: Chunk) -> None:
+        """Raises `DeviceError` if a GPU fails at something that `predictions` does not use."""
 
     def size_in_bytes(self) -> int:
         return sum(engine.size_in_bytes() for engine in self.engines)
@@ -221,6 +230,9 @@ class FrameModel(Model[Floats]):
 
     def encode_all(self, jobs: Iterable[tuple[Tag, Chunk | None]]) -> Iterator[tuple[Tag, Floats | None]]:
         return encode_in_order(self.encoder, ((tag, chunk and self.features(chunk)) for tag, chunk in jobs))
+
+    def check_device(self, chunk: Chunk) -> None:
+        self.encoder.check(self.features(chunk))
 
     def encode_excerpt(
         self, timeline: Timeline, start: int, end: int, lead: int, layers: Sequence[int]

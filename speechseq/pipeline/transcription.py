@@ -75,7 +75,7 @@ def _transcribe(
     current: Transcription | None = None
     abandoned: list[Recording] = []
     jobs = ((step, step.chunk) for step in read_all(recordings, pipeline.model, nbest, abandoned))
-    for step, encoded in pipeline.model.encode_all(jobs):
+    for step, encoded in pipeline.model.encode_for_search(jobs):
         recording, error = step.recording, step.error
         if recording in abandoned:  # a chunk that was encoded ahead
             continue

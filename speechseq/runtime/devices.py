@@ -3,6 +3,8 @@
 import math
 import os
 import shutil
+import subprocess
+from contextlib import suppress
 from importlib import metadata, util
 from pathlib import Path
 
@@ -23,6 +25,24 @@ def nvidia_card_present() -> bool:
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return False
     return shutil.which("nvidia-smi") is not None or Path("/dev/nvidiactl").exists()
+
+
+def describe_cards() -> str:
+    """The driver and the cards that may be used, such that a change in either shows."""
+    driver, found = Path("/proc/driver/nvidia"), [os.environ.get("CUDA_VISIBLE_DEVICES", "")]
+    with suppress(OSError, subprocess.SubprocessError):
+        if driver.is_dir():  # quicker than nvidia-smi, which may have to wake the card
+            found.append((driver / "version").read_text(errors="replace"))
+            found += (
+                path.read_text(errors="replace").partition("\n")[0]
+                for path in sorted(driver.glob("gpus/*/information"))
+            )
+        else:
+            query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv"]
+            found.append(
+                subprocess.run(query, capture_output=True, errors="replace", timeout=20, check=False).stdout
+            )
+    return "\n".join(found)
 
 
 def onnxruntime_builds() -> list[str]:

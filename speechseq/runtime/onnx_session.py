@@ -27,9 +27,13 @@ class OnnxSession(Session):
         float16: bool = False,
         cuda: bool = False,
         spin: bool = True,
+        folder: Path | None = None,
     ) -> None:
-        """Without `spin`, idle threads leave their cores to another session that runs at the same time."""
-        self._session = _open(path, threads, cuda, spin)
+        """Without `spin`, idle threads leave their cores to another session that runs at the same time.
+
+        `folder` has the file of weights that a graph in bytes names.
+        """
+        self._session = _open(path, threads, cuda, spin, folder)
         self._dtype = np.float16 if float16 else np.float32
         self._cuda = cuda
 
@@ -69,7 +73,9 @@ class OnnxSession(Session):
         }
 
 
-def _open(path: Path | bytes, threads: int, cuda: bool, spin: bool) -> onnxruntime.InferenceSession:
+def _open(
+    path: Path | bytes, threads: int, cuda: bool, spin: bool, folder: Path | None
+) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -79,6 +85,8 @@ def _open(path: Path | bytes, threads: int, cuda: bool, spin: bool) -> onnxrunti
     # Threads spin between the operators of one call, but sleep between calls.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.add_session_config_entry("session.intra_op.allow_spinning", str(int(spin)))
+    if folder and isinstance(path, bytes):
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
     # Timing every convolution algorithm for each new length would cost more than it saves.
     providers = [(CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}), CPU] if cuda else [CPU]
     if cuda:

@@ -13,6 +13,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from speechseq.arrays import Floats
 from speechseq.runtime.batching import BatchQueue
 from speechseq.runtime.devices import MOST_THREADS_PER_CALL
 from speechseq.runtime.session import Session
@@ -30,7 +31,7 @@ class SessionPool:
     def __init__(self, open_session: Callable[[int], Session], cores: int = 1, batch_frames: int = 0) -> None:
         """`open_session` takes a number of threads. `batch_frames` is 0 where batches gain nothing."""
         self.batch_frames = batch_frames
-        self.queue: BatchQueue | None = None  # while calls that overlap share batches
+        self.queue: BatchQueue[Floats, Floats] | None = None  # while calls that overlap share batches
         self.workers = cores  # how many chunks of a long file to run side by side
         self._open, self._cores, self._lock = (
             open_session,
@@ -57,7 +58,7 @@ class SessionPool:
         """For many clients. A long file gets no more cores than a stream, and on a GPU all share batches."""
         before = self.workers, self.batch_frames, self.queue
         self.workers, self.batch_frames = 1, min(self.batch_frames, _SERVED_BATCH_FRAMES)
-        self.queue = BatchQueue() if self.batch_frames else None
+        self.queue = BatchQueue(len) if self.batch_frames else None
         try:
             yield
         finally:

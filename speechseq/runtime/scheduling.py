@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from itertools import chain, islice
 from time import monotonic
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from speechseq.arrays import Floats
 from speechseq.runtime.batching import (
@@ -43,6 +43,13 @@ class Encoder(ABC):
 
     @abstractmethod
     def encode_on(self, session: Session, batch: Sequence[Floats]) -> list[Floats]: ...
+
+    def keeping(self, top: int) -> Self:
+        """One that may leave out all but the `top` best outputs of a frame, to spare copying them."""
+        return self
+
+    def check(self, features: Floats) -> None:  # noqa: B027
+        """Raises `DeviceError` if the ways in which it calls a GPU do not agree with each other."""
 
     def encode(self, chunks: Sequence[Floats]) -> list[Floats]:
         if queue := self.pool.queue:

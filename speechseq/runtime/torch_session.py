@@ -39,14 +39,16 @@ class TorchSession(Session):
     @torch.inference_mode()
     def run_resident(self, inputs: Mapping[str, Any], outputs: Sequence[str]) -> list[Any]:
         def value(given: Input | list[Input]) -> Any:
-            return self.resident(inputs[given.name]) if isinstance(given, Input) else list(map(value, given))
+            if isinstance(given, Input):
+                return self.resident(inputs[given.name])
+            return [value(one) for one in given if one.name in inputs]  # a list may be given in part
 
         arguments = list(map(value, self._inputs))
         with reporting_card_errors(self._is_on_card):
             results = self._network(*arguments)
         parts = [results] if isinstance(results, torch.Tensor) else results
         flat = [tensor for part in parts for tensor in (part if isinstance(part, list) else [part])]
-        by_name = dict(zip(self._outputs, flat, strict=True))
+        by_name = dict(zip(self._outputs, flat, strict=False))
         return [by_name[name] for name in outputs]
 
     def resident(self, array: NDArray[Any]) -> Any:

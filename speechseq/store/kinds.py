@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from speechseq.runtime.signature import Signature
 
 
+CARD_GRAPH = "card"  # never stored: it is made from the graph "model", with the same weights
+
+
 class NetworkConfig(Protocol):
     """A dataclass of whole numbers that decide the shape of the graphs. Converted folders store them."""
 
@@ -50,6 +53,7 @@ class NetworkKind:
     weights: Callable[[Checkpoint, Any, bool], Mapping[str, Weights]]
     graphs: tuple[str, ...] = ("model",)
     cpu_graphs: tuple[str, ...] = ()  # too small for a GPU to pay, so they never run on one
+    has_card_graph: bool = False  # if so, its package has a module `card_graph` too
     text_files: tuple[str, ...] = (TOKENIZER,)  # copied into a converted folder unchanged
     pins: Mapping[str, Pin] = field(default_factory=dict)  # by hub name
 
@@ -68,6 +72,11 @@ class NetworkKind:
     def signature(self, config: NetworkConfig, graph: str) -> "Signature":
         signature: Signature = import_module(f"{self.package}.network").signature(config, graph)
         return signature
+
+    def read_card_graph(self, path: Path, config: NetworkConfig) -> bytes:
+        """From the graph at `path`. Its weights stay in their own file."""
+        graph: bytes = import_module(f"{self.package}.card_graph").read_for_card(path, config)
+        return graph
 
     def shipped_graph(self, config: NetworkConfig, graph: str) -> Path:
         """Weightless, and there only for the sizes of the models that we name."""

@@ -12,9 +12,14 @@ _OUT_OF_MEMORY = "BFCArena::AllocateRawInternal Failed to allocate memory for re
 
 
 class FakeCard:
-    """`shapes` has the batch size and frames of each call to a FastConformer on the card."""
+    """`shapes` has the batch size and frames of each call to a FastConformer on the card, and `bound`
+    the names of that call's inputs and outputs. Only a card that `is_new` has a trial on its first use.
+    """
 
-    def __init__(self, monkeypatch):
+    def __init__(self, monkeypatch, is_new=False):
+        if not is_new:
+            monkeypatch.setattr("speechseq.models.loading.load_tried", lambda _, load, __: load())
+        self.bound = []
         self.has_driver, self.room_frames, self.error, self.is_faulty = True, float("inf"), None, False
         self.graphs, self.shapes, self.is_open = [], [], threading.Event()
         self.is_open.set()
@@ -41,6 +46,7 @@ class FakeCard:
     def _run(self, session, binding):
         size, mel_frames, _ = binding.inputs["features"].shape
         self.shapes.append((size, mel_frames // 8))
+        self.bound.append({*binding.inputs, *binding.outputs})
         assert self.is_open.wait(120)
         if self.error or size * mel_frames // 8 > self.room_frames:
             raise RuntimeError(self.error or _OUT_OF_MEMORY)

@@ -17,7 +17,7 @@ from speechseq.runtime.onnx_session import OnnxSession
 from speechseq.runtime.pool import SessionPool
 from speechseq.runtime.scheduling import encode_in_order
 from speechseq.store.checkpoint import Checkpoint
-from tests.networks import onnx_encoder, torch_encoder
+from tests.networks import onnx_encoder, torch_card_encoder, torch_encoder
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_more_frames_than_the_position_table_holds_are_refused(reference):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_the_batched_path_of_gpus_on_the_cpu(tiny, reference, monkeypatch, dtype):
-    encoder = torch_encoder(load_network(Checkpoint(tiny), dtype=dtype))
+    encoder = torch_card_encoder(load_network(Checkpoint(tiny), dtype=dtype))
     encoder.pool.batch_frames, sizes, read = 320, [], encoder.encode_on
     monkeypatch.setattr(
         encoder, "encode_on", lambda on, chunks: sizes.append(len(chunks)) or read(on, chunks)

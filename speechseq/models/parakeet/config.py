@@ -9,6 +9,8 @@ from speechseq.store.checkpoint import require_settings
 SUBSAMPLING = 8
 # Relative positions are projected beforehand, so a call has a limit: 32 s, cached frames included.
 MAX_FRAMES = 400
+# Whose steps share one call to a GPU.
+MOST_STREAMS = 32
 
 _FIXED_SETTINGS = {
     "hidden_act": "silu",

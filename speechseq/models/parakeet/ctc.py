@@ -8,6 +8,7 @@ from speechseq.audio.timeline import Timeline
 from speechseq.decoding.vocabulary import Vocabulary
 from speechseq.models.ctc import CtcModel
 from speechseq.models.engines import Engine
+from speechseq.models.parakeet.card_encoder import open_encoder
 from speechseq.models.parakeet.encoder import FastConformerEncoder
 from speechseq.models.parakeet.features import (
     count_padding,
@@ -30,7 +31,7 @@ class ParakeetCtc(CtcModel):
         [engine] = engines
         self.chunking = ChunkingOptions(mel_bands=engine.config.mel_bands)
         vocabulary = Vocabulary.from_file(engine.folder / TOKENIZER, engine.config.tokens, engine.blank)
-        encoder = FastConformerEncoder(engine.config, engine.open_pool())
+        encoder = open_encoder(engine)
         super().__init__(name, engines, settings, encoder, vocabulary)
 
     def features(self, chunk: Chunk) -> Floats:

@@ -1,6 +1,7 @@
 """Runs the FastConformer, on whole chunks or on a stream's newest frames."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +10,12 @@ from numpy.typing import NDArray
 from speechseq.arrays import Floats
 from speechseq.errors import ModelError
 from speechseq.models.parakeet.config import MAX_FRAMES, SUBSAMPLING, FastConformerConfig
-from speechseq.runtime.batching import LENGTH_STEP_FRAMES, round_batch_size, round_up
 from speechseq.runtime.pool import SessionPool
 from speechseq.runtime.scheduling import Encoder
 from speechseq.runtime.session import Session
 
 # Older frames that a stream's step attends to: about 10 s.
 CACHED_FRAMES = 128
-_STEP_LENGTH_FRAMES = 16  # on a GPU, a step is padded to a multiple of this
 
 
 class Call(NamedTuple):
@@ -30,7 +29,7 @@ class Call(NamedTuple):
 
 
 class StreamState(NamedTuple):
-    """A stream's memory of earlier frames. Its tensors stay on the device."""
+    """A stream's memory of earlier frames. Its tensors stay with the engine."""
 
     tensors: Sequence[Any]
     frames: int
@@ -47,19 +46,23 @@ class FastConformerEncoder(Encoder):
 
     def encode_on(self, session: Session, batch: Sequence[Floats]) -> list[Floats]:
         """Each chunk whole and on its own, in one padded batch."""
-        size = round_batch_size(len(batch)) if self.pool.batch_frames else len(batch)
-        count = self._pad_length(max(_count_frames(chunk, cached=0) for chunk in batch), LENGTH_STEP_FRAMES)
-        features = np.zeros((size, count * SUBSAMPLING, self.config.mel_bands), np.float32)
+        count = max(count_frames(chunk, cached=0) for chunk in batch)
+        frames = _positions(0, count)
+        call = Call(*self.pad(batch, len(batch), count), frames, np.array(0, np.int64), frames[:0])
+        log_probs, _ = self.run(session, call)
+        return [row[: len(chunk) // SUBSAMPLING] for row, chunk in zip(log_probs, batch, strict=True)]
+
+    def pad(self, batch: Sequence[Floats], size: int, frames: int) -> tuple[Floats, NDArray[np.int64]]:
+        """The features as one array, and their lengths."""
+        features = np.zeros((size, frames * SUBSAMPLING, self.config.mel_bands), np.float32)
         lengths = np.full(size, features.shape[1], np.int64)
         for row, chunk in enumerate(batch):
             features[row, : len(chunk)], lengths[row] = chunk, len(chunk)
-        frames = _positions(0, count)
-        log_probs, _ = self.run(session, Call(features, lengths, frames, np.array(0, np.int64), frames[:0]))
-        return [row[: len(chunk) // SUBSAMPLING] for row, chunk in zip(log_probs, batch, strict=False)]
+        return features, lengths
 
     def encode_with_values(self, features: Floats, layers: Sequence[int]) -> tuple[Floats, Floats]:
         """For a batch of chunks of one length: log-probabilities, and those layers' attention values."""
-        frames = _positions(0, _count_frames(features[0], cached=0))
+        frames = _positions(0, count_frames(features[0], cached=0))
         lengths = np.full(len(features), features.shape[1], np.int64)
         with self.pool.session() as session:
             log_probs, state = self.run(
@@ -73,56 +76,47 @@ class FastConformerEncoder(Encoder):
 
         The first frame of `features` is context for the subsampler, and gets no result.
         """
-        if self.pool.queue:
-            return self._step_without_cache(features, state, advance)
         cached = state.frames if state else 0
-        count = _count_frames(features, cached)
-        padded = min(self._pad_length(count, _STEP_LENGTH_FRAMES), MAX_FRAMES - cached)
+        frames = _positions(1, count_frames(features, cached))
         keep = _positions(max(0, cached + advance - CACHED_FRAMES), cached + advance)
         call = Call(
-            np.pad(features, ((0, (padded - count) * SUBSAMPLING), (0, 0)))[None],
-            np.array([len(features)], np.int64),
-            _positions(1, padded),
-            np.array(advance, np.int64),
-            keep,
+            features[None], np.array([len(features)], np.int64), frames, np.array(advance, np.int64), keep
         )
         self.pool.expect_streams()
         with self.pool.session() as session:
             log_probs, tensors = self.run(session, call, state.tensors if state else None)
-        return log_probs[0, : count - 1], StreamState(tensors, len(keep))
-
-    def _step_without_cache(
-        self, features: Floats, state: StreamState | None, advance: int
-    ) -> tuple[Floats, StreamState]:
-        """The graph takes one cache length for a whole batch. So this step encodes its past again, as a
-        plain chunk that can share a batch with any other. Its state holds those features.
-        """
-        window = np.concatenate([*(state.tensors if state else []), features[SUBSAMPLING:]])
-        cached = state.frames if state else 0
-        past = window[: (cached + advance) * SUBSAMPLING][-CACHED_FRAMES * SUBSAMPLING :]
-        return self.encode([window])[0][cached:], StreamState([past], len(past) // SUBSAMPLING)
-
-    def _pad_length(self, frames: int, step: int) -> int:
-        return round_up(frames, step) if self.pool.batch_frames else frames
+        return log_probs[0], StreamState(tensors, len(keep))
 
     def run(
         self, session: Session, call: Call, state: Sequence[Any] | None = None
     ) -> tuple[Floats, Sequence[Any]]:
-        """One pass through the network. Without a state, it starts from nothing."""
-        shapes = self.config.state_shapes(batch=len(call.features))
-        state = state or [np.zeros(shape, np.float32) for shape in shapes.values()]
-        inputs = call._asdict() | dict(zip(shapes, state, strict=True))
-        result, *next_state = session.run_resident(
-            inputs, ["log_probs", *(f"next_{name}" for name in shapes)]
-        )
-        if np.isnan(log_probs := session.fetch(result)).any():
-            raise ModelError(
-                "the model computes NaN; export it again, or run 'speechseq models remove NAME' to renew it"
+        """One pass through the network. It needs no state, and gives none if nothing is to be kept."""
+        nothing = _make_empty_state(self.config, len(call.features))
+        inputs = call._asdict() | (dict(zip(nothing, state, strict=True)) if state else nothing)
+        if len(call.keep):
+            result, *next_state = session.run_resident(
+                inputs, ["log_probs", *(f"next_{name}" for name in nothing)]
             )
+            log_probs = session.fetch(result)
+        else:
+            log_probs, next_state = session.run(inputs, ["log_probs"])[0].astype(np.float32, copy=False), []
+        check_numbers(log_probs)
         return log_probs, next_state
 
 
-def _count_frames(features: Floats, cached: int) -> int:
+@lru_cache(2)
+def _make_empty_state(config: FastConformerConfig, batch: int) -> dict[str, Floats]:
+    return {name: np.zeros(shape, np.float32) for name, shape in config.state_shapes(batch).items()}
+
+
+def check_numbers(outputs: Floats) -> None:
+    if np.isnan(outputs.min(initial=0)):
+        raise ModelError(
+            "the model computes NaN; export it again, or run 'speechseq models remove NAME' to renew it"
+        )
+
+
+def count_frames(features: Floats, cached: int) -> int:
     frames, rest = divmod(len(features), SUBSAMPLING)
     if rest or not 0 < frames <= MAX_FRAMES - cached:
         raise ValueError(

@@ -14,6 +14,7 @@ PARAKEET_CTC = Family(
     package=__package__,
     config_type=FastConformerConfig,
     weights=ctc_weights,
+    has_card_graph=True,
     model=ParakeetCtc,
     pins={
         DEFAULT_MODEL: Pin(
@@ -30,6 +31,7 @@ PARAKEET_TDT = Family(
     weights=transducer_weights,
     graphs=("model", "predictor", "joint"),
     cpu_graphs=("predictor", "joint"),
+    has_card_graph=True,
     model=ParakeetTransducer,
     pins={
         TRANSDUCER_MODEL: Pin(

@@ -135,6 +135,7 @@ class FastConformerCtc(nn.Module):
         keep: Tensor,
         state: list[Tensor],
         whole_frames: bool = True,
+        **given: Tensor,
     ) -> tuple[Tensor, list[Tensor]]:
         """Log-probabilities [batch, frames, tokens], and the state for a stream's next step.
 
@@ -149,6 +150,7 @@ class FastConformerCtc(nn.Module):
         state: as `FastConformerConfig.state_shapes` lists it.
         whole_frames: promises that lengths are multiples of 8. Then no padding reaches a real frame
             through the subsampler, and its large activations need no mask.
+        given: fields of the `FrameLayout`, in place of those that follow from the rest.
         """
         subsampled = self.subsampler(features, None if whole_frames else lengths).index_select(1, frames)
         rows = self.subsampler.out(subsampled.flatten(0, 1))
@@ -162,7 +164,7 @@ class FastConformerCtc(nn.Module):
             after_end=torch.zeros_like(state[2]),
             keep_attention=keep,
             keep_convolution=advance + torch.arange(self.config.kernel // 2, device=rows.device),
-        )
+        )._replace(**given)
         next_state: list[Tensor] = []
         for index, block in enumerate(self.blocks):
             rows, kept = block(rows, state[3 * index : 3 * index + 3], layout)
@@ -171,6 +173,45 @@ class FastConformerCtc(nn.Module):
         if self.config.has_ctc_head:
             outputs = outputs.log_softmax(-1)
         return outputs.view(features.shape[0], frames.shape[0], self.config.outputs), next_state
+
+
+class FastConformerOnCard(FastConformerCtc):
+    """For batches whose items each have their own past. `card_graph.py` does the same to an ONNX graph."""
+
+    def forward(  # type: ignore[override]
+        self,
+        features: Tensor,
+        lengths: Tensor,
+        frames: Tensor,
+        past: Tensor,
+        recent: Tensor,
+        key_bias: Tensor,
+        keep: Tensor,
+        keep_convolution: Tensor,
+        top: Tensor,
+        rows: Tensor,
+        row_counts: Tensor,
+        memories: list[Tensor],
+    ) -> tuple[Tensor, Tensor, Tensor, list[Tensor]]:
+        """Log-probabilities, the `top` best of each frame with their tokens, and the next memories.
+
+        memories: [frames, 3 * layers, width], with each layer's key, value and input to the convolution.
+            A row of zeros, and then they in turn, make up a table.
+        past, recent: [batch, frames]: the table's rows that attention and the convolution look back on.
+        key_bias: [batch, past and new frames]: masks the padding.
+        keep, keep_convolution: the new frames that join the table, counted from the first that each sees.
+        rows, row_counts: of the table after that, for one next memory after another.
+        """
+        config = self.config
+        table = torch.cat([features.new_zeros(1, 3 * config.layers, config.width), *memories])
+        by_head = torch.unflatten(table[past], 3, (config.heads, config.head_width)).permute(2, 0, 3, 1, 4)
+        state = [table[recent, at] if at % 3 == 2 else by_head[at] for at in range(3 * config.layers)]
+        given = {"key_bias": key_bias[:, None, None], "keep_convolution": keep_convolution}
+        outputs, state = super().forward(features, lengths, frames, frames[0], keep, state, True, **given)
+        new = [part if part.ndim == 3 else part.transpose(1, 2).flatten(2) for part in state]
+        table = torch.cat([table, torch.stack(new, dim=2).flatten(0, 1)])
+        best, tokens = outputs.topk(int(top))
+        return outputs, best, tokens, [table[own] for own in torch.split(rows, row_counts.tolist())]
 
 
 def _within(lengths: Tensor, size: int) -> Tensor:

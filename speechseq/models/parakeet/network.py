@@ -4,17 +4,30 @@ from typing import Any
 
 import torch
 
-from speechseq.models.parakeet.config import FastConformerConfig, TransducerConfig
-from speechseq.models.parakeet.fastconformer import FastConformerCtc
+from speechseq.models.parakeet.config import MOST_STREAMS, FastConformerConfig, TransducerConfig
+from speechseq.models.parakeet.fastconformer import FastConformerCtc, FastConformerOnCard
 from speechseq.models.parakeet.transducer_network import Joint, Predictor
 from speechseq.models.parakeet.weights import ctc_weights
 from speechseq.runtime.signature import Input, Signature
 from speechseq.runtime.torch_session import assign_weights
 from speechseq.store.checkpoint import Checkpoint
+from speechseq.store.kinds import CARD_GRAPH
 
 
 def signature(config: Any, graph: str) -> Signature:
+    if graph == CARD_GRAPH:
+        return _on_card(config)
     return _fastconformer(config) if graph == "model" else _transducer(config, graph)
+
+
+def _on_card(config: FastConformerConfig) -> Signature:
+    """It is never exported, so the inputs need no examples."""
+    names = ("features", "lengths", "frames", "past", "recent", "key_bias", "keep", "keep_convolution", "top")
+    nothing, streams = torch.zeros(0), range(MOST_STREAMS)
+    inputs: list[Input | list[Input]] = [Input(name, nothing) for name in (*names, "rows", "row_counts")]
+    inputs.append([Input(f"memory.{at}", nothing) for at in streams])
+    outputs = ["log_probs", "top_log_probs", "top_tokens", *(f"next_memory.{at}" for at in streams)]
+    return Signature(FastConformerOnCard(config), inputs, outputs)
 
 
 def load_network(checkpoint: Checkpoint, dtype: torch.dtype = torch.float32) -> FastConformerCtc:

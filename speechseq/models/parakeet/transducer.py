@@ -19,6 +19,7 @@ from speechseq.errors import SpeechseqError
 from speechseq.models.engines import Engine
 from speechseq.models.gaps import with_gaps_decoded
 from speechseq.models.inspection import Guide
+from speechseq.models.parakeet.card_encoder import open_encoder
 from speechseq.models.parakeet.encoder import FastConformerEncoder
 from speechseq.models.parakeet.features import plain_features
 from speechseq.models.parakeet.streaming import CacheAwareDecoder
@@ -48,7 +49,7 @@ class ParakeetTransducer(FrameModel):
         self.chunking = ChunkingOptions(mel_bands=engine.config.mel_bands)
         self._decoder = TransducerRunner(engine)
         vocabulary = Vocabulary.from_file(engine.folder / TOKENIZER, engine.config.tokens, engine.blank)
-        encoder = FastConformerEncoder(engine.config, engine.open_pool())
+        encoder = open_encoder(engine)
         super().__init__(name, engines, settings, encoder, vocabulary)
 
     def _configure(self, settings: Settings) -> None:
