@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from itertools import groupby
 
 from speechseq.defaults import DEFAULT_RECORDING_ID, OutputFormat
 from speechseq.errors import SpeechseqError
@@ -10,13 +11,25 @@ from speechseq.formats.markdown import as_md
 from speechseq.formats.rttm import as_rttm
 from speechseq.formats.subtitles import as_srt, as_vtt
 from speechseq.formats.voices import Voice, split_at_turns
+from speechseq.languages import spaced
 from speechseq.results import Segment, TimedText
 from speechseq.text.prose import on_one_line
 
 
 def as_line(segment: Segment) -> str:
     """A line for each speaker in it."""
-    return "".join(f"{Voice.of(part).label}{on_one_line(part.text)}\n" for part in split_at_turns([segment]))
+    return "".join(f"{Voice.of(part).label}{_mark_overlap(part)}\n" for part in split_at_turns([segment]))
+
+
+def _mark_overlap(segment: Segment) -> str:
+    """Its text, where the words that were said under another voice stand in brackets, as in Markdown."""
+    text, marked = on_one_line(segment.text), ""
+    for is_overlap, run in groupby(segment.words, lambda word: word.overlap):
+        # Looked up in the text, which may have been edited since.
+        if (said := on_one_line(spaced(word.word for word in run))) and said in text:
+            before, _, text = text.partition(said)
+            marked += before + (f"[overlap: {said}]" if is_overlap else said)
+    return marked + text
 
 
 def as_txt(transcript: TimedText) -> str:

@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+from huggingface_hub import hf_hub_url
+
 from speechseq.errors import ModelError
 from speechseq.progress import Progress
 from speechseq.store import hub
@@ -82,10 +84,14 @@ def fetch_file(file: PinnedFile, progress: Progress) -> Path:
                     path.parent.mkdir(parents=True, exist_ok=True)
                     _download_large(repository, remote, path, 0, ". This happens once.", progress)
         except (ModelError, OSError) as error:
-            raise ModelError(f"{repository} is missing: {error}") from error
+            url = hf_hub_url(repository, name, revision=revision)
+            raise ModelError(
+                f"{repository} is missing: {error}; get {url} by other means, and save it as {path}"
+            ) from error
     if hashlib.sha256(path.read_bytes()).hexdigest() != sha256:
         raise ModelError(
-            f"{repository} is damaged; to renew it, run: speechseq models remove {repository} --download"
+            f"{repository} is damaged, since {path} does not have the SHA-256 {sha256}; "
+            f"to renew it, run: speechseq models remove {repository} --download"
         )
     return path
 

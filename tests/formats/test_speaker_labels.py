@@ -66,6 +66,13 @@ def test_a_channel_and_a_speaker_are_both_named():
     assert call.to_format("tsv") == "start\tend\ttext\tchannel\tspeaker\n0\t510\tHello there.\t2\tBo\n"
 
 
+def test_text_marks_overlap_and_keeps_an_edited_text():
+    talk = said("I think that is fine.", speaker="Bo", overlapped=["think", "that", "fine."])
+    assert talk.to_format("txt") == "[Bo] I [overlap: think that] is [overlap: fine.]\n"
+    edited = Transcript((replace(talk.segments[0], text="I thought it is fine."),))
+    assert edited.to_format("txt") == "[Bo] I thought it is [overlap: fine.]\n"
+
+
 def test_markdown_marks_overlap():
     talk = said("I think that is fine.", speaker="Bo", overlapped=["think", "that"], doubtful=["that", "is"])
     expected = "**[00:00:00] Bo:** I [overlap: think [unclear: that]] [unclear: is] fine.\n"

@@ -1,5 +1,7 @@
 import hashlib
+import re
 import tracemalloc
+from pathlib import Path
 
 import kaldi_native_fbank as kaldi
 import numpy as np
@@ -92,7 +94,9 @@ def test_another_kind_of_network_is_refused(tmp_path, described, message):
         Embedder(write_embedder(tmp_path / "e.onnx", **described))
 
 
-def test_a_failed_download_names_the_flag_in_one_line(monkeypatch, tmp_path):
+def test_a_failed_download_says_where_to_get_the_file_and_where_to_put_it(monkeypatch, tmp_path):
+    content = downloads.fetch_file(SEGMENTATION, no_progress).read_bytes()
+
     def refuse(*_, **__):
         raise OSError("403 Forbidden\nand more")
 
@@ -101,6 +105,13 @@ def test_a_failed_download_names_the_flag_in_one_line(monkeypatch, tmp_path):
     monkeypatch.setattr(hub.hub, "get_hf_file_metadata", refuse)
     with pytest.raises(ModelError, match=f"^{EMBEDDER.repository} .*403 Forbidden.* --speaker-model$"):
         SpeakerModels().load(None)
+    with pytest.raises(ModelError) as failure:
+        downloads.fetch_file(SEGMENTATION, no_progress)
+    url, place = re.search(r"get (\S+) by other means, and save it as (.+)", str(failure.value)).groups()
+    assert url.endswith(f"/{SEGMENTATION.repository}/resolve/{SEGMENTATION.revision}/{SEGMENTATION.name}")
+    Path(place).parent.mkdir(parents=True)
+    Path(place).write_bytes(content)
+    assert downloads.fetch_file(SEGMENTATION, no_progress) == Path(place)
 
 
 def test_a_download_must_be_the_pinned_file():

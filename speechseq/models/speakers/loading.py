@@ -57,7 +57,8 @@ def _fetch_embedder(progress: Progress) -> Path:
     try:
         return _fetch(EMBEDDER, progress)
     except ModelError as error:
-        raise ModelError(f"{error}; give a WeSpeaker or 3D-Speaker ONNX file with --speaker-model") from error
+        other = "give a WeSpeaker or 3D-Speaker ONNX file with --speaker-model"
+        raise ModelError(f"{error}; or {other}") from error
 
 
 def _load_segmentation(progress: Progress) -> SmallRunner:
