@@ -14,11 +14,13 @@ Diarize = Callable[[Any], list[tuple[float, float, str]]]
 
 def ours(embedder: str, threads: int) -> Diarize:
     from speechseq.models.speakers.loading import SpeakerModels
+    from speechseq.pipeline.attribution import Speakers
     from speechseq.pipeline.speakers import run_to_end
 
     diarizer = SpeakerModels(threads).load(embedder)
     return lambda samples: [
-        (turn.start, turn.end, turn.speaker) for turn in run_to_end(diarizer.diarize(samples))
+        (turn.start, turn.end, turn.speaker)
+        for turn in Speakers(run_to_end(diarizer.diarize(samples))).list_turns()
     ]
 
 

@@ -2,6 +2,8 @@
 
 import tempfile
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,8 @@ from export.testbed.corpus import decode, read_conversations, write_wav
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.evaluation.scores.diarization import count_errors
 from speechseq.models.speakers.loading import SEGMENTATION
-from speechseq.pipeline.speakers import SpeakerAttribution
 from speechseq.progress import no_progress
-from speechseq.results import Turn
+from speechseq.results import Turn, Word
 from speechseq.store.downloads import fetch_file
 
 # sherpa-onnx's default, and one that joins more.
@@ -31,6 +32,16 @@ _METADATA = {
     "receptive_field_size": "991",
     "receptive_field_shift": "270",
 }
+
+
+def attribute(word: Word, turns: Sequence[Turn]) -> Word:
+    """The same rule for both: the nearest turn, and of two at once the longer."""
+    middle = (word.start + word.end) / 2
+    fits = [
+        (max(turn.start - middle, middle - turn.end, 0), turn.start - turn.end, turn.speaker)
+        for turn in turns
+    ]
+    return replace(word, speaker=min(fits)[2] if fits else "")
 
 
 def main() -> None:
@@ -49,7 +60,7 @@ def main() -> None:
             counts = defaultdict[str, list[Counts]](list)
             for index, (path, reference) in enumerate(conversations.items()):
                 turns = [Turn(*turn) for turn in result["turns"][index]]
-                attributed = list(map(SpeakerAttribution(turns).attribute, words[index]))
+                attributed = [attribute(word, turns) for word in words[index]]
                 counts[kind_of(path)].append(
                     count_errors(reference, turns, attributed, len(audio[index]) / SAMPLE_RATE)
                 )

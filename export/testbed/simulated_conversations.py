@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 import soxr
+from numpy.typing import NDArray
 
 from export.testbed.corpus import Clip
 from speechseq.arrays import Floats
@@ -45,19 +46,41 @@ def simulate(
     return mix, turns
 
 
+def join_clips(clips: Sequence[Clip]) -> tuple[Floats, list[Turn]]:
+    """At one level, and with no pause between them."""
+    parts = [part * (0.05 / part.std()) for part in (_trim(clip.samples()) for clip in clips)]
+    times = itertools.pairwise(np.cumsum([0, *map(len, parts)]) / SAMPLE_RATE)
+    return np.concatenate(parts), [Turn(*span, clip.speaker) for span, clip in zip(times, clips, strict=True)]
+
+
+def transmit(samples: Floats, condition: Condition, random: np.random.Generator) -> Floats:
+    """Through the telephone band of 300 to 3,400 Hz, or a room."""
+    from scipy.signal import butter, fftconvolve, sosfilt  # type: ignore[import-untyped]
+
+    if condition == "telephone":
+        samples = sosfilt(butter(6, (300, 3400), "band", fs=SAMPLE_RATE, output="sos"), samples)
+    elif condition == "room":
+        samples = fftconvolve(samples, _make_room(random))[: len(samples)]
+    return np.asarray(samples, np.float32)
+
+
+def _make_room(random: np.random.Generator) -> NDArray[np.float64]:
+    """0.4 s of reverberation, with as much energy as the direct sound."""
+    tail = random.standard_normal(6400) * np.logspace(0, -3, 6400)
+    response: NDArray[np.float64] = np.concatenate([[1], tail / np.linalg.norm(tail)]) / 2**0.5
+    return response
+
+
 class _Talker:
     def __init__(self, clips: Sequence[Clip], condition: Condition, random: np.random.Generator) -> None:
         self._clips: Iterator[Clip] = itertools.cycle(clips)
         self._left = np.zeros(0, np.float32)
         self._level = 0.04 * 10 ** random.uniform(-0.25, 0.25)
-        self._response = np.ones(1)
-        if condition == "room":  # 0.4 s of reverberation, with as much energy as the direct sound
-            tail = random.standard_normal(6400) * np.logspace(0, -3, 6400)
-            self._response = np.concatenate([[1], tail / np.linalg.norm(tail)]) / 2**0.5
+        self._response = _make_room(random) if condition == "room" else np.ones(1)
 
     def say(self, seconds: float) -> Floats:
         """About that much speech, cut at the quietest moment nearby."""
-        from scipy.signal import fftconvolve  # type: ignore[import-untyped]
+        from scipy.signal import fftconvolve
 
         hops = int(seconds * SAMPLE_RATE / HOP)
         while len(self._left) < (hops + 100) * HOP:

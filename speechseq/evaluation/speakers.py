@@ -7,7 +7,7 @@ from typing import Any
 from speechseq.audio.spooled import SpooledRecording
 from speechseq.evaluation.running import Outcome
 from speechseq.evaluation.scores.diarization import count_errors, summarise
-from speechseq.pipeline.speakers import SpeakerAttribution, TurnFinder, run_to_end
+from speechseq.pipeline.speakers import TurnFinder, run_to_end
 from speechseq.progress import Progress, no_progress
 
 
@@ -19,9 +19,9 @@ def assess_speakers(
         progress("Finding speakers", done, len(outcomes))
         started = time.perf_counter()
         with SpooledRecording() as spool:
-            turns = run_to_end(finder.find(outcome.utterance.recording(), spool))
+            speakers = run_to_end(finder.find(outcome.utterance.recording(), spool))
         computing += time.perf_counter() - started
-        words = list(map(SpeakerAttribution(turns).attribute, outcome.words))
+        words, turns = speakers.attribute(outcome.words), speakers.list_turns()
         counts.append(count_errors(outcome.utterance.turns, turns, words, outcome.seconds))
     recordings = [{"audio": o.utterance.name} | count for o, count in zip(outcomes, counts, strict=True)]
     return summarise(counts) | {"computing_seconds": computing, "recordings": recordings}

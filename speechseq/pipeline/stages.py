@@ -16,10 +16,10 @@ from speechseq.models.multilingual import LanguageModels
 from speechseq.models.protocol import AnyModel, Hypothesis
 from speechseq.models.speakers.loading import SpeakerModels
 from speechseq.models.whisper.punctuation import Punctuator
+from speechseq.pipeline.attribution import Speakers, with_speaker_stages
 from speechseq.pipeline.drafts import Draft, Ending, EnglishRule, Rewrite, Stage
 from speechseq.pipeline.punctuation import Punctuation, PunctuationModel
 from speechseq.pipeline.seams import Seams
-from speechseq.pipeline.speakers import Speakers, with_speaker_stages
 from speechseq.pipeline.timing import timed
 from speechseq.results import Word
 from speechseq.settings import Changes, Settings
@@ -100,7 +100,7 @@ class PostProcessor:
     def __init__(
         self,
         pipeline: Pipeline,
-        turns: Speakers | None = None,
+        speakers: Speakers | None = None,
         on_speech: Callable[[Chunk, list[FrameWord]], None] | None = None,
     ) -> None:
         self._on_speech = on_speech
@@ -109,8 +109,8 @@ class PostProcessor:
         self._gave_words = set[Stage]()  # since the last flush
         self._timed_until = 0.0
         self._translates, self._was_english = pipeline.settings.task == "translate", False
-        if turns is not None:
-            self._stages = with_speaker_stages(self._stages, turns)
+        if speakers is not None:
+            self._stages = with_speaker_stages(self._stages, speakers, pipeline.has_marks)
 
     def feed(self, chunk: Chunk, hypothesis: Hypothesis) -> list[Word]:
         """Of a chunk that holds speech."""

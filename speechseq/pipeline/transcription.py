@@ -12,12 +12,13 @@ from speechseq.audio.spooled import SpooledRecording
 from speechseq.audio.units import seconds
 from speechseq.errors import AudioError, UnreadLanguageError
 from speechseq.models.protocol import Hypothesis
+from speechseq.pipeline.attribution import Speakers
 from speechseq.pipeline.reading import read_all
 from speechseq.pipeline.routing import Reading, Router
 from speechseq.pipeline.speakers import TurnFinder, report_steps
 from speechseq.pipeline.stages import Pipeline, PostProcessor
 from speechseq.pipeline.timing import segment_of
-from speechseq.results import Alternative, Segment, Turn, Word
+from speechseq.results import Alternative, Segment, Word
 from speechseq.text.sentences import Segmenter
 from speechseq.transcript import Transcript
 
@@ -61,8 +62,8 @@ def _transcribe_with_speakers(
         def advance(share: float) -> Advance:
             return Advance(recording, round(_DIARIZING_SHARE * share * (spool.duration or 0), 3), None)
 
-        turns = yield from report_steps(finder.find(recording, spool), advance)
-        for update in _transcribe(pipeline, [spool], nbest, turns):
+        speakers = yield from report_steps(finder.find(recording, spool), advance)
+        for update in _transcribe(pipeline, [spool], nbest, speakers):
             if isinstance(update, Advance):
                 seconds = advance(1).seconds + (1 - _DIARIZING_SHARE) * update.seconds
                 update = update._replace(recording=recording, seconds=round(seconds, 3))
@@ -70,7 +71,7 @@ def _transcribe_with_speakers(
 
 
 def _transcribe(
-    pipeline: Pipeline, recordings: Iterable[Recording], nbest: int, turns: tuple[Turn, ...] | None = None
+    pipeline: Pipeline, recordings: Iterable[Recording], nbest: int, speakers: Speakers | None = None
 ) -> Iterator[Advance | End]:
     current: Transcription | None = None
     abandoned: list[Recording] = []
@@ -79,7 +80,7 @@ def _transcribe(
         recording, error = step.recording, step.error
         if recording in abandoned:  # a chunk that was encoded ahead
             continue
-        current = current or Transcription(pipeline, recording, nbest, turns)
+        current = current or Transcription(pipeline, recording, nbest, speakers)
         try:
             if step.chunk is not None:
                 done: Sequence[Segment | None] = current.add(step.chunk, current.decode(step.chunk, encoded))
@@ -104,9 +105,9 @@ class Transcription:
     """Of one recording. A segment is a sentence or a turn's part of one, or with an n-best list a chunk."""
 
     def __init__(
-        self, pipeline: Pipeline, recording: Recording, nbest: int = 1, turns: tuple[Turn, ...] | None = None
+        self, pipeline: Pipeline, recording: Recording, nbest: int = 1, speakers: Speakers | None = None
     ) -> None:
-        self._model, self._recording, self._nbest, self._turns = pipeline.model, recording, nbest, turns
+        self._model, self._recording, self._nbest, self._speakers = pipeline.model, recording, nbest, speakers
         self._router = Router(pipeline, recording.name, nbest)
         self._segments, self._letters_by_language = list[Segment](), Counter[str]()
         self._chunk_ends: list[float] = []
@@ -137,13 +138,14 @@ class Transcription:
         if finding := self._router.check.finding:
             inspection.warn(finding)
         warnings = self._recording.warnings + inspection.warnings
-        transcript = Transcript(tuple(self._segments), language, self._turns or (), warnings)
+        turns = self._speakers.list_turns() if self._speakers else ()
+        transcript = Transcript(tuple(self._segments), language, turns, warnings)
         return End(error, transcript, tuple(self._chunk_ends))
 
     def _start_writing(self, pipeline: Pipeline) -> None:
         """Each model has its own stages."""
         self._writer_name, self._has_marks = pipeline.model.name, pipeline.has_marks
-        self._post_processor = PostProcessor(pipeline, self._turns)
+        self._post_processor = PostProcessor(pipeline, self._speakers)
         self._segmenter = Segmenter[Word](self._has_marks)
 
     def _write_all(self, readings: list[Reading]) -> list[Segment]:

@@ -7,11 +7,12 @@ import kaldi_native_fbank as kaldi
 import numpy as np
 import onnx
 import pytest
+import soxr
 from onnx import TensorProto, helper
 
 from speechseq.errors import ModelError
 from speechseq.models.speakers import segmentation
-from speechseq.models.speakers.assignment import join_turns, match_voices, reassign
+from speechseq.models.speakers.assignment import assign, match_voices
 from speechseq.models.speakers.clustering import Embeddings, cluster
 from speechseq.models.speakers.embedder import Embedder
 from speechseq.models.speakers.features import FilterBanks
@@ -23,9 +24,15 @@ from speechseq.models.speakers.segmentation import (
     find_links,
     find_stretches,
 )
+from speechseq.models.speakers.sittings import join_sittings
+from speechseq.models.speakers.spectra import CELL_FRAMES, Spectra
+from speechseq.pipeline.attribution import Speakers
 from speechseq.pipeline.speakers import run_to_end
 from speechseq.progress import no_progress
+from speechseq.runtime.onnx_session import OnnxSession
+from speechseq.runtime.session import DeviceMemoryError
 from speechseq.store import downloads, hub
+from tests.runtime.fake_card import FakeCard
 from tests.support import HELLO, RATE, WAKE, WEATHER, hiss, silence, sound
 from tests.two_voices import conversation, deeper
 
@@ -75,7 +82,7 @@ def test_an_embedder_gets_the_features_that_it_was_trained_on(tmp_path, describe
     samples = sound(silence(0.1), HELLO)
     features = kaldi_filter_banks(samples * scale, bands, window)
     expected = (features - features.mean(axis=0)).max(axis=0)
-    embedding = Embedder(write_embedder(tmp_path / "e.onnx", **described)).embed(samples)
+    embedding = Embedder(write_embedder(tmp_path / "e.onnx", **described)).embed(samples[None])[0]
     np.testing.assert_allclose(embedding, expected / np.linalg.norm(expected), atol=1e-3)
 
 
@@ -132,21 +139,39 @@ def plant_windows(frames, *spans):
     return windows
 
 
-def test_stretches_cross_windows_and_are_cut_at_changes_pauses_and_quiet_moments():
-    windows = plant_windows(1300, (100, 300, 0), (300, 500, 1), (480, 650, 0), (700, 1100, 0))
-    energy = np.ones(1300, np.float32)
-    energy[896:905] = 0
-    stretches = find_stretches(windows, energy)
+def test_stretches_cross_windows_and_are_cut_at_changes_and_pauses_and_where_they_are_long():
+    windows = plant_windows(1300, (130, 300, 0), (300, 470, 1), (450, 620, 0), (700, 1100, 0))
+    stretches = find_stretches(windows, 1300, lambda start, end: start + 150)
     assert [(start, end, solo.sum()) for start, end, solo in stretches] == [
-        (100, 300, 200),
-        (300, 500, 180),
-        (480, 650, 150),
-        (700, 900, 200),
-        (900, 1100, 200),
+        (130, 300, 170),
+        (300, 470, 150),
+        (450, 620, 150),
+        (700, 850, 150),
+        (850, 1000, 150),
+        (1000, 1100, 100),
     ]
     links = find_links(windows, stretches)
-    assert {tuple(pair) for pair in links.pairs[links.different > 0].tolist()} == {(0, 1), (1, 2), (1, 3)}
+    different = {tuple(pair) for pair in links.pairs[links.different > 0].tolist()}
+    assert different == {(0, 1), (1, 2), (1, 3), (1, 4)}
     assert [0, 2] in links.pairs[links.same > 0].tolist()
+
+
+def measure_spectra(*parts):
+    """Of noises of (frames, colour), all taken for speech."""
+    random, size = np.random.default_rng(0), segmentation.FRAME_SAMPLES
+    noises = [np.convolve(random.normal(0, 0.1, n * size), [1, colour], "same") for n, colour in parts]
+    samples = np.concatenate(noises, dtype=np.float32)
+    spectra = Spectra(segmentation.count_frames(len(samples)))
+    padded = np.pad(samples, (0, segmentation.WINDOW_SAMPLES))
+    for window in plant_windows(len(samples) // size, (0, len(samples), 0)):
+        spectra.measure(window, padded[window.first_frame * size :][: segmentation.WINDOW_SAMPLES])
+    return spectra
+
+
+@pytest.mark.parametrize("change", [500, 590, 700])
+def test_a_long_run_is_cut_where_its_sound_changes(change):
+    spectra = measure_spectra((change, 0.5), (1301 - change, -0.5))
+    assert abs(spectra.find_cut(420, 780) - change) <= 2 * CELL_FRAMES
 
 
 def plant_embeddings(people, seconds, likeness=0.3, seed=0):
@@ -159,31 +184,44 @@ def plant_embeddings(people, seconds, likeness=0.3, seed=0):
     return Embeddings(vectors.astype(np.float32), seconds), voices / 192**0.5
 
 
-def label(embeddings, count=None):
-    stretches = [SpeechStretch(10 * n, 10 * n + 5, np.ones(5, bool)) for n in range(len(embeddings.seconds))]
-    return reassign(embeddings, NO_LINKS, stretches, run_to_end(cluster(embeddings, NO_LINKS, count)))
+def label(embeddings, count=None, links=NO_LINKS):
+    return embeddings.complete(run_to_end(cluster(embeddings, links, count)))
 
 
-@pytest.mark.parametrize("count", [1, 2, 8])
-def test_clusters_are_the_people_across_blocks_and_lengths(count):
+def assert_same_groups(people, labels):
+    assert len(set(labels)) == len(set(zip(people, labels, strict=True))) == len(set(people))
+
+
+@pytest.mark.parametrize("count", [1, 2, 8, 20])
+def test_clusters_are_the_people_whatever_the_lengths(count):
     random = np.random.default_rng(count)
     people = random.integers(count, size=450)
-    labels = label(plant_embeddings(people, random.uniform(0.3, 4, 450))[0])
-    assert len(set(labels)) == len(set(zip(people, labels, strict=True))) == count
+    assert_same_groups(people, label(plant_embeddings(people, random.uniform(0.3, 4, 450))[0]))
 
 
 def test_a_given_count_parts_like_voices_and_joins_unlike_ones():
     people = [0, 1] * 10
     alike, _ = plant_embeddings(people, [3] * 20, likeness=0.85)
     assert len(set(label(alike))) == 1
-    assert label(alike, 2).tolist() == people
+    assert_same_groups(people, label(alike, 2))
     assert len(set(label(plant_embeddings([0, 1, 2] * 5, [3] * 15)[0], 2))) == 2
     assert len(set(label(plant_embeddings([0] * 9, [3] * 9)[0], 3))) == 3
+    assert len(set(label(plant_embeddings([0, 1, 0], [3, 0.5, 0.3])[0], 5))) == 3
 
 
-def test_a_voice_that_drifts_between_sittings_is_one_speaker_where_two_in_talk_are_two():
-    assert len(set(label(plant_embeddings([0] * 30 + [1] * 30, [3] * 60, likeness=0.7)[0]))) == 1
-    assert len(set(label(plant_embeddings([0, 0, 1, 1] * 15, [3] * 60, likeness=0.7)[0]))) == 2
+def test_short_stretches_join_a_speaker_and_never_start_one():
+    embeddings, _ = plant_embeddings([0, 1, 2, 2] * 30, [3, 3, 0.7, 0.3] * 30)
+    labels = run_to_end(cluster(embeddings, NO_LINKS, None))
+    assert sorted(set(labels[:2])) == [0, 1]
+    assert labels.tolist() == [*labels[:2], -1, -1] * 30
+
+
+def test_like_voices_are_two_only_if_the_segmentation_heard_two():
+    people = [0, 1] * 30
+    embeddings, _ = plant_embeddings(people, [3] * 60, likeness=0.8)
+    pairs, ones = np.array([(at, at + 1) for at in range(59)]), np.ones(59, np.float32)
+    assert len(set(label(embeddings, links=Links(pairs, ones, 0 * ones)))) == 1
+    assert_same_groups(people, label(embeddings, links=Links(pairs, ones / 2, ones / 2)))
 
 
 @pytest.mark.parametrize(("stretches", "odd", "count"), [(20, 2, 2), (500, 2, 1), (500, 6, 2)])
@@ -203,20 +241,39 @@ def test_clustering_three_hours_needs_no_matrix_of_every_pair():
     assert peak < 20e6  # that matrix would take 64 MB
 
 
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ([0, 0, 0, -1, 1, 1, 1], [0, 0, 0, -1, 0, 0, 0]),
+        ([0, 2, 0, 2, 1, 2, 1, 2], [0, 1, 0, 1, 0, 1, 0, 1]),  # one side of a talk moves to the telephone
+        ([0, 1, 0, 1, 2], [0, 1, 0, 1, 2]),
+    ],
+)
+def test_clusters_that_sound_alike_over_a_telephone_are_one_unless_they_take_turns(labels, expected):
+    wide, narrow, other = np.eye(3)
+    samples = np.array([(wide, narrow), (narrow, narrow), (other, other)])
+    joined = run_to_end(join_sittings(np.array(labels), lambda some: samples[labels[some[0]]]))
+    assert joined.tolist() == expected
+
+
+def test_the_spectra_place_what_the_embeddings_cannot_and_nobody_talks_over_themselves():
+    spectra = measure_spectra((400, 0.5), (400, -0.5), (100, 0.5), (100, -0.5))
+    stretches = [SpeechStretch(at, at + 180, np.ones(180, bool)) for at in (0, 200, 400, 600)]
+    stretches += [SpeechStretch(at, at + 30, np.zeros(30, bool)) for at in (700, 820, 920)]
+    embeddings, _ = plant_embeddings([0, 0, 1, 1, 1, 0, 0], [3, 3, 3, 3, 1, 1, 1])
+    embeddings.seconds[4:], embeddings.vectors[4:] = 0, 0
+    spans, _ = assign(stretches, embeddings, np.array([0, 0, 1, 1, -1, -1, -1]), spectra)
+    assert [span.label for span in spans] == [0, 0, 1, 1, 0, 0, 1]
+
+
 def test_a_name_goes_to_one_speaker_who_sounds_like_its_clip():
     embeddings, voices = plant_embeddings([0, 1, 3] * 4, [3] * 12)
-    labels = np.array([0, 1, 2] * 4)
-    clips = {"absent": voices[2], "Ana": voices[1], "Ana's twin": 0.8 * voices[1], "Speaker 1": voices[3]}
-    names = match_voices(embeddings, labels, clips)
-    assert names == {1: "Ana", 2: "Speaker 1"}
-    stretches = [SpeechStretch(start, start + 50, np.ones(50, bool)) for start in (0, 60, 200, 260, 320)]
-    turns = join_turns(stretches, np.array([0, 0, 0, 1, 2]), names)
-    assert [(round(turn.end, 1), turn.speaker) for turn in turns] == [
-        (1.9, "Speaker 2"),
-        (4.2, "Speaker 2"),
-        (5.3, "Ana"),
-        (6.3, "Speaker 1"),
-    ]
+    clips = {"absent": voices[2], "Ana": voices[1], "Ana's twin": 0.8 * voices[1], "Bo": voices[3]}
+    assert match_voices(embeddings, np.array([0, 1, 2] * 4), clips) == {1: "Ana", 2: "Bo"}
+
+
+def find_turns(diarizer, *arguments):
+    return Speakers(run_to_end(diarizer.diarize(*arguments))).list_turns()
 
 
 @pytest.fixture(scope="module")
@@ -230,7 +287,7 @@ def test_a_final_relu_changes_no_embedding(speaker_model, tmp_path):
     model.graph.node.append(helper.make_node("Relu", ["inner"], ["embedding"]))
     onnx.save(model, tmp_path / "relu.onnx")
     plain, with_relu = (
-        Embedder(path).embed(sound(HELLO)) for path in (speaker_model, tmp_path / "relu.onnx")
+        Embedder(path).embed(sound(HELLO)[None]) for path in (speaker_model, tmp_path / "relu.onnx")
     )
     assert plain.min() < 0
     np.testing.assert_allclose(with_relu, plain, atol=1e-5)
@@ -238,35 +295,68 @@ def test_a_final_relu_changes_no_embedding(speaker_model, tmp_path):
 
 def test_two_voices_are_told_apart_and_named(diarizer):
     samples, true = conversation()
-    turns = run_to_end(
-        diarizer.diarize(samples, None, {"Deep": run_to_end(diarizer.learn_voice(deeper(HELLO)))})
-    )
+    turns = find_turns(diarizer, samples, None, {"Deep": run_to_end(diarizer.learn_voice(deeper(HELLO)))})
     assert [turn.speaker for turn in turns] == ["Speaker 1", "Deep", "Speaker 1"]
     np.testing.assert_allclose([(t.start, t.end) for t in turns], [turn[:2] for turn in true], atol=0.4)
 
 
 def test_one_voice_stays_one(diarizer):
-    assert {turn.speaker for turn in run_to_end(diarizer.diarize(sound(HELLO, WEATHER, WAKE)))} == {
-        "Speaker 1"
-    }
+    assert {turn.speaker for turn in find_turns(diarizer, sound(HELLO, WEATHER, WAKE))} == {"Speaker 1"}
 
 
 @pytest.mark.parametrize("samples", [silence(0), silence(0.01), silence(11), hiss(3)], ids=len)
 def test_nobody_speaks_in_silence(diarizer, samples):
-    assert run_to_end(diarizer.diarize(samples, 2)) == ()
+    assert find_turns(diarizer, samples, 2) == ()
     assert run_to_end(diarizer.learn_voice(samples)) is None
 
 
 def test_a_single_word_has_a_speaker(diarizer):
-    assert {turn.speaker for turn in run_to_end(diarizer.diarize(sound(WEATHER)[:9000], 3))} == {"Speaker 1"}
+    assert {turn.speaker for turn in find_turns(diarizer, sound(WEATHER)[:9000], 3)} == {"Speaker 1"}
 
 
-def test_the_calls_and_meetings(diarizer, corpus):
+def test_on_a_card_the_networks_take_batches_and_find_the_same(diarizer, speaker_model, monkeypatch):
+    card, sizes, run = FakeCard(monkeypatch), [], OnnxSession.run
+
+    def run_with_little_room(session, inputs):
+        [batch] = inputs.values()
+        sizes.append((batch.shape[2], len(batch)))
+        if len(batch) > 3:
+            raise DeviceMemoryError("full")
+        return run(session, inputs)
+
+    samples = np.tile(conversation()[0], 2)
+    expected = find_turns(diarizer, samples)
+    monkeypatch.setattr(OnnxSession, "run", run_with_little_room)
+    assert find_turns(SpeakerModels().on_device(cuda=True).load(speaker_model), samples) == expected
+    assert len(card.graphs) == 2
+    assert max(size for width, size in sizes if width == segmentation.WINDOW_SAMPLES) > 3
+    assert max(size for width, size in sizes if width == 80) > 1
+
+
+def test_without_a_driver_the_networks_run_on_the_cpu(tmp_path, monkeypatch, caplog):
+    FakeCard(monkeypatch).has_driver = False
+    assert not Embedder(write_embedder(tmp_path / "e.onnx"), cuda=True).takes_batches
+    assert "e.onnx runs on the CPU" in caplog.text
+
+
+def test_a_reader_who_goes_on_over_the_telephone_is_one_and_another_reader_is_not(diarizer, corpus):
+    clips = corpus.clips("speech/clean")
+    first, second = ([clip for clip in clips if clip.speaker == clips[at].speaker] for at in (0, -1))
+    opening = corpus.joined(first[:3])[0][: 15 * RATE]
+    for rest, count in ((first[3:6], 1), (second[:3], 2)):
+        narrow = soxr.resample(soxr.resample(corpus.joined(rest)[0][: 12 * RATE], RATE, 7000), 7000, RATE)
+        assert len({turn.speaker for turn in find_turns(diarizer, sound(opening, narrow))}) == count
+
+
+@pytest.mark.parametrize(
+    ("name", "is_rounded"),
+    [("call-0002f7", False), ("call-0002f7", True), ("meeting-dev00", False)],
+)
+def test_two_voices_much_alike_and_much_back_and_forth(diarizer, corpus, name, is_rounded):
     from speechseq.evaluation.scores.diarization import count_errors
 
-    conversations = {path.stem: (path, turns) for path, turns in corpus.read_conversations().items()}
-    for name in ("call-0002f7", "meeting-dev00"):  # two voices much alike, and much back and forth
-        path, reference = conversations[name]
-        counts = count_errors(reference, run_to_end(diarizer.diarize(corpus.decode(path))), [], 100)
-        assert counts["found_speakers"] == 2
-        assert counts["confusion_seconds"] < 0.2 * counts["speech_seconds"]
+    path, reference = next(item for item in corpus.read_conversations().items() if item[0].stem == name)
+    samples = np.round(corpus.decode(path) * 2**15) / 2**15 if is_rounded else corpus.decode(path)
+    counts = count_errors(reference, find_turns(diarizer, samples), [], 100)
+    assert counts["found_speakers"] == 2
+    assert counts["confusion_seconds"] < 0.2 * counts["speech_seconds"]

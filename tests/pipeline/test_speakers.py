@@ -9,9 +9,7 @@ from export.testbed.corpus import write_wav
 from speechseq import AudioError, Recognizer, SpeechseqError
 from speechseq.audio.sources import AudioArray
 from speechseq.audio.spooled import SpooledRecording
-from speechseq.pipeline.speakers import SpeakerAttribution
 from speechseq.pipeline.transcription import transcribe_all
-from speechseq.results import Turn, Word
 from tests.support import HELLO, HELLO_TEXT, RATE, WAKE_TEXT, WEATHER, hiss, silence, sound
 from tests.two_voices import conversation, deeper
 
@@ -24,40 +22,6 @@ def diarizing(pipeline, speaker_model):
 @pytest.fixture
 def listener(diarizing):
     return Recognizer(diarizing)
-
-
-@pytest.mark.parametrize(
-    ("start", "end", "speaker", "overlap"),
-    [
-        (1.0, 1.3, "A", False),
-        (0.0, 0.2, "A", False),  # before any turn
-        (2.1, 2.4, "A", True),  # B only says "mm"
-        (4.9, 5.4, "B", False),  # mostly in B's turn
-        (6.6, 6.8, "C", False),  # in a gap, nearer C
-    ],
-)
-def test_a_word_goes_to_the_turn_that_holds_it(start, end, speaker, overlap):
-    turns = [Turn(0.5, 5, "A"), Turn(2, 2.5, "B"), Turn(5, 6, "B"), Turn(7, 7.5, "C")]
-    word = SpeakerAttribution(turns).attribute(Word("so", start, end, 1))
-    assert (word.speaker, word.overlap) == (speaker, overlap)
-
-
-def test_only_nearby_turns_are_looked_at_and_that_changes_nothing():
-    random = np.random.default_rng(0)
-    spans = random.uniform((0, 0.01), (900, 3), (500, 2)).round(2).tolist()
-    turns = sorted(
-        (Turn(at, at + length, str(at)) for at, length in [*spans, (300, 300)]), key=lambda t: t.start
-    )
-    nearby, everywhere = SpeakerAttribution(turns), SpeakerAttribution(turns)
-    everywhere._find_near = lambda word: turns
-    for start, length in random.uniform((-5, 0), (910, 1), (1000, 2)).round(2).tolist():
-        word = Word("so", start, start + length, 1)
-        assert nearby.attribute(word) == everywhere.attribute(word)
-        assert len(nearby._find_near(word)) < 12
-
-
-def test_a_word_has_a_speaker_where_the_diarizer_heard_nobody():
-    assert SpeakerAttribution(()).attribute(Word("so", 0, 1, 1)).speaker == "Speaker 1"
 
 
 def test_words_get_speakers_and_are_otherwise_the_same(listener, tmp_path, caplog):

@@ -1,7 +1,7 @@
-"""Agglomerative clustering of speaker embeddings, with allowance for how little speech each one heard.
+"""VBx without its HMM: variational Bayes for a mixture of speakers, which drops those that it does not need.
 
-An embedding is taken to be its speaker's vector plus noise whose variance falls with its seconds. Cosines
-are corrected for that, so that one threshold serves a "yes" and a speech, a telephone and a hall.
+The PLDA model is spherical, so it needs no training on the embedder. An embedding is its speaker's vector
+plus noise whose variance falls with its seconds, and the speakers' vectors lie around the recording's mean.
 """
 
 from collections.abc import Generator
@@ -14,27 +14,22 @@ from speechseq.arrays import Floats
 from speechseq.models.speakers.segmentation import Links
 
 Labels = NDArray[np.intp]
+Doubles = NDArray[np.float64]
 
-# With this much speech, an embedding is half noise.
+# With this much speech, an embedding is half noise. Precisions are in this unit.
 _HALF_NOISE_SECONDS = 1.0
-_SHORTEST_MEMBER_SECONDS = 0.4
-# A speaker needs this share of all the speech, kept within these bounds.
-_LEAST_SHARE, _LEAST_SECONDS_BOUNDS = 0.004, (1.5, 15.0)
-# Clusters as alike as this are joined whatever their size, which leaves the small ones something to join.
-_SURELY_SAME = 0.95
-_THRESHOLD = 0.76
-# A cluster's similarity is raised by this over its seconds: the less it says, the more it must differ.
-_DOUBT_SECONDS = 0.4
-# How alike a speaker's own stretches are taken to be until there are enough pairs, in seconds squared.
-_USUAL_COHESION, _COHESION_PRIOR = 0.9, 4.0
-# More than this is no voice but the same audio again, as in a loop or a recorded announcement.
-_MOST_COHESION = 1.0
-# The segmentation's vote at its strongest. It takes two voices for one far more often than one for two.
-_LINK_WEIGHT, _LINK_PRIOR, _DIFFERENT_WEIGHT = 0.25, 2.0, 3.0
-# A voice drifts between sittings. So two clusters that hold forth, rather than take turns, must differ more.
-_MONOLOGUE_SECONDS, _MONOLOGUE_BONUS = 20.0, 0.1
-# Stretches join a block at a time, which bounds the matrices.
-_BLOCK, _MOST_CARRIED = 200, 100
+_SHORTEST_MEMBER_SECONDS = 0.9
+# An embedding's dimensions are far from independent, and count for this many. VBx calls the factor Fa.
+_DIMENSIONS = 50
+_SPEAKER_VARIANCE = 0.12
+# Over minutes, evidence mounts up for the least difference. So a voice may drift by this squared distance,
+# half of it within that precision. Each link on which the segmentation heard two voices counts against it.
+_DRIFT, _HALF_DRIFT_PRECISION, _DIFFERENT_WEIGHT = 0.6, 20.0, 2.5
+# A long recording has more chances to throw up a few odd stretches, so a speaker needs a share of it.
+_LEAST_SHARE, _ENOUGH_SECONDS = 0.01, 10.0
+
+_MOST_SEEDS = 100
+_ROUNDS, _ITERATIONS = 4, 3
 
 
 @dataclass(frozen=True)
@@ -44,96 +39,125 @@ class Embeddings:
     vectors: Floats
     seconds: Floats  # of one voice alone, so 0 for a stretch that lies under another's
 
+    def weigh(self) -> Floats:
+        """Each vector times its seconds, and lengthened by as much as its noise shortened the voice in it."""
+        weighted: Floats = (
+            self.vectors * np.sqrt(self.seconds * (self.seconds + _HALF_NOISE_SECONDS))[:, None]
+        )
+        return weighted
+
     def sum_by(self, labels: Labels) -> tuple[Floats, Floats]:
-        """Each cluster's corrected vectors, summed by their seconds, and those seconds. -1 is in none."""
-        members = np.flatnonzero(labels >= 0)
-        seconds = self.seconds[members]
+        """Each cluster's weighed vectors, summed, and its seconds. -1 is in none."""
+        members = labels >= 0
         sums = np.zeros((labels.max() + 1, self.vectors.shape[1]), np.float32)
-        lengths = np.sqrt(seconds * (seconds + _HALF_NOISE_SECONDS))
-        np.add.at(sums, labels[members], self.vectors[members] * lengths[:, None])
-        return sums, np.bincount(labels[members], seconds).astype(np.float32)
+        np.add.at(sums, labels[members], self.weigh()[members])
+        return sums, np.bincount(labels[members], self.seconds[members]).astype(np.float32)
+
+    def compare(self, labels: Labels) -> Floats:
+        """[stretches, clusters]: cosines."""
+        sums, _ = self.sum_by(labels)
+        cosines: Floats = self.vectors @ sums.T / np.maximum(np.linalg.norm(sums, axis=1), 1e-9)
+        return cosines
+
+    def complete(self, labels: Labels) -> Labels:
+        """With each stretch that is in no cluster put in the nearest."""
+        return np.where(labels >= 0, labels, self.compare(labels).argmax(axis=1))
 
 
 def cluster(embeddings: Embeddings, links: Links, speakers: int | None) -> Generator[float, None, Labels]:
-    """Labels from 0, with -1 for a stretch too short to shape a cluster. It yields between blocks."""
-    seconds = embeddings.seconds
-    labels = np.full(len(seconds), -1, np.intp)
-    members = np.flatnonzero(seconds >= _SHORTEST_MEMBER_SECONDS)
-    # A long recording has more chances to throw up a few odd stretches that resemble each other.
-    doubt = _DOUBT_SECONDS * max(1.0, float(seconds.sum()) / 60) ** (1 / 3)
-    for first in range(0, len(members), _BLOCK):
-        block = members[first : first + _BLOCK]
-        labels[block] = labels.max() + 1 + np.arange(len(block))
-        clusters = _Clusters(embeddings, links, labels)
-        clusters.join_alike(speakers or 1)
-        if first + _BLOCK < len(members):
-            clusters.join_doubtful(doubt, max(_MOST_CARRIED, speakers or 1), forced=True)
-        else:
-            clusters.join_doubtful(doubt, speakers or 1, forced=speakers is not None)
-        labels = np.append(clusters.labels, -1)[labels]
+    """Labels from 0, with -1 for a stretch too short to start a speaker. It yields between rounds."""
+    seconds, fewest = embeddings.seconds, speakers or 1
+    # A count that was given is met from shorter stretches, if need be.
+    shortest = min(_SHORTEST_MEMBER_SECONDS, np.sort(seconds)[-fewest:][0])
+    members = np.flatnonzero((seconds >= shortest) & (seconds > 0))
+    if len(members) == 0:
+        return np.zeros(len(seconds), np.intp)
+    mixture = _Mixture(embeddings, links, members, fewest)
+    # Allowed for at once, the drift would join clusters of two people before either had its own.
+    for drift in np.linspace(0, _DRIFT, _ROUNDS):
+        mixture.merge(drift)
+        mixture.update()
         yield 1.0
+    least_seconds = np.inf if speakers else min(_LEAST_SHARE * seconds.sum(), _ENOUGH_SECONDS)
+    mixture.merge(_DRIFT, least_seconds / _HALF_NOISE_SECONDS)
+    mixture.update()
+    labels = np.full(len(seconds), -1, np.intp)
+    labels[members] = np.unique(mixture.shares.argmax(axis=1), return_inverse=True)[1]
     return labels
 
 
-class _Clusters:
-    def __init__(self, embeddings: Embeddings, links: Links, labels: Labels) -> None:
-        sums, self._seconds = embeddings.sum_by(labels)
-        self._least_seconds = np.clip(_LEAST_SHARE * embeddings.seconds.sum(), *_LEAST_SECONDS_BOUNDS)
-        self.labels = np.arange(len(sums))  # the cluster that each of the first ones is now in
-        members = labels >= 0
-        seconds = embeddings.seconds[members]
-        own_weight = np.bincount(labels[members], seconds**2)
-        own_product = own_weight + _HALF_NOISE_SECONDS * self._seconds
-        # Each is a sum over pairs of different stretches, so joining two clusters adds rows and columns.
-        products = np.einsum("id,jd->ij", sums, sums) - np.diag(own_product)
-        weights = np.outer(self._seconds, self._seconds) - np.diag(own_weight)
-        counts = np.zeros((3, len(sums), len(sums)))
-        known = members[links.pairs].all(axis=1)
-        trust = np.minimum(embeddings.seconds[links.pairs[known]], 1).prod(axis=1)
-        for votes, values in zip(counts[:2], (links.same, _DIFFERENT_WEIGHT * links.different), strict=True):
-            np.add.at(votes, tuple(labels[links.pairs[known]].T), values[known] * trust)
-        np.add.at(counts[2], (labels[members][:-1], labels[members][1:]), 1)
-        self._totals = np.stack([products, weights, *(counts + counts.swapaxes(1, 2))])
+class _Mixture:
+    def __init__(self, embeddings: Embeddings, links: Links, members: Labels, fewest: int) -> None:
+        self._precisions = embeddings.seconds[members].astype(np.float64) / _HALF_NOISE_SECONDS
+        self._weighted = embeddings.weigh()[members] / _HALF_NOISE_SECONDS
+        self._weighted -= np.outer(self._precisions, self._weighted.sum(axis=0) / self._precisions.sum())
+        known = np.isin(links.pairs, members).all(axis=1)
+        self._pairs = np.searchsorted(members, links.pairs[known])
+        self._links, self._fewest = (links.same[known], links.different[known]), fewest
+        self.shares = _seed(embeddings.vectors[members], self._precisions)  # [stretches, speakers]
 
-    def join_alike(self, fewest: int) -> None:
-        while len(self._seconds) > fewest:
-            similarity = self._compare()
-            one, other = divmod(int(similarity.argmax()), len(similarity))
-            if similarity[one, other] < _SURELY_SAME:
+    def update(self) -> None:
+        """VBx's iterations. A speaker who is the likeliest for no stretch is dropped."""
+        for _ in range(_ITERATIONS):
+            variances = 1 / (1 / _SPEAKER_VARIANCE + self._precisions @ self.shares)
+            means = self.shares.T @ self._weighted * variances[:, None]
+            spread = np.square(means).sum(axis=1) + variances
+            scores = _DIMENSIONS * (self._weighted @ means.T - np.outer(self._precisions, spread) / 2)
+            scores += np.log(self.shares.sum(axis=0))
+            if len(kept := np.unique(scores.argmax(axis=1))) < self._fewest:
                 return
-            self._join(one, other)
+            odds = np.exp(scores[:, kept] - scores.max(axis=1, keepdims=True))
+            self.shares = odds / odds.sum(axis=1, keepdims=True)
 
-    def join_doubtful(self, doubt: float, fewest: int, forced: bool) -> None:
-        """Joins the cluster with the least claim to be a speaker to its nearest, until all have one."""
-        while len(self._seconds) > fewest:
-            similarity = self._compare()
-            scores = similarity.max(axis=1) + doubt / self._seconds + (self._seconds < self._least_seconds)
-            weakest = int(scores.argmax())
-            if scores[weakest] < _THRESHOLD and not forced:
-                return
-            self._join(weakest, int(similarity[weakest].argmax()))
+    def merge(self, drift: float, least_precision: float = 0.0) -> None:
+        """The iterations seldom join two halves of a speaker. This does, while it raises the evidence."""
+        sums = self.shares.T @ self._weighted
+        precisions, sizes = self._precisions @ self.shares, self.shares.sum(axis=0)
+        tables, merged = np.stack([sums @ sums.T, *map(self._sum_links, self._links)]), np.eye(len(sizes))
+        while merged.shape[1] > self._fewest:
+            gains = _measure_gains(merged.T @ tables @ merged, precisions @ merged, sizes @ merged, drift)
+            np.fill_diagonal(gains, -np.inf)
+            gains[(gains < 0) & (precisions @ merged >= least_precision)] = -np.inf
+            if gains.max() == -np.inf:
+                break
+            kept, gone = np.unravel_index(gains.argmax(), gains.shape)
+            merged[:, kept] += merged[:, gone]
+            merged = np.delete(merged, gone, axis=1)
+        self.shares = self.shares @ merged
 
-    def _compare(self) -> NDArray[np.float64]:
-        """How alike each two clusters are, as a share of how alike each is within itself."""
-        products, weights, same, different, successions = self._totals
-        cohesion = (products.diagonal() + _USUAL_COHESION * _COHESION_PRIOR) / (
-            weights.diagonal() + _COHESION_PRIOR
-        )
-        scale = self._seconds * np.sqrt(np.clip(cohesion, 0.1, _MOST_COHESION))
-        similarity: NDArray[np.float64] = products / np.outer(scale, scale)
-        changes = successions.sum(axis=1) - successions.diagonal()
-        holds_forth = self._seconds >= _MONOLOGUE_SECONDS * np.maximum(changes, 1)
-        vote = _LINK_WEIGHT * (same - different) / (same + different + _LINK_PRIOR)
-        similarity += np.where(np.outer(holds_forth, holds_forth), _MONOLOGUE_BONUS, vote)
-        np.fill_diagonal(similarity, -np.inf)
-        return similarity
+    def _sum_links(self, weights: Floats) -> Doubles:
+        """[speakers, speakers]"""
+        table = np.zeros((self.shares.shape[1],) * 2)
+        np.add.at(table, tuple(self.shares.argmax(axis=1)[self._pairs.T]), weights)
+        return table + table.T
 
-    def _join(self, one: int, other: int) -> None:
-        kept, gone = sorted((one, other))
-        self._totals[:, kept] += self._totals[:, gone]
-        self._totals[:, :, kept] += self._totals[:, :, gone]
-        self._totals = np.delete(np.delete(self._totals, gone, axis=1), gone, axis=2)
-        self._seconds[kept] += self._seconds[gone]
-        self._seconds = np.delete(self._seconds, gone)
-        self.labels[self.labels == gone] = kept
-        self.labels[self.labels > gone] -= 1
+
+def _seed(vectors: Floats, precisions: Doubles) -> Doubles:
+    """Far too many speakers, around stretches that are long and unlike each other."""
+    reliability = precisions / (precisions + 1)
+    seeds, nearest = list[int](), np.full(len(vectors), -1.0)
+    for _ in range(min(_MOST_SEEDS, len(vectors))):
+        seeds.append(int(((1 - nearest) * reliability).argmax()))
+        nearest = np.maximum(nearest, vectors @ vectors[seeds[-1]])
+    _, labels = np.unique((vectors @ vectors[seeds].T).argmax(axis=1), return_inverse=True)
+    return np.eye(labels.max() + 1)[labels]
+
+
+def _measure_gains(tables: Doubles, precisions: Doubles, sizes: Doubles, drift: float) -> Doubles:
+    """For each two speakers, how much likelier the embeddings are if they are one, as a logarithm."""
+
+    def measure_evidence(square: Doubles, precision: Doubles, size: Doubles) -> Doubles:
+        fit = square / (1 / _SPEAKER_VARIANCE + precision) - np.log1p(_SPEAKER_VARIANCE * precision)
+        evidence: Doubles = _DIMENSIONS / 2 * fit + size * np.log(size)
+        return evidence
+
+    products, same, different = tables
+    squares, together = products.diagonal(), np.add.outer(precisions, precisions)
+    apart = measure_evidence(squares, precisions, sizes)
+    square = np.add.outer(squares, squares) + 2 * products
+    joined = measure_evidence(square, together, np.add.outer(sizes, sizes))
+    allowed = drift * together / (together + _HALF_DRIFT_PRECISION)
+    allowed *= (same + 1) / (same + 1 + _DIFFERENT_WEIGHT * different)
+    allowance = _DIMENSIONS / 2 * allowed * np.outer(precisions, precisions) / together
+    gains: Doubles = joined - np.add.outer(apart, apart) + allowance
+    return gains

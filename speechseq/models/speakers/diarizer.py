@@ -1,16 +1,18 @@
 """Who spoke when, in one recording."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
-from typing import NamedTuple, Protocol
+from itertools import groupby, islice
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from speechseq.arrays import Floats
-from speechseq.models.speakers.assignment import join_turns, match_voices, reassign
+from speechseq.audio.units import SAMPLE_RATE
+from speechseq.models.speakers.assignment import Diarization, assign, match_voices
 from speechseq.models.speakers.clustering import Embeddings, Labels, cluster
 from speechseq.models.speakers.embedder import Embedder
+from speechseq.models.speakers.network import Network
 from speechseq.models.speakers.segmentation import (
     FRAME_SAMPLES,
     FRAME_SECONDS,
@@ -18,17 +20,25 @@ from speechseq.models.speakers.segmentation import (
     WINDOW_SAMPLES,
     SegmentedWindow,
     SpeechStretch,
+    count_frames,
     find_links,
     find_stretches,
     place_windows,
 )
-from speechseq.results import Turn
-from speechseq.runtime.small_runner import SmallRunner
+from speechseq.models.speakers.sittings import join_sittings, through_telephone
+from speechseq.models.speakers.spectra import Spectra
+
+Item = TypeVar("Item")
 
 # Of the diarizer's time, on continuous speech.
 _SEGMENTATION_SHARE = 0.35
-_CALLS_PER_THREAD = 4  # in one step
+_MOST_THREADS = 8  # each holds a batch and the network's working memory
+_CALLS_PER_THREAD = 2  # in one step
+_CPU_WINDOWS, _CARD_BATCH = 2, 16
+# The embedder has no mask, so a batch is of one length. Stretches are trimmed to a multiple of this.
+_LENGTH_STEP_FRAMES = 5
 _SHORTEST_VOICE_SECONDS = 1.0
+_SAMPLE_SECONDS = 6  # of a speaker, by which they are compared with another
 
 
 class Sliceable(Protocol):
@@ -43,72 +53,114 @@ class _Analysis(NamedTuple):
     stretches: list[SpeechStretch]
     embeddings: Embeddings
     labels: Labels
+    spectra: Spectra
 
 
 class Diarizer:
     """It holds no state of any recording, so threads share one."""
 
-    def __init__(self, segmentation: SmallRunner, embedder: Embedder, threads: int = 1) -> None:
-        self._segmentation, self._embedder, self._threads = segmentation, embedder, threads
+    def __init__(self, segmentation: Network, embedder: Embedder, threads: int = 1) -> None:
+        self._segmentation, self._embedder = segmentation, embedder
+        self._threads = min(threads, _MOST_THREADS)
 
     def diarize(
         self, audio: Sliceable, speakers: int | None = None, voices: Mapping[str, Floats] | None = None
-    ) -> Generator[float, None, tuple[Turn, ...]]:
+    ) -> Generator[float, None, Diarization]:
         """Yields the share that is done after each short step. `voices` are from `learn_voice`, by name."""
         analysis = yield from self._analyse(audio, speakers)
         if analysis is None:
-            return ()
-        stretches, embeddings, labels = analysis
-        return join_turns(stretches, labels, match_voices(embeddings, labels, voices or {}))
+            return Diarization([], np.zeros((0, 1), np.float32), {})
+        stretches, embeddings, labels, spectra = analysis
+        names = match_voices(embeddings, labels, voices or {})
+        return Diarization(*assign(stretches, embeddings, labels, spectra), names)
 
     def learn_voice(self, audio: Sliceable) -> Generator[float, None, Floats | None]:
         """The vector of whoever speaks most in a clip, or None if nobody speaks for long enough."""
         analysis = yield from self._analyse(audio, None)
         if analysis is None:
             return None
-        sums, seconds = analysis.embeddings.sum_by(analysis.labels)
+        sums, seconds = analysis.embeddings.sum_by(analysis.embeddings.complete(analysis.labels))
         return sums[seconds.argmax()] / seconds.max() if seconds.max() >= _SHORTEST_VOICE_SECONDS else None
 
     def _analyse(self, audio: Sliceable, speakers: int | None) -> Generator[float, None, _Analysis | None]:
-        energy = np.zeros(max(len(audio) - OFFSET_SAMPLES, 0) // FRAME_SAMPLES, np.float32)
-        firsts, windows = place_windows(len(audio)), list[SegmentedWindow]()
-        for outputs in self._map(self._segment, (_read_window(audio, first, energy) for first in firsts)):
-            windows += map(SegmentedWindow, firsts[len(windows) :], outputs)
-            yield _SEGMENTATION_SHARE * len(windows) / len(firsts)
-        if not (stretches := find_stretches(windows, energy)):
+        spectra = Spectra(count_frames(len(audio)))
+        windows = yield from self._segment(audio, spectra)
+        if not (stretches := find_stretches(windows, spectra.frames, spectra.find_cut)):
             return None
-        links, vectors = find_links(windows, stretches), list[Floats]()
+        links = find_links(windows, stretches)
         del windows
-        for outputs in self._map(self._embedder.embed, (_read_stretch(audio, one) for one in stretches)):
-            vectors += outputs
-            yield _SEGMENTATION_SHARE + (1 - _SEGMENTATION_SHARE) * len(vectors) / len(stretches)
-        solo_frames = [np.count_nonzero(stretch.solo) * stretch.is_heard_alone for stretch in stretches]
-        embeddings = Embeddings(np.array(vectors), np.array(solo_frames, np.float32) * FRAME_SECONDS)
+        embeddings = yield from self._embed(audio, stretches)
         labels = yield from cluster(embeddings, links, speakers)
-        return _Analysis(stretches, embeddings, reassign(embeddings, links, stretches, labels))
+        if speakers is None:
+            labels = yield from join_sittings(labels, lambda some: self._sample(audio, stretches, some))
+        return _Analysis(stretches, embeddings, labels, spectra)
 
-    def _segment(self, samples: Floats) -> Floats:
-        probabilities: Floats = np.exp(self._segmentation.outputs(samples[None, None])[0][0])
-        return probabilities
+    def _segment(self, audio: Sliceable, spectra: Spectra) -> Generator[float, None, list[SegmentedWindow]]:
+        """Also fills in `spectra`."""
+        firsts, windows = place_windows(len(audio)), list[SegmentedWindow]()
+        size = _CARD_BATCH if self._segmentation.cuda else _CPU_WINDOWS
+        batches = map(np.stack, _batched((_read_window(audio, first)[None] for first in firsts), size))
+        for inputs, outputs in self._map(self._segmentation.run, batches):
+            for samples, output in zip(inputs, outputs, strict=True):
+                windows.append(SegmentedWindow(firsts[len(windows)], np.exp(output).astype(np.float16)))
+                spectra.measure(windows[-1], samples[0])
+            yield _SEGMENTATION_SHARE * len(windows) / len(firsts)
+        return windows
 
-    def _map(self, function: Callable[[Floats], Floats], inputs: Iterable[Floats]) -> Iterator[list[Floats]]:
-        """A few at a time. These networks are small, so each call gets one core."""
-        inputs = iter(inputs)
+    def _embed(
+        self, audio: Sliceable, stretches: Sequence[SpeechStretch]
+    ) -> Generator[float, None, Embeddings]:
+        frames = np.array([len(stretch.list_clear_frames()) for stretch in stretches])
+        # The longest first, so that the working memory which they need serves all the rest.
+        order = np.argsort(-frames, kind="stable").tolist()
+        shares = frames[order].cumsum() / frames.sum()
+        batches = (
+            np.stack([_read_stretch(audio, stretches[index]) for index in some])
+            for _, alike in groupby(order, lambda index: frames[index] // _LENGTH_STEP_FRAMES)
+            for some in _batched(alike, _CARD_BATCH if self._embedder.takes_batches else 1)
+        )
+        vectors, done = np.zeros((len(stretches), self._embedder.dimensions), np.float32), 0
+        for _, outputs in self._map(self._embedder.embed, batches):
+            vectors[order[done : done + len(outputs)]] = outputs
+            done += len(outputs)
+            yield _SEGMENTATION_SHARE + (1 - _SEGMENTATION_SHARE) * float(shares[done - 1])
+        seconds = FRAME_SECONDS * frames * [stretch.is_heard_alone for stretch in stretches]
+        return Embeddings(vectors, seconds.astype(np.float32))
+
+    def _sample(self, audio: Sliceable, stretches: Sequence[SpeechStretch], members: Labels) -> Floats:
+        """The embeddings of one speaker's longest stretches together: as they are, and over a telephone."""
+        samples = np.zeros(0, np.float32)
+        for index in sorted(members.tolist(), key=lambda index: -np.count_nonzero(stretches[index].solo)):
+            samples = np.concatenate([samples, _read_stretch(audio, stretches[index])])
+            if len(samples) >= _SAMPLE_SECONDS * SAMPLE_RATE:
+                break
+        samples = samples[: _SAMPLE_SECONDS * SAMPLE_RATE]
+        return np.vstack(
+            [self._embedder.embed(heard[None]) for heard in (samples, through_telephone(samples))]
+        )
+
+    def _map(
+        self, function: Callable[[Floats], Floats], inputs: Iterable[Floats]
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """Each input with its result. A few are read at a time, and no thread works between the steps."""
         with ThreadPoolExecutor(self._threads, "speechseq") as threads:
-            while step := list(islice(inputs, _CALLS_PER_THREAD * self._threads)):
-                yield list(threads.map(function, step))
+            for step in _batched(inputs, _CALLS_PER_THREAD * self._threads):
+                yield from zip(step, list(threads.map(function, step)), strict=True)
 
 
-def _read_window(audio: Sliceable, first_frame: int, energy: Floats) -> Floats:
-    """Also fills in the window's part of `energy`."""
+def _batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def _read_window(audio: Sliceable, first_frame: int) -> Floats:
     samples = audio[first_frame * FRAME_SAMPLES : first_frame * FRAME_SAMPLES + WINDOW_SAMPLES]
-    count = max(len(samples) - OFFSET_SAMPLES, 0) // FRAME_SAMPLES
-    frames = samples[OFFSET_SAMPLES : OFFSET_SAMPLES + count * FRAME_SAMPLES].reshape(count, FRAME_SAMPLES)
-    energy[first_frame : first_frame + count] = (frames**2).mean(axis=1)
     return np.pad(samples, (0, WINDOW_SAMPLES - len(samples)))
 
 
 def _read_stretch(audio: Sliceable, stretch: SpeechStretch) -> Floats:
     start, end = (frame * FRAME_SAMPLES + OFFSET_SAMPLES for frame in (stretch.start, stretch.end))
-    frames = audio[start:end].reshape(-1, FRAME_SAMPLES)
-    return (frames[stretch.solo] if stretch.is_heard_alone else frames).ravel()
+    frames = stretch.list_clear_frames() - stretch.start
+    spare = len(frames) % _LENGTH_STEP_FRAMES
+    return audio[start:end].reshape(-1, FRAME_SAMPLES)[frames[spare // 2 :][: len(frames) - spare]].ravel()

@@ -17,7 +17,8 @@ WindowType = Literal["povey", "hamming"]
 
 
 class FilterBanks:
-    def __init__(self, bands: int, window_type: WindowType) -> None:
+    def __init__(self, bands: int, window_type: WindowType, hop: int = HOP) -> None:
+        self._hop = hop
         window = np.hanning(WINDOW_SAMPLES) ** 0.85 if window_type == "povey" else np.hamming(WINDOW_SAMPLES)
         self._window = window.astype(np.float32)
         # Kaldi's triangles are straight on the mel scale, and all of height 1.
@@ -32,7 +33,7 @@ class FilterBanks:
 
     def compute(self, samples: Floats) -> Floats:
         """[mel frames, bands], of whole windows only."""
-        frames = sliding_window_view(samples, WINDOW_SAMPLES)[::HOP]
+        frames = sliding_window_view(samples, WINDOW_SAMPLES)[:: self._hop]
         frames = frames - frames.mean(axis=1, keepdims=True)
         frames -= _PRE_EMPHASIS * np.concatenate([frames[:, :1], frames[:, :-1]], axis=1)
         spectrum = np.fft.rfft(frames * self._window, _FFT_SIZE)

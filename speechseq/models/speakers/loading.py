@@ -7,8 +7,8 @@ from pathlib import Path
 from speechseq.errors import ModelError
 from speechseq.models.speakers.diarizer import Diarizer
 from speechseq.models.speakers.embedder import Embedder
+from speechseq.models.speakers.network import Network
 from speechseq.progress import Progress, no_progress
-from speechseq.runtime.small_runner import SmallRunner
 from speechseq.store.kinds import PinnedFile
 
 SEGMENTATION = PinnedFile(
@@ -42,8 +42,9 @@ class SpeakerModels:
             if path not in self._loaded:
                 if path and not path.is_file():
                     raise ModelError(f"the speaker model {path} is not a file; it must be one ONNX file")
-                network = Embedder(path or _fetch_embedder(progress))
-                self._loaded = {path: Diarizer(_load_segmentation(progress), network, self._threads)}
+                network = Embedder(path or _fetch_embedder(progress), self._cuda)
+                segmentation = _load_segmentation(self._cuda, progress)
+                self._loaded = {path: Diarizer(segmentation, network, self._threads)}
             return self._loaded[path]
 
 
@@ -61,8 +62,8 @@ def _fetch_embedder(progress: Progress) -> Path:
         raise ModelError(f"{error}; or {other}") from error
 
 
-def _load_segmentation(progress: Progress) -> SmallRunner:
+def _load_segmentation(cuda: bool, progress: Progress) -> Network:
     try:
-        return SmallRunner(_fetch(SEGMENTATION, progress))
+        return Network(_fetch(SEGMENTATION, progress), cuda)
     except ModelError as error:
         raise ModelError(f"{error}; speakers need it, also with --speaker-model") from error

@@ -5,7 +5,7 @@ of three local speakers. "Frame" in this folder means that one.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,15 +28,15 @@ _ORDERS = np.array(list(itertools.permutations(range(3))))
 _TAPER = np.hamming(WINDOW_FRAMES).astype(np.float32)[:, None]
 
 _SHORTEST_FRAMES = 6
-_LONGEST_FRAMES = 240  # 4 s, so that a change that the network missed spoils little
-_SHORTEST_PART_FRAMES = 55
+_LONGEST_FRAMES = 180  # 3 s, so that a change that the network missed spoils little
 _SHORTEST_SOLO_FRAMES = 15
-_PAUSE_FRAMES = 9
+
+FindCut = Callable[[int, int], int]
 
 
 class SegmentedWindow(NamedTuple):
     first_frame: int
-    probabilities: Floats  # [frames, sets of local speakers]
+    probabilities: NDArray[np.float16]  # [frames, sets of local speakers]
 
 
 class SpeechStretch(NamedTuple):
@@ -50,6 +50,10 @@ class SpeechStretch(NamedTuple):
     def is_heard_alone(self) -> bool:
         return bool(np.count_nonzero(self.solo) >= _SHORTEST_SOLO_FRAMES)
 
+    def list_clear_frames(self) -> NDArray[np.intp]:
+        """Those that are solo, or all if too few are."""
+        return self.start + np.flatnonzero(self.solo | (not self.is_heard_alone))
+
 
 class Links(NamedTuple):
     """For pairs of stretches in one window, how far the network took them for one voice, or for two."""
@@ -59,15 +63,25 @@ class Links(NamedTuple):
     different: Floats
 
 
+def seconds_at(frame: int) -> float:
+    return round((frame * FRAME_SAMPLES + OFFSET_SAMPLES) / SAMPLE_RATE, 3)
+
+
 def place_windows(samples: int) -> list[int]:
     """The first frame of each. They overlap by half, and the last ends with the recording."""
     last = max(0, -(-(samples - WINDOW_SAMPLES) // FRAME_SAMPLES))
     return [*range(0, last, _HOP_FRAMES), last]
 
 
-def find_stretches(windows: Sequence[SegmentedWindow], energy: Floats) -> list[SpeechStretch]:
-    """In order of their starts. `energy` has a value for each frame of the recording."""
-    tracks, counts = (values[: len(energy)] for values in _stitch(windows))
+def count_frames(samples: int) -> int:
+    """That lie in the recording and in some window."""
+    whole = max(samples - OFFSET_SAMPLES, 0) // FRAME_SAMPLES
+    return min(whole, place_windows(samples)[-1] + WINDOW_FRAMES)
+
+
+def find_stretches(windows: Sequence[SegmentedWindow], frames: int, find_cut: FindCut) -> list[SpeechStretch]:
+    """In order of their starts. `find_cut` gives the frame at which to part a long run."""
+    tracks, counts = (values[:frames] for values in _stitch(windows))
     speakers = (counts[:, 0] < 0.5).astype(np.int8) + (counts[:, 2] > 0.5)
     stretches = []
     for track in range(3):
@@ -75,7 +89,7 @@ def find_stretches(windows: Sequence[SegmentedWindow], energy: Floats) -> list[S
         rank += (tracks[:, track + 1 :] > tracks[:, [track]]).sum(axis=1, dtype=np.int8)
         edges = np.flatnonzero(np.diff(rank < speakers, prepend=False, append=False))
         for first, last in edges.reshape(-1, 2).tolist():
-            for start, end in _split(first, last, energy):
+            for start, end in _split(first, last, find_cut):
                 if end - start >= _SHORTEST_FRAMES:
                     stretches.append(SpeechStretch(start, end, speakers[start:end] == 1))
     return sorted(stretches, key=lambda stretch: stretch.start)
@@ -90,7 +104,7 @@ def find_links(windows: Sequence[SegmentedWindow], stretches: Sequence[SpeechStr
         for row, (start, end, solo) in zip(shares, stretches[low:high], strict=True):
             frames = start - first + np.flatnonzero(solo)
             inside = frames[(frames >= 0) & (frames < WINDOW_FRAMES)]
-            row[:] = probabilities[inside, 1:4].sum(axis=0) / (end - start)
+            row[:] = probabilities[inside, 1:4].sum(axis=0, dtype=np.float32) / (end - start)
         one, other = np.triu_indices(len(shares), 1)
         agreement, heard = (shares[one] * shares[other]).sum(axis=1), shares.sum(axis=1)
         pairs.append(low + np.stack([one, other], axis=1))
@@ -112,12 +126,9 @@ def _stitch(windows: Sequence[SegmentedWindow]) -> tuple[Floats, Floats]:
     return tracks, counts
 
 
-def _split(start: int, end: int, energy: Floats) -> Iterator[tuple[int, int]]:
-    """Cuts a long run at its quietest moments."""
+def _split(start: int, end: int, find_cut: FindCut) -> Iterator[tuple[int, int]]:
     while end - start > _LONGEST_FRAMES:
-        low, high = start + _SHORTEST_PART_FRAMES, min(start + _LONGEST_FRAMES, end - _SHORTEST_PART_FRAMES)
-        smoothed = np.convolve(energy[low : high + _PAUSE_FRAMES // 2], np.ones(_PAUSE_FRAMES), "valid")
-        cut = low + _PAUSE_FRAMES // 2 + int(smoothed.argmin())
-        yield start, cut
+        cut = find_cut(start, min(end, start + 2 * _LONGEST_FRAMES))
+        yield from _split(start, cut, find_cut)
         start = cut
     yield start, end
