@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import get_args
 
 from speechseq.audio.decoding import AudioFile
+from speechseq.audio.inspection import Inspection
 from speechseq.audio.sources import AudioArray
 from speechseq.defaults import Channels
 from speechseq.errors import AudioError, SpeechseqError
 from speechseq.languages import UNDETERMINED
+from speechseq.pipeline.bleed import Meter, without_bleed
 from speechseq.pipeline.stages import Pipeline
 from speechseq.pipeline.transcription import Advance, End, transcribe_all
 from speechseq.results import Segment
@@ -35,14 +38,14 @@ def transcribe_channels(
 
 
 def _apart(pipeline: Pipeline, recording: AudioFile | AudioArray, nbest: int) -> Iterator[Advance | End]:
-    segments: list[Segment] = []
     spoken, done, warnings = Counter[str](), 0, list[str]()
     with recording.channels() as channels:
-        duration = recording.duration or 0
-        for update in transcribe_all(pipeline, channels, nbest):
+        duration, meters = recording.duration or 0, [Meter(channel) for channel in channels]
+        heard: list[list[Segment]] = [[] for _ in channels]
+        for update in transcribe_all(pipeline, meters, nbest):
             if isinstance(update, Advance):
                 if update.segment:
-                    segments.append(replace(update.segment, channel=done + 1))
+                    heard[done].append(replace(update.segment, channel=done + 1))
                 yield Advance(recording, (done * duration + update.seconds) / len(channels), None)
                 continue
             if update.error:
@@ -50,7 +53,10 @@ def _apart(pipeline: Pipeline, recording: AudioFile | AudioArray, nbest: int) ->
             done += 1
             warnings += update.transcript.warnings
             spoken[update.transcript.language] += sum(len(item.text) for item in update.transcript.segments)
-    segments.sort(key=lambda segment: segment.start)
+    inspection = Inspection(recording.name)
+    own = without_bleed(heard, [meter.levels for meter in meters], pipeline.has_marks, inspection.warn)
+    segments = sorted(chain.from_iterable(own), key=lambda segment: segment.start)
+    warnings += inspection.warnings
     for segment in segments:
         yield Advance(recording, duration, segment)
     language, distinct = max(spoken, key=spoken.__getitem__), dict.fromkeys([*recording.warnings, *warnings])
