@@ -216,6 +216,13 @@ def test_short_stretches_join_a_speaker_and_never_start_one():
     assert labels.tolist() == [*labels[:2], -1, -1] * 30
 
 
+def test_audio_that_is_played_again_adds_no_speaker():
+    people = [0, 1] * 12
+    once, _ = plant_embeddings(people, np.linspace(1, 3, 24))
+    looped = Embeddings(np.tile(once.vectors, (40, 1)), np.tile(once.seconds, 40))
+    assert_same_groups(people * 40, label(looped))
+
+
 def test_like_voices_are_two_only_if_the_segmentation_heard_two():
     people = [0, 1] * 30
     embeddings, _ = plant_embeddings(people, [3] * 60, likeness=0.8)

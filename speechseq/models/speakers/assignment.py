@@ -47,9 +47,11 @@ def assign(
     cosines = embeddings.compare(labels)
     cells = [stretch.list_clear_frames() // CELL_FRAMES for stretch in stretches]
     owners = np.full(-(-spectra.frames // CELL_FRAMES), -1)
-    for some, label, seconds in zip(cells, embeddings.complete(labels), embeddings.seconds, strict=True):
-        owners[some] = label if seconds else owners[some]
-    spectral = _SPECTRAL_WEIGHT * spectra.score(owners, cosines.shape[1])
+    completed = embeddings.complete(labels)
+    for index in np.flatnonzero((embeddings.seconds > 0) & (completed >= 0)):
+        owners[cells[index]] = completed[index]
+    spectral = spectra.score(owners, cosines.shape[1])
+    spectral *= _SPECTRAL_WEIGHT
     means = np.array([spectral[some].mean(axis=0) for some in cells])
     for pair in find_overlapping(stretches):
         # Of two stretches at once, it is the one less heard alone that gives way.
@@ -62,8 +64,9 @@ def assign(
         during = fits[stretch.start // CELL_FRAMES : -(-stretch.end // CELL_FRAMES)]
         np.maximum(during, margins, out=during)
     fits[np.isinf(fits)] = 0
+    fits += spectral
     chosen = zip(stretches, (cosines + means).argmax(axis=1).tolist(), strict=True)
-    return [Span(seconds_at(one.start), seconds_at(one.end), label) for one, label in chosen], fits + spectral
+    return [Span(seconds_at(one.start), seconds_at(one.end), label) for one, label in chosen], fits
 
 
 def match_voices(embeddings: Embeddings, labels: Labels, voices: Mapping[str, Floats]) -> dict[int, str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from speechseq.arrays import Floats
+from speechseq.arrays import Flags, Floats
 from speechseq.models.speakers.segmentation import Links
 
 Labels = NDArray[np.intp]
@@ -27,8 +27,10 @@ _SPEAKER_VARIANCE = 0.12
 _DRIFT, _HALF_DRIFT_PRECISION, _DIFFERENT_WEIGHT = 0.6, 20.0, 2.5
 # A long recording has more chances to throw up a few odd stretches, so a speaker needs a share of it.
 _LEAST_SHARE, _ENOUGH_SECONDS = 0.01, 10.0
+# Above this cosine a stretch is the same audio again, as in a loop or an announcement, and no new evidence.
+_REPEAT_COSINE = 0.9
 
-_MOST_SEEDS = 100
+_MOST_SEEDS, _BLOCK = 100, 200
 _ROUNDS, _ITERATIONS = 4, 3
 
 
@@ -60,25 +62,29 @@ class Embeddings:
         return cosines
 
     def complete(self, labels: Labels) -> Labels:
-        """With each stretch that is in no cluster put in the nearest."""
-        return np.where(labels >= 0, labels, self.compare(labels).argmax(axis=1))
+        """With each stretch that is in no cluster put in the nearest, if it has a vector."""
+        return np.where(
+            (labels >= 0) | ~self.vectors.any(axis=1), labels, self.compare(labels).argmax(axis=1)
+        )
 
 
 def cluster(embeddings: Embeddings, links: Links, speakers: int | None) -> Generator[float, None, Labels]:
-    """Labels from 0, with -1 for a stretch too short to start a speaker. It yields between rounds."""
+    """Labels from 0, with -1 for a stretch that may not start a speaker. It yields between rounds."""
     seconds, fewest = embeddings.seconds, speakers or 1
     # A count that was given is met from shorter stretches, if need be.
     shortest = min(_SHORTEST_MEMBER_SECONDS, np.sort(seconds)[-fewest:][0])
     members = np.flatnonzero((seconds >= shortest) & (seconds > 0))
     if len(members) == 0:
         return np.zeros(len(seconds), np.intp)
+    if len(new := members[_find_new(embeddings.vectors[members])]) >= fewest:
+        members = new
     mixture = _Mixture(embeddings, links, members, fewest)
     # Allowed for at once, the drift would join clusters of two people before either had its own.
     for drift in np.linspace(0, _DRIFT, _ROUNDS):
         mixture.merge(drift)
         mixture.update()
         yield 1.0
-    least_seconds = np.inf if speakers else min(_LEAST_SHARE * seconds.sum(), _ENOUGH_SECONDS)
+    least_seconds = np.inf if speakers else min(_LEAST_SHARE * seconds[members].sum(), _ENOUGH_SECONDS)
     mixture.merge(_DRIFT, least_seconds / _HALF_NOISE_SECONDS)
     mixture.update()
     labels = np.full(len(seconds), -1, np.intp)
@@ -130,6 +136,15 @@ class _Mixture:
         table = np.zeros((self.shares.shape[1],) * 2)
         np.add.at(table, tuple(self.shares.argmax(axis=1)[self._pairs.T]), weights)
         return table + table.T
+
+
+def _find_new(vectors: Floats) -> Flags:
+    """Those that repeat no earlier one."""
+    blocks = (
+        np.tril(vectors[first : first + _BLOCK] @ vectors[: first + _BLOCK].T, first - 1).max(axis=1)
+        for first in range(0, len(vectors), _BLOCK)
+    )
+    return np.concatenate(list(blocks)) < _REPEAT_COSINE
 
 
 def _seed(vectors: Floats, precisions: Doubles) -> Doubles:

@@ -33,8 +33,8 @@ Item = TypeVar("Item")
 # Of the diarizer's time, on continuous speech.
 _SEGMENTATION_SHARE = 0.35
 _MOST_THREADS = 8  # each holds a batch and the network's working memory
-_CALLS_PER_THREAD = 2  # in one step
-_CPU_WINDOWS, _CARD_BATCH = 2, 16
+_CALLS_PER_THREAD = 4  # in one step
+_CARD_BATCH = 16  # on the CPU, a batch takes more memory than it saves time
 # The embedder has no mask, so a batch is of one length. Stretches are trimmed to a multiple of this.
 _LENGTH_STEP_FRAMES = 5
 _SHORTEST_VOICE_SECONDS = 1.0
@@ -98,7 +98,7 @@ class Diarizer:
     def _segment(self, audio: Sliceable, spectra: Spectra) -> Generator[float, None, list[SegmentedWindow]]:
         """Also fills in `spectra`."""
         firsts, windows = place_windows(len(audio)), list[SegmentedWindow]()
-        size = _CARD_BATCH if self._segmentation.cuda else _CPU_WINDOWS
+        size = _CARD_BATCH if self._segmentation.cuda else 1
         batches = map(np.stack, _batched((_read_window(audio, first)[None] for first in firsts), size))
         for inputs, outputs in self._map(self._segmentation.run, batches):
             for samples, output in zip(inputs, outputs, strict=True):

@@ -28,7 +28,6 @@ class Embedder:
         match list(network.input_shapes.values()):
             case [[1 | None as rows, None, bands]] if framework in (None, "wespeaker", "3d-speaker"):
                 bands = bands or _USUAL_BANDS
-                # On the CPU a batch is no faster.
                 self.takes_batches = network.cuda and rows is None
             case _:
                 bands = 0

@@ -20,7 +20,7 @@ class FilterBanks:
     def __init__(self, bands: int, window_type: WindowType, hop: int = HOP) -> None:
         self._hop = hop
         window = np.hanning(WINDOW_SAMPLES) ** 0.85 if window_type == "povey" else np.hamming(WINDOW_SAMPLES)
-        self._window = window.astype(np.float32)
+        self._window = np.pad(window * _FFT_SIZE**0.5, (0, _FFT_SIZE - WINDOW_SAMPLES)).astype(np.float32)
         # Kaldi's triangles are straight on the mel scale, and all of height 1.
         mels = np.log1p(np.fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE) / 700)
         edges = np.linspace(np.log1p(_LOWEST_HZ / 700), mels[-1], bands + 2)
@@ -34,9 +34,14 @@ class FilterBanks:
     def compute(self, samples: Floats) -> Floats:
         """[mel frames, bands], of whole windows only."""
         frames = sliding_window_view(samples, WINDOW_SAMPLES)[:: self._hop]
-        frames = frames - frames.mean(axis=1, keepdims=True)
-        frames -= _PRE_EMPHASIS * np.concatenate([frames[:, :1], frames[:, :-1]], axis=1)
-        spectrum = np.fft.rfft(frames * self._window, _FFT_SIZE)
+        emphasised = np.append(samples[:1], samples[1:] - _PRE_EMPHASIS * samples[:-1])
+        padded = np.zeros((len(frames), _FFT_SIZE), np.float32)
+        padded[:, :WINDOW_SAMPLES] = sliding_window_view(emphasised, WINDOW_SAMPLES)[:: self._hop]
+        # Kaldi emphasises each frame by itself, after taking off its mean.
+        padded[:, 0] = (1 - _PRE_EMPHASIS) * frames[:, 0]
+        padded -= (1 - _PRE_EMPHASIS) * frames.mean(axis=1, keepdims=True)
+        padded *= self._window
+        spectrum = np.fft.rfft(padded, norm="ortho")  # unscaled, it takes twice as long
         power = (spectrum.real**2 + spectrum.imag**2)[:, self._bins]
         mel = np.add.reduceat(power * self._weights, self._band_starts, axis=1)
         return np.log(np.maximum(mel, np.finfo(np.float32).eps), dtype=np.float32)
