@@ -41,7 +41,7 @@ def compare_real_steps(pipeline: Pipeline) -> None:
         speechseq.Recognizer(pipeline).stream(step=0.64).feed(joined(passages("speech/clean", 80))[0])
     calls = [call.args for call in step.call_args_list]
     frames = np.array([len(features) // SUBSAMPLING - 1 for features, _, _ in calls])
-    # The graph takes one cache length and one advance for all its rows.
+    # On a CPU, the graph takes one cache length and one advance for all its rows.
     shared = np.array([(state.frames if state else 0, advance) for _, state, advance in calls])
     batches = np.random.default_rng(0).random((1000, len(calls))).argsort()[:, :STREAMS]
     padding = frames[batches].max(axis=1).mean() / frames[batches].mean() - 1

@@ -21,6 +21,7 @@ from typing import Any
 from export.testbed.campplus import export_campplus
 from export.testbed.corpus import clips, write_wav
 from speechseq.audio.decoding import AudioFile
+from speechseq.defaults import DEFAULT_MODEL, TRANSDUCER_MODEL
 from speechseq.store.disk import cache_folder
 
 ROOT = Path(__file__).parents[2]
@@ -185,20 +186,17 @@ def report_two_cores(one_core: dict[str, Result], rounds: int) -> None:
 
 
 def report_real_encoder(earlier: Path) -> None:
-    command = [
-        sys.executable,
-        "-m",
-        "speechseq",
-        "transcribe",
-        "--plain",
-        "--device",
-        "cpu",
-        FOLDER / "excerpt.wav",
-    ]
-    for name, checkout, threads in ("before", earlier, "2"), ("now", ROOT, "2"), ("now", ROOT, "1"):
-        result = measure([*command, "--threads", threads], checkout)
-        speed, gigabytes = EXCERPT_S / result["wall"], result["kB"] * 1024 / 1e9
-        print(f"real encoder, {name}, --threads {threads}: {speed:.1f} times real time, {gigabytes:.2f} GB")
+    """With loading."""
+    command = [sys.executable, "-m", "speechseq", "transcribe", "--plain", "--device", "cpu"]
+    for model, threads in (DEFAULT_MODEL, "2"), (TRANSDUCER_MODEL, "2"), (DEFAULT_MODEL, "1"):
+        for when, checkout in [("before", earlier), ("now", ROOT)][threads == "1" :]:
+            result = measure(
+                [*command, "--model", model, "--threads", threads, FOLDER / "excerpt.wav"], checkout
+            )
+            speed, gigabytes = EXCERPT_S / result["wall"], result["kB"] * 1024 / 1e9
+            print(
+                f"real {model}, --threads {threads}, {when}: {speed:.1f} times real time, {gigabytes:.2f} GB"
+            )
 
 
 def main() -> None:

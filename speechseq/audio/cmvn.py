@@ -10,11 +10,12 @@ import numpy as np
 
 from speechseq.arrays import Flags, Floats, percentile
 from speechseq.audio.activity import SILENT_POWER
-from speechseq.audio.spectrogram import log_mel, mel_power
+from speechseq.audio.spectrogram import LOG_GUARD, log_mel, mel_power
 from speechseq.audio.units import HOPS_PER_FRAME, SAMPLE_RATE
 
 # Noise 60 dB below the speech stands in for digital silence and for bands that a low rate left empty.
 _FLOOR = 1e-6
+_USUAL_LEVELS = 30  # 15 dB to either side of ours
 # A word or two cannot tell the voice from the vowel, so statistics start from those of typical speech
 # at our level, which count for this many mel frames. `export/speech_statistics.py` prints the table.
 PRIOR_HOPS = 150
@@ -33,6 +34,12 @@ def padding_frames(power: Floats) -> int:
         if pauses >= max(_LEAST_PAUSE_HOPS, len(power) / 2):
             return 0
     return min(max((100 - len(power) // HOPS_PER_FRAME) // 5, 0), 10)
+
+
+def needs_anchoring(power: Floats) -> bool:
+    """Whether it is far from the usual level, or has digital silence or an empty band."""
+    is_usual = 1 / _USUAL_LEVELS <= percentile(power.sum(axis=1), 95) <= _USUAL_LEVELS
+    return not (is_usual and _audible(power).all() and power.mean(axis=0).min() > LOG_GUARD)
 
 
 def padded_cmvn(power: Floats, frames: int) -> Floats:

@@ -85,6 +85,7 @@ class Model(ABC, Generic[Encoded]):
     punctuates: ClassVar[bool]
     can_ensemble: ClassVar[bool] = False
     times_words_exactly: ClassVar[bool] = True  # well enough to find a word again in a chunk that overlaps
+    reads_from_mid_word: ClassVar[bool] = True  # as a chunk that overlaps begins
     languages: tuple[str, ...] = ()  # left empty by a class whose checkpoints differ
     chunking = DEFAULT_CHUNKING
     pool: SessionPool | None = None  # where the encoder has one

@@ -23,9 +23,9 @@ _DRIFT_FRAMES = 6
 
 def needs_overlap(model: AnyModel, before: Floats, after: Floats) -> bool:
     """Given the mel power on each side of a cut. It costs a fifth more, and in a pause no word needs it."""
-    # Hotwords of several words depend on what lies beyond a pause too. So do the transducer's marks, but it
-    # reads nothing at all in a quarter of the chunks that begin and end in mid-word.
-    if model.settings.hotwords:
+    if not model.reads_from_mid_word:
+        return False
+    if model.settings.hotwords:  # those of several words depend on what lies beyond a pause too
         return True
     return not is_pause(np.concatenate([before[-_AROUND_CUT_HOPS:], after[:_AROUND_CUT_HOPS]]), before)
 

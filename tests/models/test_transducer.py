@@ -1,24 +1,30 @@
 """Against `transformers`, on random weights. `benchmarks.models.transducer` compares the real ones."""
 
+from itertools import pairwise
+
 import numpy as np
 import onnx
 import pytest
 import torch
+from transformers import ParakeetFeatureExtractor
 
 import speechseq
 from export.testbed.random_models import random_transducer
 from speechseq.audio.chunking import ChunkingOptions, cut_into_chunks
+from speechseq.audio.spectrogram import mel_power
 from speechseq.models.agreement import measure_agreement
 from speechseq.models.families import STORE
 from speechseq.models.parakeet.family import PARAKEET_TDT
+from speechseq.models.parakeet.features import plain_features, transducer_features
 from speechseq.pipeline.loading import load_pipeline
+from speechseq.pipeline.reading import chunks_of
 from speechseq.pipeline.stages import Pipeline
 from speechseq.progress import no_progress
 from speechseq.store import tracing
 from speechseq.store.checkpoint import Checkpoint
 from speechseq.store.kinds import NetworkKind
 from tests.conftest import TINY
-from tests.support import HELLO, sound
+from tests.support import HELLO, RATE, hiss, silence, sound
 
 
 @pytest.fixture(scope="module")
@@ -87,3 +93,25 @@ def test_the_decoder_of_a_float16_folder_is_int8_inside(models):
     chunks = list(cut_into_chunks([sound(HELLO)], ChunkingOptions(mel_bands=128)))
     half = load_pipeline(folder, device="cpu").model
     assert measure_agreement(models[1], half, chunks).largest_difference < 0.05
+
+
+@pytest.mark.parametrize("hotwords", [(), ["cab"]])
+def test_no_chunk_begins_in_mid_word_for_an_overlap(models, hotwords):
+    model = models[1].using(models[1].settings.changed({"hotwords": hotwords}))
+    unbroken = np.tile(sound(HELLO)[RATE // 2 : 3 * RATE], 16)
+    chunks = list(chunks_of([unbroken + hiss(40, 0.02)], model))
+    assert len(chunks) > 2
+    assert all(first.frames.stop == second.frames.start for first, second in pairwise(chunks))
+
+
+def test_ordinary_audio_gets_the_features_of_transformers():
+    samples = sound(HELLO)[: 40 * 1280] + hiss(3.2)
+    theirs = ParakeetFeatureExtractor(feature_size=128)(samples, sampling_rate=RATE)["input_features"][0]
+    np.testing.assert_allclose(transducer_features(mel_power(samples, 128)), theirs[:320], atol=0.01)
+
+
+def test_faint_audio_and_digital_silence_are_still_anchored():
+    samples = sound(HELLO)[: 40 * 1280] + hiss(3.2)
+    for odd in (samples / 1000, sound(samples, silence(0.8))):
+        power = mel_power(odd, 128)
+        np.testing.assert_array_equal(transducer_features(power), plain_features(power))

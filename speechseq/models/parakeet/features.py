@@ -3,11 +3,13 @@
 import numpy as np
 
 from speechseq.arrays import Floats, percentile
-from speechseq.audio.cmvn import PRIOR_HOPS, WORD_FRAMES, cmvn, padded_cmvn, padding_frames
+from speechseq.audio.cmvn import PRIOR_HOPS, WORD_FRAMES, cmvn, needs_anchoring, padded_cmvn, padding_frames
 from speechseq.audio.levelling import even_out
+from speechseq.audio.spectrogram import log_mel
 from speechseq.audio.units import HOPS_PER_FRAME
 
 _NOISY_POWER = 1 / 30  # of the background, relative to the speech
+_LEAST_SPREAD = 1e-5
 
 
 def ctc_features(power: Floats) -> Floats:
@@ -36,6 +38,16 @@ def step_features(power: Floats) -> Floats:
 def plain_features(power: Floats) -> Floats:
     """With the prior and the padding, the transducer loses short sentences, and CTC words in noise."""
     return cmvn(even_out(power), prior_hops=0)
+
+
+def transducer_features(power: Floats) -> Floats:
+    """Those that it was trained on, unless the audio is of a kind that they fail on."""
+    evened = even_out(power)
+    if needs_anchoring(evened):
+        return cmvn(evened, prior_hops=0)
+    logs = log_mel(evened)
+    features: Floats = (logs - logs.mean(axis=0)) / (logs.std(axis=0, ddof=1) + _LEAST_SPREAD)
+    return features
 
 
 def excerpt_features(power: Floats, lead: int) -> Floats:

@@ -21,7 +21,7 @@ from speechseq.models.gaps import with_gaps_decoded
 from speechseq.models.inspection import Guide
 from speechseq.models.parakeet.card_encoder import open_encoder
 from speechseq.models.parakeet.encoder import FastConformerEncoder
-from speechseq.models.parakeet.features import plain_features
+from speechseq.models.parakeet.features import plain_features, transducer_features
 from speechseq.models.parakeet.streaming import CacheAwareDecoder
 from speechseq.models.parakeet.transducer_runner import TransducerRunner
 from speechseq.models.phonemes.model import count_clear_phonemes
@@ -40,6 +40,8 @@ class ParakeetTransducer(FrameModel):
     default_beam = 1
     honours = frozenset({"hotwords"})
     punctuates = True
+    # It often reads nothing at all then, in float32 too.
+    reads_from_mid_word = False
     languages = tuple(TRANSDUCER_LANGUAGES)
     streams = True
     encoder: FastConformerEncoder
@@ -60,7 +62,7 @@ class ParakeetTransducer(FrameModel):
         self._token_costs = cost_tokens(self.vocabulary, settings.language) if settings.language else None
 
     def features(self, chunk: Chunk) -> Floats:
-        return plain_features(chunk.power)
+        return transducer_features(chunk.power)
 
     def streaming_decoder(self, start: int) -> StreamingDecoder:
         return CacheAwareDecoder(self, self.encoder, plain_features, start)
