@@ -45,7 +45,9 @@ class Listening:
         elif is_file(source):
             self._source = AudioFile(source, block_seconds=FRAME_SECONDS, track=track, language=language)
         elif _is_one_array(source):
-            self._source = AudioArray(cast(Samples, source), sample_rate)
+            # A frame at a time, as a file is, so that a pause or new hotwords act where they are asked for.
+            blocks = AudioArray(cast(Samples, source), sample_rate)
+            self._source = (block[at : at + FRAME] for block in blocks for at in range(0, len(block), FRAME))
         elif isinstance(source, Iterable | AsyncIterable):
             self._source, rate = cast(Iterable[Samples], source), stated(sample_rate)
         else:
