@@ -77,12 +77,12 @@ class Captioner(Listener):
         return events
 
     def flush(self, ending: Timeline) -> list[Event]:
-        events = self.finish(ending, ending.end)
+        events = self.finish(ending)
         # The frame in which the cut falls belongs to both utterances, so that neither loses a sound.
         self._endpointer.forget_before(round(ending.seconds * SAMPLE_RATE) // FRAME, in_speech=True)
         return events
 
-    def finish(self, timeline: Timeline, first_new: int) -> list[Event]:
+    def finish(self, timeline: Timeline) -> list[Event]:
         events = self._handle(timeline, self._endpointer.follow(timeline, is_ending=True))
         end = self._endpointer.close(timeline)
         return events if end is None else events + self._close(timeline, end)
@@ -102,7 +102,7 @@ class Captioner(Listener):
         self._is_announced = False
         if self._matcher:
             self._utterance: Utterance = CommandUtterance(
-                self._model, start, self._matcher, self._find_phrase_end
+                self._model, start, self._matcher, self._find_phrase_end, self._options.pause
             )
         else:
             self._utterance = Utterance(self._model, start, self._post_processor.language)

@@ -10,6 +10,7 @@ from speechseq.audio.timeline import Timeline
 from speechseq.decoding.grammar.background import Levels
 from speechseq.decoding.grammar.matching import CommandMatch, CommandMatcher
 from speechseq.decoding.words import FrameWord, join_words
+from speechseq.defaults import PauseChoice
 from speechseq.live.events import Final
 from speechseq.live.utterance import Reading, Utterance
 from speechseq.models.protocol import AnyModel
@@ -37,10 +38,12 @@ class CommandUtterance(Utterance):
         start: int,
         matcher: CommandMatcher | None,
         find_phrase_end: FindPhraseEnd,
+        pause: PauseChoice | None,
         woken: bool = False,
     ) -> None:
         super().__init__(model, start)
         self._matcher, self._find_phrase_end, self._woken = matcher, find_phrase_end, woken
+        self._waits_for_sentence = pause in (None, "auto")
 
     def match_steps(self, timeline: Timeline) -> CommandMatch | None:
         if (outputs := self.stepped_outputs()) is None:
@@ -79,7 +82,8 @@ class CommandUtterance(Utterance):
             hypothesis = hypothesis._replace(is_speech=is_spoken(words, samples))
         if not (words and hypothesis.is_speech):
             return Reading(chunk, hypothesis, [])
-        is_unfinished = self._matcher is not None and self._matcher.is_unfinished(log_probs[start - first :])
+        matcher = self._matcher if self._waits_for_sentence else None
+        is_unfinished = matcher is not None and matcher.is_unfinished(log_probs[start - first :])
         return Reading(chunk, hypothesis, words, match, is_unfinished)
 
     def _match(self, timeline: Timeline, first: int, log_probs: Floats) -> CommandMatch | None:

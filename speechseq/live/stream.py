@@ -28,13 +28,16 @@ class Listener(Protocol):
     def flush(self, ending: Timeline) -> list[Event]:
         """End the utterance. `ending` is a finished copy of the timeline, which itself goes on."""
 
-    def finish(self, timeline: Timeline, first_new: int) -> list[Event]: ...
+    def finish(self, timeline: Timeline) -> list[Event]: ...
 
     def set_hotwords(self, hotwords: Hotwords) -> bool:
         """Whether it has a use for them."""
         return False
 
     def expect_command(self, frame: int) -> None:
+        return
+
+    def forget_before(self, frame: int) -> None:
         return
 
 
@@ -125,11 +128,10 @@ class Stream:
             return []
         self._finished = True
         events = self._take(self._converter.finish())
-        first_new = self._timeline.end
         self._timeline.feed(self._pending)
         self._timeline.finish()
         for listener in self._listeners:
-            events += listener.finish(self._timeline, first_new)
+            events += listener.finish(self._timeline)
         return self._numbered(events)
 
     def _check_open(self) -> None:
@@ -147,10 +149,13 @@ class Stream:
         events: list[Event] = []
         if self._forgets_at_pause and self.has_unseen_pause:
             self._pauses_seen, self._pending = self.pause_switch.count, np.zeros_like(self._pending)
+            self._forget()
         pending = np.concatenate(
             [self._pending, np.zeros_like(samples) if self.pause_switch.active else samples]
         )
         while len(pending) >= self._step_samples:
+            if self._forgets_at_pause and (self.pause_switch.active or self.has_unseen_pause):
+                self._forget()
             first_new = self._timeline.end
             self._timeline.feed(pending[: self._step_samples])
             self._timeline.forget_before(self._timeline.end - HISTORY_FRAMES)
@@ -159,3 +164,7 @@ class Stream:
                 events += listener.step(self._timeline, first_new)
         self._pending = pending.copy()
         return events
+
+    def _forget(self) -> None:
+        for listener in self._listeners:
+            listener.forget_before(self._timeline.end)

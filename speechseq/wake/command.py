@@ -135,7 +135,9 @@ class _Command:
 
     def _make_utterance(self, start: int) -> CommandUtterance:
         model, matcher = self._options.second_stage.model, self._options.matcher
-        return CommandUtterance(model, start, matcher, self._find_phrase_end, woken=True)
+        return CommandUtterance(
+            model, start, matcher, self._find_phrase_end, self._options.turns.pause, woken=True
+        )
 
     def _find_phrase_end(self, first: int, log_probs: Floats) -> int | None:
         if self._phrase is None:

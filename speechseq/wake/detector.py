@@ -87,7 +87,7 @@ class WakeDetector:
         """For audio that you feed yourself. With `captions`, their events come too, on the same clock."""
         commands = Commands(self._command_options) if self._command_options else None
         second_stage = None if self._light else self._verifier
-        listeners: list[Listener] = [Spotter(self._sensitivities, second_stage, commands, self._pause)]
+        listeners: list[Listener] = [Spotter(self._sensitivities, second_stage, commands)]
         if captions:
             if self._pipeline is None:
                 raise SpeechseqError("captions need a recognizer; give one to the WakeDetector")

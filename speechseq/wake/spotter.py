@@ -9,7 +9,6 @@ from speechseq.decoding.ctc import GreedySearch
 from speechseq.decoding.g2p import BLANK, names_of
 from speechseq.decoding.words import join_words
 from speechseq.live.events import Event, Wake
-from speechseq.live.pause import Pause
 from speechseq.live.stream import Listener
 from speechseq.models.phonemes.features import TICK_SECONDS
 from speechseq.wake.calibration import margin_needed, score_of
@@ -39,10 +38,8 @@ class Spotter(Listener):
         sensitivities: Mapping[Phrase, float],
         second_stage: SecondStage | None,
         commands: Commands | None,
-        pause: Pause,
     ) -> None:
         self._sensitivities, self._second_stage, self._commands = sensitivities, second_stage, commands
-        self._pause, self._pauses_seen = pause, pause.count
         self._first_stages = {
             network: FirstStage(network, [p for p in sensitivities if network_for(p) is network])
             for network in dict.fromkeys(map(network_for, sensitivities))
@@ -50,17 +47,15 @@ class Spotter(Listener):
         self._earliest_frame = 0
 
     def step(self, timeline: Timeline, first_new: int) -> list[Event]:
-        return self._spot(timeline, first_new, ended=False)
+        return self._spot(timeline, ended=False)
 
     def flush(self, ending: Timeline) -> list[Event]:
         return self._commands.follow(ending, ended=True) if self._commands else []
 
-    def finish(self, timeline: Timeline, first_new: int) -> list[Event]:
-        return self._spot(timeline, first_new, ended=True)
+    def finish(self, timeline: Timeline) -> list[Event]:
+        return self._spot(timeline, ended=True)
 
-    def _spot(self, timeline: Timeline, first_new: int, ended: bool) -> list[Event]:
-        if self._pause.active or self._pause.count != self._pauses_seen:
-            self._forget_before(first_new)
+    def _spot(self, timeline: Timeline, ended: bool) -> list[Event]:
         stages, events = self._first_stages.values(), list[Event]()
         ripe = [candidate for stage in stages for candidate in stage.take_ripe(timeline, ended)]
         for verdict in self._winners(timeline, ripe):
@@ -77,8 +72,8 @@ class Spotter(Listener):
             events += self._commands.follow(timeline, ended)
         return events
 
-    def _forget_before(self, frame: int) -> None:
-        self._pauses_seen, self._earliest_frame = self._pause.count, frame
+    def forget_before(self, frame: int) -> None:
+        self._earliest_frame = frame
         for stage in self._first_stages.values():
             stage.forget_before(frame)
         if self._commands:
