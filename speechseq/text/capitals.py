@@ -1,10 +1,11 @@
 """Capitals for common acronyms and names. None of them is also an ordinary word, as "US" and "Apple" are."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 
 from speechseq.results import Word
-from speechseq.text.edits import Edit, W, apply_edits, find_sentences, is_next, list_cores, split_marks
+from speechseq.text.edits import Edit, W, apply_edits, find_sentences, list_cores, runs_on, split_marks
 from speechseq.text.numbers.forms import CARDINALS
 
 _LONGEST_PAUSE_S = 0.5
@@ -76,18 +77,14 @@ def _find_capitalised_numbers(words: Sequence[Word]) -> Iterator[Edit]:
 
 def _find_end(words: Sequence[Word], said: list[str], start: int) -> int:
     """Letters are taken all together, so that nothing is picked out of a name that is being spelt."""
-
-    def runs_on(index: int) -> bool:
-        is_close = index < len(words) and is_next(words[index - 1], words[index], _LONGEST_PAUSE_S)
-        return is_close and not split_marks(words[index - 1].word).closing
-
+    is_joined = partial(runs_on, words, longest_pause_s=_LONGEST_PAUSE_S)
     two = " ".join(said[start : start + 2])
-    if runs_on(start + 1) and (
+    if is_joined(start + 1) and (
         two in _PARTED or (two == "power point" and _SLIDES & {*said[start + 2 : start + 3]})
     ):
         return start + 2
     end = start + 1
-    while len(said[end - 1]) == 1 and runs_on(end) and len(said[end].removesuffix("'s")) == 1:
+    while len(said[end - 1]) == 1 and is_joined(end) and len(said[end].removesuffix("'s")) == 1:
         end += 1
     # "Is that a" and then "I think" are no acronym.
     return start + 1 if set(said[start:end]) <= {"a", "i"} else end

@@ -48,6 +48,12 @@ def is_next(before: Word, after: Word, longest_pause_s: float) -> bool:
     return before.speaker == after.speaker and after.start - before.end <= longest_pause_s
 
 
+def runs_on(words: Sequence[Word], index: int, longest_pause_s: float) -> bool:
+    """Whether there is a word at `index`, with no mark, pause or change of speaker before it."""
+    is_close = 0 < index < len(words) and is_next(words[index - 1], words[index], longest_pause_s)
+    return is_close and not split_marks(words[index - 1].word).closing
+
+
 def find_sentences(words: Sequence[Word]) -> Iterator[range]:
     start = 0
     for end, word in enumerate(words, 1):

@@ -1,9 +1,10 @@
 """Today's spelling. The default model learnt from old books, which print "to morrow" and "any one"."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 from speechseq.results import Word
-from speechseq.text.edits import Edit, W, apply_edits, is_next, list_cores, make_set, split_marks
+from speechseq.text.edits import Edit, W, apply_edits, list_cores, make_set, runs_on, split_marks
 
 _LONGEST_PAUSE_S = 0.8
 _ALWAYS = make_set(
@@ -38,22 +39,15 @@ def with_modern_spelling(words: Sequence[W], keep: Collection[int] = ()) -> tupl
 
 def find_old_spellings(words: Sequence[Word], keep: Collection[int]) -> Iterator[Edit]:
     said = list_cores(words)
-
-    def runs_on(index: int) -> bool:
-        return (
-            0 < index < len(words)
-            and is_next(words[index - 1], words[index], _LONGEST_PAUSE_S)
-            and not split_marks(words[index - 1].word).closing
-        )
-
+    is_joined = partial(runs_on, words, longest_pause_s=_LONGEST_PAUSE_S)
     for start, word in enumerate(words):
         first, hyphen, second = said[start].partition("-")
         end = start + 1
         if first not in _FIRST_HALVES or start in keep:
             continue
-        if not hyphen and runs_on(end) and end not in keep:
+        if not hyphen and is_joined(end) and end not in keep:
             second, end = said[end], end + 1
-        before, after = said[start - 1] * runs_on(start), said[end] if runs_on(end) else ""
+        before, after = said[start - 1] * is_joined(start), said[end] if is_joined(end) else ""
         if second and _is_one_word((first + second).removesuffix("'s"), before, after):
             yield Edit(start, end, split_marks(word.word).core[0] + (first + second)[1:])
 

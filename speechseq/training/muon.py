@@ -6,8 +6,8 @@ torch's own computes in bfloat16, which takes as long as the backward pass on a 
 from collections.abc import Iterable
 
 import torch
-from torch import Tensor
-from torch.optim import Optimizer
+from torch import Tensor, nn
+from torch.optim import AdamW, Optimizer
 
 _MOMENTUM = 0.95
 _WEIGHT_DECAY = 0.05
@@ -31,6 +31,15 @@ class Muon(Optimizer):
                 direction = orthogonal(weight.grad.lerp(velocity, _MOMENTUM).to(self._precision))
                 as_adam = 0.2 * max(weight.shape) ** 0.5  # so that one rate suits both
                 weight.mul_(1 - group["lr"] * _WEIGHT_DECAY).sub_(direction, alpha=group["lr"] * as_adam)
+
+
+def muon_and_adam(network: nn.Module, rate: float, half: torch.dtype | None = None) -> list[Optimizer]:
+    """Muon for the hidden matrices, and AdamW for the rest."""
+    matrices, others = list[nn.Parameter](), list[nn.Parameter]()
+    for name, weight in network.named_parameters():
+        is_hidden = weight.ndim == 2 and min(weight.shape) > 3 and "embedding" not in name
+        (matrices if is_hidden else others).append(weight)
+    return [Muon(matrices, rate, half), AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)]
 
 
 def orthogonal(matrix: Tensor) -> Tensor:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.optim import AdamW, Optimizer
 
 from speechseq.errors import SpeechseqError
 from speechseq.models.attention.decoder import Decoded
@@ -21,7 +20,7 @@ from speechseq.training.attention.decoder_tasks import DecoderConfig
 from speechseq.training.attention.losses import LossWeights, decoder_loss, padded_targets, symmetry
 from speechseq.training.batching import Batch, bucketed
 from speechseq.training.job import Job
-from speechseq.training.muon import Muon
+from speechseq.training.muon import muon_and_adam
 
 OPPOSITE = "opposite"  # the folder of the other direction, inside the model's
 _EPOCHS, _FEWEST_STEPS = 8, 300
@@ -104,7 +103,7 @@ def fit(job: Job, options: TranslatorOptions, corpus: Corpus) -> list[Translatio
     lengths = _lengths(corpus.training)
     job.fit(
         both,
-        _optimizers(both, options.learning_rate, job.half),
+        muon_and_adam(both, options.learning_rate, job.half),
         lengths,
         options.batch_tokens,
         loss_of,
@@ -165,11 +164,3 @@ def _validated(network: TranslationNetwork, examples: Sequence[Example], options
 
 def _lengths(examples: Sequence[Example]) -> list[int]:
     return [max(len(example.source), len(example.target)) + 1 for example in examples]
-
-
-def _optimizers(network: nn.Module, rate: float, half: torch.dtype | None) -> list[Optimizer]:
-    matrices, others = list[nn.Parameter](), list[nn.Parameter]()
-    for name, weight in network.named_parameters():
-        is_hidden = weight.ndim == 2 and min(weight.shape) > 3 and "embedding" not in name
-        (matrices if is_hidden else others).append(weight)
-    return [Muon(matrices, rate, half), AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)]
