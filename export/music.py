@@ -1,4 +1,4 @@
-"""Synthetic music as training noise, since the recorded music is five minutes long."""
+"""Synthetic music as training noise, and effects that vary any music."""
 
 import numpy as np
 
@@ -20,6 +20,33 @@ def synthetic_music(seconds: float, chance: np.random.Generator) -> Floats:
         hit *= np.exp(-np.arange(beat) / chance.uniform(200, 1500)) / hit.std() * chance.uniform(0.5, 3)
         piece += np.resize(np.outer(chance.random(8) < 0.4, hit), len(piece))
     return piece
+
+
+def add_effects(power: Floats, chance: np.random.Generator) -> Floats:
+    """Some of a pitch bend, a swept resonance (wah-wah) and a gate, on mel power."""
+    hops, bands = power.shape
+
+    def draw_curve() -> Floats:
+        """From 0 to 1, in notes of one length. Each note glides, and the pattern repeats."""
+        notes, phase = np.divmod(np.arange(hops) / chance.uniform(10, 60), 1)
+        starts, ends = chance.random((2, chance.choice([1, 2, 4, 8, 100]))).take(
+            notes.astype(np.int64), axis=1, mode="wrap"
+        )
+        return np.asarray(starts + (ends - starts) * phase, np.float32)[:, None]
+
+    if chance.random() < 0.6:
+        # Pitch scales frequency, to which a band's number is about proportional up to 1 kHz.
+        shift = chance.uniform(2, 10) * (draw_curve() - 0.5) * np.minimum(np.arange(bands) / (bands / 3), 1)
+        lower, share = np.divmod(np.clip(np.arange(bands) + shift, 0, bands - 1.001), 1)
+        below, above = (np.take_along_axis(power, lower.astype(np.int64) + up, 1) for up in (0, 1))
+        power = below + (above - below) * share
+    if chance.random() < 0.7:
+        distance = (np.arange(bands) / bands - 0.08 - chance.uniform(0.2, 0.6) * draw_curve()) / 0.06
+        decibels = chance.uniform(8, 25) * np.exp(-(distance**2)) - chance.uniform(0, 4) * distance.clip(0)
+        power = power * 10 ** (decibels / 10)
+    if chance.random() < 0.5:
+        power = power * 10 ** (-chance.uniform(1, 4) * draw_curve())
+    return power.astype(np.float32)
 
 
 def _melody(length: int, beat: int, lowest_hertz: float, chance: np.random.Generator) -> Floats:

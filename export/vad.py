@@ -1,6 +1,6 @@
 """Trains the VAD, a small recurrent network on top of the phoneme network.
 
-    python -m export.vad    # needs what `export/midi_music.py` does
+    python -m export.vad    # needs what `export/midi_music.py` and `export/recorded_music.py` do
 
 Its scenes are real speech with pauses, in rooms, noise and music, and those sounds alone. A frame's label
 comes from the clean recording: it is loud, and the phoneme network hears something near it.
@@ -14,10 +14,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 
 from export.midi_music import render_pieces
-from export.music import synthetic_music
+from export.music import add_effects, synthetic_music
 from export.phoneme_network import training_noises
+from export.recorded_music import read_tracks
+from export.testbed.conditions import whispered
 from export.testbed.corpus import DATA, Clip, clips
 from speechseq.arrays import Flags, Floats
+from speechseq.audio.activity import SILENT_POWER
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import HOPS_PER_FRAME
 from speechseq.models.phonemes.features import TICKS_PER_FRAME, WAKE_BANDS, Leveller
@@ -26,30 +29,35 @@ from speechseq.models.phonemes.network import WIDTH
 from speechseq.models.phonemes.streaming import LOOKAHEAD_TICKS
 from speechseq.models.phonemes.vad import VAD_FILE, gather_inputs
 from speechseq.runtime.small_export import small_graph
+from speechseq.training.loop import Budget, train
+from speechseq.training.muon import muon_and_adam
 from speechseq.training.wake.augmentation import Augmenter, power_of
 from speechseq.wake.first_stage import BANDS
 
-CLIPS, PIECES, SCENES, PASSES = 1500, 150, 9000, 10
-SCENE_FRAMES, BATCH = 125, 32
+CLIPS, PIECES, SCENES, PASSES = 1500, 150, 16000, 7
+SCENE_FRAMES, BATCH = 125, 64
 HELD_OUT_MUSIC = "Vibe_Ace"
-_UNITS = 64
+_UNITS, _RATE = 64, 6e-3
 _SPEECH_RANGE_DB = 30  # below a recording's peak
 _BEFORE_PHONEME_FRAMES, _AFTER_PHONEME_FRAMES = 1, 4
 # One false frame in a pause is a false start, so the highest of each scene costs this many frames.
-_FALSE_START_WEIGHT = 15.0
-_PRIOR_NATS = 1.2  # gives back some of what that weight takes, so that 0.5 suits most rooms
+# In music that has played for a while it costs more, which does not slow the VAD in a quiet room.
+_FALSE_START_WEIGHT, _IN_MUSIC_WEIGHT, _SETTLING_FRAMES = 12.0, 60.0, 12
+_ONSET_WEIGHT = 3.0  # of the first frames after a pause, which decide how soon speech is found
+_PRIOR_NATS = 1.2  # gives back some of what the false starts' weights take, so that 0.5 suits most rooms
 
 
 class Scene(NamedTuple):
     inputs: Floats
     is_speech: Flags
+    is_in_music: Flags
 
 
 class Vad(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.sound = nn.Sequential(nn.Linear(HOPS_PER_FRAME * WAKE_BANDS, _UNITS), nn.ReLU())
-        self.phonemes = nn.Sequential(nn.Dropout(0.1), nn.Linear(TICKS_PER_FRAME * WIDTH, _UNITS), nn.ReLU())
+        self.phonemes = nn.Sequential(nn.Linear(TICKS_PER_FRAME * WIDTH, _UNITS), nn.ReLU())
         self.memory, self.output = nn.GRU(2 * _UNITS, _UNITS, batch_first=True), nn.Linear(_UNITS, 1)
 
     def score(self, inputs: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -81,15 +89,6 @@ def label(voice: Floats) -> Flags:
     return np.asarray(~spread(~spread(is_speech, 1, 1), 1, 1) | is_speech)
 
 
-def whisper(samples: Floats, chance: np.random.Generator) -> Floats:
-    """Each 8 ms keeps its spectrum's outline and gets random phases, which removes the pitch."""
-    spectra = torch.stft(
-        torch.tensor(samples), 128, window=(window := torch.hann_window(128)), return_complex=True
-    )
-    phases = torch.tensor(chance.uniform(0, 2 * np.pi, spectra.shape), dtype=torch.float32)
-    return np.asarray(torch.istft(torch.polar(spectra.abs(), phases), 128, window=window))
-
-
 class Scenes:
     def __init__(self, speech: list[Clip], music: list[Floats]) -> None:
         chance = np.random.default_rng(0)
@@ -99,7 +98,7 @@ class Scenes:
         self._augmenter = Augmenter(0, self._events, (), rooms)
         self._voices = []
         for clip in speech:
-            samples = whisper(clip.samples(), chance) if chance.random() < 0.04 else clip.samples()
+            samples = whispered(clip.samples()) if chance.random() < 0.04 else clip.samples()
             voice = self._augmenter.voice(mel_power(samples, BANDS), float(np.exp(chance.uniform(-0.2, 0.4))))
             voice = voice[: len(voice) // HOPS_PER_FRAME * HOPS_PER_FRAME]
             if (is_speech := label(voice)).any():
@@ -109,21 +108,37 @@ class Scenes:
         augmenter, chance = self._augmenter, self._augmenter.random
         sound = np.zeros((SCENE_FRAMES * HOPS_PER_FRAME, WAKE_BANDS), np.float32)
         is_speech = np.zeros(SCENE_FRAMES, bool)
-        at = int(chance.integers(2 * SCENE_FRAMES // 3)) if chance.random() < 0.65 else SCENE_FRAMES
+        at = int(chance.integers(2 * SCENE_FRAMES // 3)) if chance.random() < 0.55 else SCENE_FRAMES
         while at < SCENE_FRAMES:
             voice, own = self._draw_words(SCENE_FRAMES - at)
             sound[at * HOPS_PER_FRAME :][: len(voice)] = voice * 10 ** chance.uniform(-0.8, 0)
             is_speech[at : at + len(own)] = own
             at += len(own) + int(chance.integers(2, 45))
-        if (kind := chance.random()) < (0.3 if is_speech.any() else 0.6):
-            sound = augmenter.over(sound, self._music, (0, 25))
-        elif kind > 0.7:
+        music_share, event_share = (0.35, 0.3) if is_speech.any() else (0.75, 0.18)
+        if (kind := chance.random()) < music_share:
+            sound = augmenter.over(sound, [self._draw_music()], (3, 25))
+        elif kind < music_share + event_share:
             sound = augmenter.over(sound, self._events, (0, 15))
-        if not is_speech.any() and chance.random() < 0.4:  # a sound that sets in, as speech does
-            sound[: chance.integers(len(sound))] = 0
+        # A sound may set in, as speech does.
+        start = int(chance.integers(SCENE_FRAMES)) if not is_speech.any() and chance.random() < 0.3 else 0
+        sound[: start * HOPS_PER_FRAME] = 0
+        is_in_music = (np.arange(SCENE_FRAMES) >= start + _SETTLING_FRAMES) & (kind < music_share)
         features = augmenter.scene(sound, (0, 45), rooms=0.3)
         inputs = gather_inputs(features, run_phoneme_network(features)[1])
-        return Scene(inputs.astype(np.float16), is_speech)
+        return Scene(inputs.astype(np.float16), is_speech, is_in_music)
+
+    def _draw_music(self) -> Floats:
+        """Faster or slower, and often with a second piece over it whose effects make it resemble a voice."""
+        chance, hops, layers = self._augmenter.random, SCENE_FRAMES * HOPS_PER_FRAME, []
+        for _ in range(2):
+            piece = self._music[int(chance.integers(len(self._music)))]
+            at = chance.integers(len(piece)) + np.arange(hops) * np.exp(chance.uniform(-0.3, 0.4))
+            layer = piece.take(at.astype(np.int64), axis=0, mode="wrap")
+            layers.append(layer / (layer.mean() + SILENT_POWER))
+        if chance.random() < 0.4:
+            return np.asarray(layers[0])
+        lead = add_effects(layers[1], chance)
+        return np.asarray(lead / (lead.mean() + SILENT_POWER) + layers[0] * 10 ** chance.uniform(-2, 0.5))
 
     def _draw_words(self, most_frames: int) -> tuple[Floats, Flags]:
         """From one pause to another, and often no further than the first."""
@@ -140,33 +155,35 @@ class Scenes:
         return voice[start * HOPS_PER_FRAME : end * HOPS_PER_FRAME], is_speech[start:end]
 
 
-def measure_loss(logits: Tensor, is_speech: Tensor) -> Tensor:
+def measure_loss(logits: Tensor, is_speech: Tensor, is_in_music: Tensor) -> Tensor:
     """A sound's first two frames, and a pause's first, do not count: it takes a look ahead to tell them."""
     before, earlier = (nn.functional.pad(is_speech, (frames, -frames)) for frames in (1, 2))
     counts = (before == is_speech) & (earlier >= is_speech)
-    frames = nn.functional.binary_cross_entropy_with_logits(logits, is_speech, counts.float())
+    was_pause = nn.functional.max_pool1d(nn.functional.pad(is_speech, (11, -6)), 6, 1) == 0
+    weights = counts * (1 + (_ONSET_WEIGHT - 1) * is_speech * was_pause)
+    loss = nn.functional.binary_cross_entropy_with_logits(logits, is_speech, weights)
     is_apart = nn.functional.max_pool1d(is_speech, 13, 1, 6) == 0
-    false_starts = nn.functional.softplus(logits.where(is_apart, -1e4).amax(dim=1)).mean()
-    return frames + _FALSE_START_WEIGHT * false_starts / SCENE_FRAMES
+    for weight, frames in ((_FALSE_START_WEIGHT, ~is_in_music), (_IN_MUSIC_WEIGHT, is_in_music)):
+        highest = logits.where(is_apart & frames, -1e4).amax(dim=1)
+        loss = loss + weight * nn.functional.softplus(highest).mean() / SCENE_FRAMES
+    return loss
 
 
-def train(scenes: list[Scene]) -> Vad:
+def fit(scenes: list[Scene]) -> Vad:
     torch.manual_seed(0)
-    inputs, is_speech = (torch.from_numpy(np.stack(column)) for column in zip(*scenes, strict=True))
-    optimizer = torch.optim.AdamW((network := Vad()).parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, PASSES * -(-len(scenes) // BATCH))
-    for number in range(PASSES):
-        losses = []
-        for batch in torch.split(torch.randperm(len(scenes)), BATCH):
-            optimizer.zero_grad()
-            logits, _ = network.score(inputs[batch].float())
-            loss = measure_loss(logits, is_speech[batch].float())
-            loss.backward()  # type: ignore[no-untyped-call]
-            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            optimizer.step()
-            schedule.step()
-            losses.append(loss.item())
-        print(f"pass {number + 1}: loss {np.mean(losses):.4f}", flush=True)
+    inputs, is_speech, is_in_music = (
+        torch.from_numpy(np.stack(column)) for column in zip(*scenes, strict=True)
+    )
+    network = Vad()
+    batches = [batch for _ in range(PASSES) for batch in torch.split(torch.randperm(len(scenes)), BATCH)]
+
+    def loss_of(batch: Tensor) -> Tensor:
+        logits, _ = network.score(inputs[batch].float())
+        return measure_loss(logits, is_speech[batch].float(), is_in_music[batch])
+
+    train(
+        network, muon_and_adam(network, _RATE), batches, loss_of, Budget(np.inf, len(batches)), report=print
+    )
     return network
 
 
@@ -179,6 +196,7 @@ def gather_sounds() -> tuple[list[Clip], list[Floats]]:
         c for c in clips("noise/music") if "Fishin" not in c.path.name and HELD_OUT_MUSIC not in c.path.name
     ]
     music += PIECES // 4 * [power_of(clip.path) for clip in recorded]
+    music += 10 * list(read_tracks())
     return [everything[at] for at in chance.permutation(len(everything))[:CLIPS]], music
 
 
@@ -190,7 +208,7 @@ def write(network: Vad) -> None:
 
 def main() -> None:
     scenes = Scenes(*gather_sounds())
-    write(train([scenes.draw() for _ in range(SCENES)]))
+    write(fit([scenes.draw() for _ in range(SCENES)]))
 
 
 if __name__ == "__main__":

@@ -117,18 +117,6 @@ def planted(path, tokens, peak=0.9999):
     return np.log(probabilities).astype(np.float32)
 
 
-def whispered(samples):
-    """Each 8 ms keeps its spectrum's outline and gets random phases, which removes the voice's pitch."""
-    window, random = np.hanning(128), np.random.default_rng(0)
-    result = np.zeros_like(samples)
-    for start in range(0, len(samples) - 128, 32):
-        spectrum = np.abs(np.fft.rfft(samples[start : start + 128] * window))
-        result[start : start + 128] += window * np.fft.irfft(
-            spectrum * np.exp(2j * np.pi * random.random(65))
-        )
-    return result
-
-
 def events_of(stream, *parts):
     return [event for part in parts for event in stream.feed(sound(part))] + stream.finish()
 

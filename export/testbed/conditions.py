@@ -37,6 +37,18 @@ def trim(samples: Floats) -> Floats:
     return samples[max(loud[0] - _TRIM_MARGIN_HOPS, 0) * HOP : (loud[-1] + _TRIM_MARGIN_HOPS) * HOP]
 
 
+def whispered(samples: Floats) -> Floats:
+    """Each 8 ms keeps its spectrum's outline and gets random phases, which removes the voice's pitch."""
+    window, chance = np.hanning(128), np.random.default_rng(0)
+    result = np.zeros_like(samples)
+    for start in range(0, len(samples) - 128, 32):
+        spectrum = np.abs(np.fft.rfft(samples[start : start + 128] * window))
+        result[start : start + 128] += window * np.fft.irfft(
+            spectrum * np.exp(2j * np.pi * chance.random(65))
+        )
+    return result
+
+
 def in_condition(
     speech: Floats, condition: str, around: Surroundings, chance: np.random.Generator, harder: float = 0
 ) -> Floats:

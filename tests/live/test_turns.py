@@ -3,6 +3,7 @@ import pytest
 import soxr
 
 import speechseq
+from export.testbed.conditions import whispered
 from speechseq.dictation import windows
 from tests.support import (
     HELLO,
@@ -19,7 +20,6 @@ from tests.support import (
     of_type,
     silence,
     sound,
-    whispered,
 )
 
 HOME = ROOT / "streaming" / "commands.yaml"

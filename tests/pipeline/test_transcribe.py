@@ -6,6 +6,7 @@ import pytest
 
 import speechseq
 from export.testbed import ordinary_audio
+from export.testbed.conditions import whispered
 from speechseq.audio.chunking import cut_into_chunks
 from tests.support import (
     HELLO,
@@ -16,7 +17,6 @@ from tests.support import (
     hiss,
     silence,
     sound,
-    whispered,
 )
 
 
