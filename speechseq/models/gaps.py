@@ -1,18 +1,15 @@
 """Stretches that hold speech and gave no word. Decoders that attend or skip drop whole sentences."""
 
 from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 
 from speechseq.audio.chunking import Chunk, halves_of, part_of
 from speechseq.decoding.words import FrameWord
-from speechseq.models.phonemes.model import count_clear_phonemes
-from speechseq.models.speech import Evidence, is_speech
+from speechseq.models.phonemes.vad import count_speech_frames
 
 _SHORTEST_GAP_FRAMES = 8
 _AFTER_WORD_FRAMES = 2  # a word's sound may outlast its last token
-
-_WORTH_DECODING = (Evidence(clear_phonemes=3),)
+_LEAST_SPEECH_FRAMES = 6
 _DEEPEST = 3
 
 
@@ -31,9 +28,7 @@ def with_gaps_decoded(
             # Read whole, a chunk that gave nothing would give nothing again.
             for part in [gap] if words else halves_of(gap):
                 # Not judged by loudness, since it is the quieter of two speakers who is dropped.
-                if is_speech(
-                    rule=_WORTH_DECODING, count_phonemes=partial(count_clear_phonemes, part.samples)
-                ):
+                if count_speech_frames(part.samples) >= _LEAST_SPEECH_FRAMES:
                     mended += with_gaps_decoded(part, decode(part), decode, depth + 1)
         if after:
             mended.append(after)

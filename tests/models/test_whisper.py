@@ -71,11 +71,10 @@ def test_instrumental_music_gives_no_text(whisper, corpus):
     assert {read(whisper, clip.samples()[: 12 * RATE]).text for clip in music} == {""}
 
 
-def test_noises_seldom_give_text(whisper, corpus):
+def test_noises_give_no_text(whisper, corpus):
     noises = [clip for clip in corpus.clips("noise/events") if clip.path.name.startswith("5-")]
     texts = [read(whisper, clip.samples()).text for clip in noises]
-    # A known fault: one of these 44 gets past the hallucination filter.
-    assert [text for text in texts if text] == ["Thank you."]
+    assert [text for text in texts if text] == []
 
 
 @pytest.mark.parametrize(

@@ -24,14 +24,14 @@ from speechseq.models.parakeet.encoder import FastConformerEncoder
 from speechseq.models.parakeet.features import plain_features, transducer_features
 from speechseq.models.parakeet.streaming import CacheAwareDecoder
 from speechseq.models.parakeet.transducer_runner import TransducerRunner
-from speechseq.models.phonemes.model import count_clear_phonemes
+from speechseq.models.phonemes.vad import count_speech_frames
 from speechseq.models.protocol import FrameModel, Hypothesis, StreamingDecoder
-from speechseq.models.speech import Evidence, is_speech
+from speechseq.models.speech import SYLLABLE_FRAMES, Evidence, is_speech
 from speechseq.settings import Settings
 from speechseq.store.checkpoint import TOKENIZER
 
 # It is as unsure of a real word alone as of the "Oh." that it reads into a bark.
-_SPEECH = (Evidence(words=4), Evidence(words=1, clear_phonemes=1))
+_SPEECH = (Evidence(words=4), Evidence(words=1, speech_frames=SYLLABLE_FRAMES))
 # Into a scrap of speech it reads a "Yeah." or a stock phrase, of which it is unsure.
 _LEAST_GAP_PROBABILITY = 0.5
 
@@ -102,4 +102,4 @@ class ParakeetTransducer(FrameModel):
         return words if is_sure and self._is_speech(part, words) else []
 
     def _is_speech(self, chunk: Chunk, words: list[FrameWord]) -> bool:
-        return is_speech(words, _SPEECH, count_phonemes=partial(count_clear_phonemes, chunk.samples))
+        return is_speech(words, _SPEECH, count_frames=partial(count_speech_frames, chunk.samples))

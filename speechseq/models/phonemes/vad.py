@@ -6,8 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from speechseq.arrays import Floats
+from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.timeline import Timeline
-from speechseq.audio.units import HOPS_PER_FRAME
+from speechseq.audio.units import HOPS_PER_FRAME, SAMPLE_RATE
+from speechseq.defaults import DEFAULT_THRESHOLD
+from speechseq.models.phonemes.features import Leveller, pooled
+from speechseq.models.phonemes.model import phoneme_network
 from speechseq.models.phonemes.streaming import PhonemeStream
 from speechseq.runtime.small_runner import SmallRunner
 
@@ -33,6 +37,15 @@ class Vad:
         [probabilities], self._state = _network().run(inputs, self._state)
         self._heard_to = self.position
         return np.pad(probabilities[-frames:], (max(frames - len(probabilities), 0), 0))
+
+
+def count_speech_frames(samples: Floats, threshold: float = DEFAULT_THRESHOLD) -> int:
+    """Of a whole clip, with a short silence on each side."""
+    power = mel_power(np.pad(samples, (SAMPLE_RATE // 5, SAMPLE_RATE // 2)), bands=80)
+    features = Leveller().feed(pooled(power[: len(power) // HOPS_PER_FRAME * HOPS_PER_FRAME]))
+    (_, embeddings), _ = phoneme_network().run(features, phoneme_network().initial_state())
+    [probabilities], _ = _network().run(gather_inputs(features, embeddings), _network().initial_state())
+    return int(np.count_nonzero(probabilities >= threshold))
 
 
 def gather_inputs(features: Floats, embeddings: Floats) -> Floats:

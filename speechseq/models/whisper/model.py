@@ -18,9 +18,9 @@ from speechseq.languages import WITHOUT_SPACES, spaced
 from speechseq.models.engines import Engine
 from speechseq.models.gaps import with_gaps_decoded
 from speechseq.models.inspection import AttentionMap, Guide
-from speechseq.models.phonemes.model import count_clear_phonemes
+from speechseq.models.phonemes.vad import count_speech_frames
 from speechseq.models.protocol import Hypothesis, Model
-from speechseq.models.speech import Evidence, is_speech
+from speechseq.models.speech import SYLLABLE_FRAMES, Evidence, is_speech
 from speechseq.models.whisper.config import WHISPER_STEPS, WHISPER_TOKENS
 from speechseq.models.whisper.features import STEP, whisper_features
 from speechseq.models.whisper.runner import DecoderCache, WhisperRunner
@@ -33,11 +33,11 @@ _MOST_TOKENS = WHISPER_TOKENS - 5
 _TOKENS_A_SECOND = 20  # fast speech, in a script that takes several tokens for a letter
 _SURE_OF_LANGUAGE = 0.8
 _NO_SPEECH_THRESHOLD = 0.3
-# The hallucination filter. Whisper's own `no_speech` is low on music and high on a short word, so the small
-# phoneme network is a second witness.
+# The hallucination filter. Whisper's own `no_speech` is low on music and high on a short word, so the
+# VAD is a second witness.
 _SPEECH = (
-    Evidence(clear_phonemes=5),
-    Evidence(clear_phonemes=1, logprob_threshold=-1.2),
+    Evidence(speech_frames=8),
+    Evidence(speech_frames=SYLLABLE_FRAMES, logprob_threshold=-1.2),
     Evidence(logprob_threshold=-0.6),
 )
 # A loop: a run of tokens said this often, and for this many tokens in all.
@@ -55,7 +55,7 @@ class EncodedChunk(NamedTuple):
     contexts: list[DecoderCache]
     steps: int  # that hold audio
     no_speech: float
-    clear_phonemes: int
+    speech_frames: int
     languages: dict[str, float]
 
 
@@ -115,7 +115,7 @@ class WhisperModel(Model[EncodedChunk]):
             [c for _, c in firsts],
             steps,
             float(chances[tokens.no_speech]),
-            count_clear_phonemes(chunk.samples),
+            count_speech_frames(chunk.samples),
             tokens.language_shares(chances),
         )
 
@@ -171,7 +171,7 @@ class WhisperModel(Model[EncodedChunk]):
 
     def _candidates(self, encoded: EncodedChunk, language: str) -> list[AttentionHypothesis]:
         """Empty where there is no speech."""
-        if not encoded.clear_phonemes and encoded.no_speech > _NO_SPEECH_THRESHOLD:
+        if encoded.speech_frames < SYLLABLE_FRAMES and encoded.no_speech > _NO_SPEECH_THRESHOLD:
             return []
         most = min(round(10 + _TOKENS_A_SECOND * encoded.steps * FRAME_SECONDS / 4), _MOST_TOKENS)
         candidates = search(self._decoder(encoded, language), self._tokens.end, most, self._strategy)
@@ -210,9 +210,7 @@ class WhisperModel(Model[EncodedChunk]):
 def _is_hallucination(encoded: EncodedChunk, best: AttentionHypothesis) -> bool:
     is_sound = best.ended and _end_of_first_turn(best.tokens) is None
     mean_logprob = best.score(alpha=1) if is_sound else -math.inf
-    return not is_speech(
-        rule=_SPEECH, count_phonemes=lambda: encoded.clear_phonemes, mean_logprob=mean_logprob
-    )
+    return not is_speech(rule=_SPEECH, count_frames=lambda: encoded.speech_frames, mean_logprob=mean_logprob)
 
 
 def _end_of_first_turn(tokens: Sequence[int]) -> int | None:
