@@ -19,7 +19,7 @@ from speechseq.text.prose import ends_clause, ends_sentence
 # A word's sound lasts longer than the recogniser's tokens for it.
 _LEAD_SECONDS, _TAIL_SECONDS = 0.1, 0.12
 # What a change of speaker costs against the fit of the words, and the pause that halves it.
-_IN_SENTENCE_COST, _AT_CLAUSE_COST, _AT_SENTENCE_COST = 0.16, 0.08, 0.04
+_IN_SENTENCE_COST, _AT_CLAUSE_COST, _AT_SENTENCE_COST = 0.2, 0.1, 0.05
 _PAUSE_SECONDS = 0.3
 _LONGEST_PAUSE_SECONDS = 0.5  # inside a turn
 _LOST_WORD_SECONDS = 0.3  # of two voices at once

@@ -4,6 +4,7 @@ Where two channels rise and fall together, the later or fainter is the copy. Tha
 its gain in each band. A word goes if the leak explains its sound, so what is said over the leak stays.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise, permutations
@@ -103,11 +104,12 @@ class _Pair:
         confirmed = {leak.step for pair in agreeing for leak in pair}
         if not (leaks := [leak for leak in found if leak.is_sure or leak.step in confirmed]):
             return
-        steps = np.array([leak.step for leak in leaks])
+        steps = [leak.step for leak in leaks]
         starts, ends = np.array([(word.start, word.end) for word in originals]).T
         for word in words:
             first, last = int(word.start * _STEPS_PER_SECOND), int(word.end * _STEPS_PER_SECOND) + 2
-            near = [leaks[index] for index in np.argsort(abs(steps - first))[:_NEAR_BLOCKS]]
+            earliest = min(bisect_left(steps, first) - _NEAR_BLOCKS // 2, len(leaks) - _NEAR_BLOCKS)
+            near = leaks[max(earliest, 0) :][:_NEAR_BLOCKS]
             delay = sorted(leak.delay for leak in near)[len(near) // 2]
             start, end = (at - delay / _STEPS_PER_SECOND for at in (word.start, word.end))
             [during] = np.nonzero((starts < end + _TOLERANCE_SECONDS) & (ends > start - _TOLERANCE_SECONDS))

@@ -254,6 +254,7 @@ def test_clustering_three_hours_needs_no_matrix_of_every_pair():
         ([0, 0, 0, -1, 1, 1, 1], [0, 0, 0, -1, 0, 0, 0]),
         ([0, 2, 0, 2, 1, 2, 1, 2], [0, 1, 0, 1, 0, 1, 0, 1]),  # one side of a talk moves to the telephone
         ([0, 1, 0, 1, 2], [0, 1, 0, 1, 2]),
+        (([0] * 4 + [1] * 60) * 5, ([0] * 4 + [1] * 60) * 5),  # short questions and long answers
     ],
 )
 def test_clusters_that_sound_alike_over_a_telephone_are_one_unless_they_take_turns(labels, expected):
@@ -266,7 +267,7 @@ def test_clusters_that_sound_alike_over_a_telephone_are_one_unless_they_take_tur
 def test_the_spectra_place_what_the_embeddings_cannot_and_nobody_talks_over_themselves():
     spectra = measure_spectra((400, 0.5), (400, -0.5), (100, 0.5), (100, -0.5))
     stretches = [SpeechStretch(at, at + 180, np.ones(180, bool)) for at in (0, 200, 400, 600)]
-    stretches += [SpeechStretch(at, at + 30, np.zeros(30, bool)) for at in (700, 820, 920)]
+    stretches += [SpeechStretch(at, at + 12, np.full(12, at > 700)) for at in (700, 820, 920)]
     embeddings, _ = plant_embeddings([0, 0, 1, 1, 1, 0, 0], [3, 3, 3, 3, 1, 1, 1])
     embeddings.seconds[4:], embeddings.vectors[4:] = 0, 0
     spans, _ = assign(stretches, embeddings, np.array([0, 0, 1, 1, -1, -1, -1]), spectra)

@@ -13,7 +13,7 @@ from speechseq.models.speakers.spectra import CELL_FRAMES, Spectra
 
 _CELL_SECONDS = CELL_FRAMES * FRAME_SECONDS
 # Fits are in cosines of embeddings. This is what the spectra's log-likelihood counts for beside them.
-_SPECTRAL_WEIGHT = 0.3
+_SPECTRAL_WEIGHT = 0.4
 # Nobody talks over themselves. For a stretch that lies wholly under another, this nearly rules it out.
 _OVERLAP_COST = 1.0
 
@@ -52,7 +52,9 @@ def assign(
         owners[cells[index]] = completed[index]
     spectral = spectra.score(owners, cosines.shape[1])
     spectral *= _SPECTRAL_WEIGHT
-    means = np.array([spectral[some].mean(axis=0) for some in cells])
+    # Under another voice, the spectra tell only who is louder.
+    solo_shares = np.array([[stretch.solo.mean()] for stretch in stretches])
+    means = solo_shares * [spectral[some].mean(axis=0) for some in cells]
     for pair in find_overlapping(stretches):
         # Of two stretches at once, it is the one less heard alone that gives way.
         weaker, stronger = sorted(pair, key=embeddings.seconds.__getitem__)

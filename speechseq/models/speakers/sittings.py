@@ -14,8 +14,8 @@ from speechseq.models.speakers.clustering import Labels
 
 # The cosine from which two samples of different sittings are one person.
 SAME_PERSON = 0.6
-# Clusters take turns if they change more often than to and fro, and than this share of their stretches.
-_STRAY_SHARE = 0.05
+# Clusters take turns if they change more than twice, and more than this for each stretch of the smaller.
+_STRAY_SHARE = 0.1
 _TELEPHONE_HZ = (0, 200, 400, 3200, 3800)
 
 
@@ -43,4 +43,5 @@ def through_telephone(samples: Floats) -> Floats:
 
 def _take_turns(labels: Labels, one: int, other: int) -> bool:
     theirs = labels[(labels == one) | (labels == other)]
-    return bool(np.count_nonzero(np.diff(theirs)) > max(2, _STRAY_SHARE * len(theirs)))
+    smaller = min(np.count_nonzero(theirs == one), np.count_nonzero(theirs == other))
+    return bool(np.count_nonzero(np.diff(theirs)) > max(2, _STRAY_SHARE * smaller))

@@ -6,6 +6,7 @@ An embedding needs a second of one voice. These need a syllable, but mean nothin
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from speechseq.arrays import Floats
@@ -22,6 +23,7 @@ _BANDS = 80
 _FIRST_SAMPLE = OFFSET_SAMPLES + (FRAME_SAMPLES - WINDOW_SAMPLES) // 2  # centres a spectrum on its frame
 _RIDGE = 0.01
 _BLOCK_CELLS = 1000
+_NEAR_CELLS = 4  # on each side, that have a say in who owns a cell
 # On each side of a cut, and so the least that it leaves.
 _COMPARED_CELLS = 12
 # Against the log of the distance between the two sides.
@@ -73,9 +75,15 @@ class Spectra:
 
     def score(self, owners: NDArray[np.intp], speakers: int) -> Floats:
         """[cells, speakers]: log-likelihoods by a linear discriminant, learnt from the cells' `owners`."""
-        means = np.array(
-            [self._cells[owners == one].mean(axis=0, dtype=np.float64) for one in range(speakers)]
-        )
+        # A stretch can hold two voices. So it learns again, from the owners that it finds itself.
+        scores = np.pad(self._discriminate(owners, speakers) * (owners >= 0)[:, None], ((_NEAR_CELLS,), (0,)))
+        found = sliding_window_view(scores, 2 * _NEAR_CELLS + 1, axis=0).sum(axis=2).argmax(axis=1)
+        found[owners < 0] = -1
+        return self._discriminate(found if np.isin(range(speakers), found).all() else owners, speakers)
+
+    def _discriminate(self, owners: NDArray[np.intp], speakers: int) -> Floats:
+        own = (self._cells[owners == label] for label in range(speakers))
+        means = np.array([cells.sum(axis=0, dtype=np.float64) / max(len(cells), 1) for cells in own])
         whitened = means @ self._whitening
         weights, offsets = self._whitening @ whitened.T, np.square(whitened).sum(axis=1) / 2
         scores = np.empty((len(owners), speakers), np.float32)
