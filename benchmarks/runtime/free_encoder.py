@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tarfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import SequenceMatcher
@@ -133,14 +134,12 @@ def count_changed_words(before: str, after: str) -> int:
 
 def report_one_core(earlier: Path, jobs: list[str], rounds: int) -> dict[str, Result]:
     hour_s, found = sum(clip.duration for clip in clips("speech/interviews")), dict[str, Result]()
-    is_plain = all(JOBS[job][1].get("plain", True) for job in jobs)
-    with working(earlier, 1, plain=True) as old, working(ROOT, 1, is_plain) as new:
+    with working(earlier, 1, plain=True) as old, working(ROOT, 1, "readable" not in jobs) as new:
         for job in jobs:
             file, settings = JOBS[job]
+            stages = new.run(job, profile=True)["stages"]  # first, since it loads what the job needs
             workers = [new, old] if settings.get("plain", True) else [new]
-            runs = [
-                [worker.run(job) for worker in workers] for _ in range(rounds if job.startswith("WAV") else 1)
-            ]
+            runs = [[worker.run(job) for worker in workers] for _ in range(rounds if job == "WAV" else 1)]
             found[job], *before = (best_of(list(results), "cpu") for results in zip(*runs, strict=True))
             cpu, seconds = found[job]["cpu"], hour_s if file.startswith("hour") else EXCERPT_S
             print(f"{job}: {cpu:.2f} s of CPU, {seconds / cpu:.0f} times real time")
@@ -150,38 +149,32 @@ def report_one_core(earlier: Path, jobs: list[str], rounds: int) -> dict[str, Re
                     f"    {cpu / then['cpu']:.2f} of the {then['cpu']:.2f} s before; {changed} words changed"
                 )
             if file in _ENCODINGS and "WAV" in found:
-                decoding = [
-                    "-threads",
-                    "1",
-                    "-i",
-                    FOLDER / file,
-                    "-vn",
-                    "-ac",
-                    "1",
-                    "-ar",
-                    "16000",
-                    "-f",
-                    "null",
-                    "-",
-                ]
-                theirs, more = measure(["ffmpeg", "-v", "error", *decoding])["cpu"], cpu - found["WAV"]["cpu"]
+                theirs, more = time_ffmpeg(FOLDER / file), cpu - found["WAV"]["cpu"]
                 print(f"    {more:.2f} s more than WAV: {more / theirs:.2f} times ffmpeg's {theirs:.2f} s")
-            stages = new.run(job, profile=True)["stages"]
-            shares = {stage: spent / sum(stages.values()) for stage, spent in stages.items()}
-            print(
-                "    "
-                + ", ".join(
-                    f"{s} {shares[s]:.0%}" for s in sorted(shares, key=shares.__getitem__, reverse=True)
-                )
-            )
+            report_stages(stages, seconds / cpu)
     return found
+
+
+def time_ffmpeg(file: Path) -> float:
+    decoding = ["-threads", "1", "-i", file, "-vn", "-ac", "1", "-ar", "16000", "-f", "null", "-"]
+    return float(measure(["ffmpeg", "-v", "error", *decoding])["cpu"])
+
+
+def report_stages(seconds: dict[str, float], speed: float) -> None:
+    shares = Counter({stage: spent / sum(seconds.values()) for stage, spent in seconds.items()})
+    print("    " + ", ".join(f"{stage} {share:.0%}" for stage, share in shares.most_common()))
+    reader = shares["reading"] + shares["spectrogram and chunks"]
+    on_cpu = 1 - shares["language check"] - shares["marks"]
+    if shares["speakers"] < 0.01:  # whose work is only in part a network's
+        least, most = speed / on_cpu, speed / max(reader, on_cpu - reader)
+        print(f"    calculated, with all networks free: {least:.0f} without overlap, {most:.0f} with it")
 
 
 def report_two_cores(one_core: dict[str, Result], rounds: int) -> None:
     jobs = [job for job in one_core if job not in ("MP4", "speakers")]
     with working(ROOT, 2, plain="readable" not in jobs) as worker:
         for job in jobs:
-            wall = best_of([worker.run(job) for _ in range(rounds)], "wall")["wall"]
+            wall = best_of([worker.run(job) for _ in range(rounds if job == "WAV" else 1)], "wall")["wall"]
             print(f"{job}, two cores against one: {one_core[job]['wall'] / wall:.2f} times")
 
 
@@ -203,7 +196,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", default="8fb1957", metavar="COMMIT")
     parser.add_argument("--jobs", nargs="+", choices=list(JOBS), default=list(JOBS))
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=2, help="of the first job")
     parser.add_argument("--one-core", action="store_true", help="leave out what needs an idle machine")
     arguments = parser.parse_args()
     make_files()

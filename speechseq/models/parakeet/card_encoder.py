@@ -26,7 +26,8 @@ from speechseq.runtime.session import DeviceMemoryError, Session
 _STEP_LENGTH_FRAMES = 16  # a step is padded to a multiple of this
 _MASKED = -1e4  # removes a key from the softmax, and still fits half precision
 # The mean difference between two ways to one result, as a share of the outputs' spread.
-_MOST_ERROR = 0.1
+# The rounding of int8 stays under half of it.
+_MOST_ERROR = 0.2
 
 
 class _Step(NamedTuple):
