@@ -27,13 +27,15 @@ class Recording(Protocol):
 
 
 class AudioArray:
-    def __init__(self, samples: Samples, rate: int | None, inspection: Inspection | None = None) -> None:
+    def __init__(
+        self, samples: Samples, rate: int | None, inspection: Inspection | None = None, block_seconds: int = 2
+    ) -> None:
         check_raw(samples, rate)
         self._inspection = inspection or Inspection("the input")
         self.name, self.is_stored = self._inspection.name, inspection is None  # channels share theirs
         self._rate = rate = stated(rate)
         self._converter = Converter(rate, self._inspection)
-        self._rows, self._block = as_rows(samples), BLOCK_SECONDS * int(rate)
+        self._rows, self._block = as_rows(samples), block_seconds * int(rate)
         self.duration: float | None = len(self._rows) / rate
 
     @property
@@ -78,4 +80,4 @@ def recording_of(
     if is_file(audio):
         return AudioFile(audio, track=track, language=language)
     check_no_track(track)
-    return AudioArray(audio, sample_rate)  # type: ignore[arg-type]
+    return AudioArray(audio, sample_rate, block_seconds=BLOCK_SECONDS)  # type: ignore[arg-type]

@@ -68,7 +68,8 @@ class Upload:
         if self._file.read(64).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(_PLAYLISTS):
             raise Refusal("the upload is a playlist; send the audio itself", param="file")
         self._file.seek(0)
-        audio = AudioFile(cast(IO[bytes], _WatchedFile(self._file, self._pause_if_due)))
+        # In short blocks, since a turn can end only between two.
+        audio = AudioFile(cast(IO[bytes], _WatchedFile(self._file, self._pause_if_due)), block_seconds=2)
         audio.name = "the upload"
         self._audio, self._decoded = audio, iter(audio)
         self._first = next(self._decoded)

@@ -90,7 +90,7 @@ def test_the_next_recordings_are_read_ahead_but_not_far(tiny_exports):
                 self.blocks += 1
                 yield block
 
-    recordings = [Counted(np.tile(sound(HELLO, silence(6)), 30), RATE) for _ in range(3)]
+    recordings = [Counted(np.tile(sound(HELLO, silence(6)), 30), RATE, block_seconds=10) for _ in range(3)]
     model, before = load_pipeline(tiny_exports["float32"].path, threads=2, plain=True).model, our_threads()
     next(positions := read_all(recordings, model, 1, ()))
     wait_for(lambda: recordings[1].blocks >= 7)
