@@ -6,7 +6,6 @@ DEFAULT_MODEL = "nvidia/parakeet-ctc-0.6b"
 TRANSDUCER_MODEL = "nvidia/parakeet-tdt-0.6b-v3"
 TRANSDUCER_LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk".split()  # noqa: SIM905
 WHISPER_MODEL = "openai/whisper-small"
-PUNCTUATION_MODEL = "openai/whisper-tiny"
 LANGUAGE_ID_MODEL = "openai/whisper-tiny"
 DEFAULT_BEAM = 10
 DEFAULT_ALPHA = 0.7

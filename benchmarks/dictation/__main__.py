@@ -3,6 +3,7 @@
 python -m benchmarks.dictation marks [VOICE...]    # needs flite and espeak-ng
 python -m benchmarks.dictation latency [SECONDS]
 python -m benchmarks.dictation accuracy
+python -m benchmarks.dictation names
 """
 
 import statistics
@@ -10,6 +11,7 @@ import sys
 import time
 
 import speechseq
+from benchmarks.dictation import names
 from export.testbed.corpus import joined, passages, wer
 from export.testbed.dictations import CASES, dictate, synthesise
 from speechseq.arrays import Floats
@@ -80,6 +82,9 @@ def main(what: str, *arguments: str) -> None:
     dictator = Dictator(pipeline, Replacements({}))
     if what == "marks":
         measure_marks(dictator, list(arguments or VOICES))
+    elif what == "names":
+        names.measure_text()
+        names.measure_speech(dictator)
     elif what == "accuracy":
         measure_accuracy(pipeline)
     else:

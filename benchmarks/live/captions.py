@@ -73,7 +73,7 @@ def measure_cost(pipeline: Pipeline, seconds: float) -> None:
         print(f"{name}: {spent:.1f} s, {work}, WER {wer([text], [output]):.2f}")
         return spent
 
-    # Loads the punctuator, and both of the encoder's sessions.
+    # Loads the tagger, and both of the encoder's sessions.
     readable.transcribe(samples[: 2 * SAMPLE_RATE], sample_rate=SAMPLE_RATE)
     if pool := pipeline.model.pool:
         pool.expect_streams(pool.workers)

@@ -11,8 +11,8 @@ from typing import Any
 
 from benchmarks.peers.environments import converted_for_faster_whisper, run_engine
 from benchmarks.peers.files import WHISPER_BEAM
-from benchmarks.text.readable import paired, written
 from export.testbed.corpus import clips, decode, wer, write_wav
+from export.testbed.marks import score_marks, written
 from speechseq.defaults import DEFAULT_MODEL, WHISPER_MODEL
 from speechseq.runtime.devices import default_threads
 
@@ -38,16 +38,6 @@ def longest_run(text: str) -> int:
     return longest
 
 
-def any_mark_f1(reference: str, output: str) -> float:
-    """Over the words that were recognised, since the reference also has those spoken under other voices."""
-    marks = [
-        (wanted.ends_sentence or wanted.has_comma, given.ends_sentence or given.has_comma)
-        for wanted, given in paired(written(reference), written(output))
-        if wanted and given and wanted.word.lower() == given.word.lower()
-    ][:-1]
-    return 2 * sum(map(all, marks)) / sum(map(sum, marks))
-
-
 def main(model: str = DEFAULT_MODEL) -> None:
     labelled = [clip for clip in clips("speech/conversations") if clip.text]
     outputs = dict(zip(labelled, transcribe(model, [clip.path for clip in labelled]), strict=True))
@@ -56,7 +46,7 @@ def main(model: str = DEFAULT_MODEL) -> None:
         print(f"{kind}s: WER {wer([clip.text for clip in chosen], [outputs[clip] for clip in chosen]):.1f}")
     [meeting] = (clip for clip in labelled if clip.path.name.startswith("meeting"))
     print(f"longest run without a sentence end: {max(map(longest_run, outputs.values()))} words")
-    print(f"F1 of any mark in the meeting: {any_mark_f1(meeting.text, outputs[meeting]):.2f}")
+    print(f"F1 of any mark in the meeting: {score_marks([meeting.text], [outputs[meeting]])['any mark']:.2f}")
     print(outputs[meeting])
 
 

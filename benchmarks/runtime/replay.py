@@ -25,8 +25,8 @@ _SAMPLING_S = 0.002
 # The innermost call that lies in one of these names the stage.
 STAGES = {
     "language check": ("pipeline/language_check", "pipeline/routing", "models/whisper/language_id"),
-    "speakers": ("models/speakers/", "pipeline/speakers"),
-    "marks": ("models/tagger/", "models/whisper/punctuation", "pipeline/punctuation"),
+    "speakers": ("models/speakers/", "pipeline/speakers", "pipeline/attribution"),
+    "marks": ("models/tagger/", "pipeline/punctuation"),
     "reading": ("audio/decoding", "audio/containers/", "audio/samples"),
     "spectrogram and chunks": ("audio/chunking", "audio/timeline", "pipeline/seams"),
     "features": ("models/parakeet/features",),

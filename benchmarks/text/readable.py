@@ -1,56 +1,25 @@
-"""Punctuation and capitals against Common Voice's texts, and what they cost.
+"""Punctuation and capitals against the texts of interviews and of Common Voice, and what they cost.
 
-python -m benchmarks.text.readable [quality|time] [MODEL]
+python -m benchmarks.text.readable [interviews|quality|time] [MODEL]
 """
 
-import difflib
 import statistics
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 import speechseq
-from export.testbed.corpus import Clip, clips, joined, passages, wer
+from export.testbed.corpus import clips, joined, passages, wer
+from export.testbed.marks import Written, list_interviews, paired, reference_of, score_marks, written
 from speechseq.arrays import Floats
 from speechseq.audio.units import SAMPLE_RATE
-from speechseq.decoding.marks import bare
 from speechseq.defaults import DEFAULT_MODEL
 
 GROUP = 5
 PAUSE_SECONDS = 0.7
-
-
-class Written(NamedTuple):
-    word: str
-    ends_sentence: bool
-    has_comma: bool
-
-
-def written(text: str) -> list[Written]:
-    words = [word.rstrip("\"'”’") for word in text.replace("’", "'").split() if bare(word)]  # noqa: RUF001
-    return [Written(bare(word), word.endswith((".", "?", "!")), word.endswith(",")) for word in words]
-
-
-def reference_of(group: Sequence[Clip]) -> list[Written]:
-    """Some texts lack their last mark."""
-    sentences = [written(clip.text) for clip in group]
-    return [word for *most, last in sentences for word in (*most, last._replace(ends_sentence=True))]
-
-
-def paired(
-    reference: list[Written], output: list[Written]
-) -> Iterator[tuple[Written | None, Written | None]]:
-    """Where the words differ, the last of each stretch are paired, so that a mark there still counts."""
-    wanted, given = ([word.word.lower() for word in side] for side in (reference, output))
-    for kind, a, b, c, d in difflib.SequenceMatcher(None, wanted, given, autojunk=False).get_opcodes():
-        count = b - a if kind == "equal" else min(b - a, d - c, 1)
-        yield from ((word, None) for word in reference[a : b - count])
-        yield from ((None, word) for word in output[c : d - count])
-        yield from zip(reference[b - count : b], output[d - count : d], strict=True)
 
 
 def tally(references: Iterable[list[Written]], outputs: Iterable[str]) -> dict[str, float]:
@@ -58,7 +27,7 @@ def tally(references: Iterable[list[Written]], outputs: Iterable[str]) -> dict[s
     counts = Counter[str]()
     for reference, output in zip(references, map(written, outputs), strict=True):
         for side in filter(None, (reference := list(reference), output)):
-            side[-1] = side[-1]._replace(ends_sentence=False)
+            side[-1] = side[-1]._replace(mark="")
         for wanted, given in paired(reference, output):
             for mark in ("ends_sentence", "has_comma"):
                 sides = [bool(word and getattr(word, mark)) for word in (wanted, given)]
@@ -124,6 +93,13 @@ def quality(recognizer: speechseq.Recognizer) -> None:
         print(f"sentences with a false end inside, {name}: {broken} of {len(long)}")
 
 
+def measure_interviews(recognizer: speechseq.Recognizer) -> None:
+    interviews = list_interviews(fitted=False)
+    outputs = [recognizer.transcribe(clip.path).text for clip in interviews]
+    scores = score_marks([clip.text for clip in interviews], outputs)
+    print("F1 in held-out interviews:", ", ".join(f"{name} {score:.3f}" for name, score in scores.items()))
+
+
 def cost(recognizer: speechseq.Recognizer) -> None:
     samples, _ = joined(passages("speech/clean", 300))
 
@@ -141,10 +117,9 @@ def cost(recognizer: speechseq.Recognizer) -> None:
 
 def main(part: str = "", model: str = DEFAULT_MODEL) -> None:
     recognizer = speechseq.load(model, device="cpu")
-    if part != "time":
-        quality(recognizer)
-    if part != "quality":
-        cost(recognizer)
+    for name, measure in {"interviews": measure_interviews, "quality": quality, "time": cost}.items():
+        if part in ("", name):
+            measure(recognizer)
 
 
 if __name__ == "__main__":

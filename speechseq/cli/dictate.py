@@ -44,6 +44,9 @@ def dictate(
     toggle: Annotated[bool, Option("--toggle", help="Tell the running dictate to start or stop.")] = False,
     start: Annotated[bool, Option("--start", help="Tell it to start.")] = False,
     stop: Annotated[bool, Option("--stop", help="Tell it to stop.")] = False,
+    cancel: Annotated[
+        bool, Option("--cancel", help="Tell it to drop this dictation, as Escape does.")
+    ] = False,
     again: Annotated[bool, Option("--again", help="Have its last dictation again.")] = False,
     mic: options.Mic = None,
     file: options.Input = None,
@@ -51,7 +54,7 @@ def dictate(
     recognition: _WithoutFillers,
 ) -> None:
     """Type what is said into the focused window."""
-    asked = {"toggle": toggle, "start": start, "stop": stop, "again": again}
+    asked = {"toggle": toggle, "start": start, "stop": stop, "cancel": cancel, "again": again}
     if requests := [name for name, is_asked in asked.items() if is_asked]:
         given = (key, replace, replacements, mic, file, to_stdout and not again)
         if requests[1:] or any(given) or (via, feedback, recognition) != ("keys", "sound", _WithoutFillers()):

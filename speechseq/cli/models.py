@@ -6,7 +6,7 @@ from typing import Annotated, cast, get_args
 from typer import Argument, BadParameter, Context, Option, Typer
 
 from speechseq.cli.common import console, options
-from speechseq.defaults import DEFAULT_MODEL, PUNCTUATION_MODEL, Precision
+from speechseq.defaults import DEFAULT_MODEL, LANGUAGE_ID_MODEL, Precision
 from speechseq.errors import ModelError
 
 app = Typer()
@@ -53,7 +53,7 @@ def fetch(
     ] = None,
     keep_download: options.KeepDownload = False,
 ) -> None:
-    """Download and convert a model now, and print its folder. The default brings its punctuation along."""
+    """Download and convert a model now, and print its folder. The default brings whisper-tiny along."""
     from speechseq.models.families import STORE
     from speechseq.runtime import devices
     from speechseq.store import cache as store
@@ -69,8 +69,8 @@ def fetch(
         with store.naming(model):
             folders = STORE.fetch(model, wanted, bar.update, keep_download)
         if model == DEFAULT_MODEL:
-            with store.naming(PUNCTUATION_MODEL):
-                STORE.fetch(PUNCTUATION_MODEL, ["int8", *wanted], bar.update, keep_download)
+            with store.naming(LANGUAGE_ID_MODEL):
+                STORE.fetch(LANGUAGE_ID_MODEL, ["int8", *wanted], bar.update, keep_download)
     for folder in folders[: len(asked)]:
         print(folder.path)
 

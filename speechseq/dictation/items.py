@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from speechseq.arrays import Floats
 from speechseq.dictation.marks import Mark
 from speechseq.pipeline.drafts import Draft
 
@@ -12,7 +11,5 @@ class SpokenItem:
     word: Draft  # of a mark, the first of its name
     pause: float  # seconds before it
     mark: Mark | None = None
-    samples: Floats | None = None  # while the punctuator may need them
+    said: str = ""  # what the tagger reads, if not the word
     added: str | None = None  # the mark that was not spoken: "" for none, and None until that is decided
-    is_cased: bool = False
-    is_name_of_mark: bool = False  # but meant as a word, so Whisper must not make "question Mark" of it

@@ -5,6 +5,7 @@ import os
 import time
 import unicodedata
 from collections.abc import Callable
+from typing import Literal
 
 from speechseq.defaults import Via
 from speechseq.dictation.backspace import count_presses, find_certain_end, find_cluster_start
@@ -14,6 +15,10 @@ from speechseq.dictation.desktop.systems import open_keyboard
 from speechseq.errors import SpeechseqError
 from speechseq.languages import spaced
 
+# Of the cursor, against where the dictation before left it.
+Place = Literal["same", "other", "unknown"]
+
+_MARKS = ".,?!;:"
 _POLL_S = 0.02
 _LONGEST_WAIT_S = 120
 _log = logging.getLogger(__name__)
@@ -25,11 +30,9 @@ class TextOutput:
     def __init__(self, deliver: Callable[[str], None]) -> None:
         self._deliver = deliver
 
-    def begin(self) -> None:
-        pass
-
-    def take_back(self) -> None:
-        """The dictation before this one, where that can be done."""
+    def begin(self, goes_on: bool = False) -> Place:
+        """If it `goes_on` in the same place, its texts begin with that of the dictations before."""
+        return "unknown"
 
     def show(self, text: str) -> None:
         """All of the dictation so far."""
@@ -63,20 +66,17 @@ class TypedOutput(TextOutput):
 
     def __init__(self, keyboard: Keyboard) -> None:
         self._keyboard = keyboard
-        self._typed = self._previous = ""
+        self._typed = ""
         self._erasable = 0  # code points before the cursor that are known to be ours
 
-    def begin(self) -> None:
-        self._previous, self._typed = self._typed or self._previous, ""
-
-    def take_back(self) -> None:
-        if self._previous and not self._typed:
-            _wait_for_modifiers(self._keyboard)
-            self._erase(self._previous)
-            self._previous = ""
+    def begin(self, goes_on: bool = False) -> Place:
+        if self._keyboard.was_disturbed():
+            self._erasable = 0
+        self._typed = self._typed if goes_on and self._erasable else ""
+        return "same" if self._erasable else "other" if self._keyboard.sees_user else "unknown"
 
     def show(self, text: str) -> None:
-        if self._keyboard.sees_user and text != self._typed:
+        if self._keyboard.sees_user and self._typed not in (text, _with_space(text)):
             text = text[: find_certain_end(text, self._count_shared(text))]
             if text != self._typed and not self._keyboard.is_modifier_down():
                 self._change_to(text)
@@ -98,7 +98,9 @@ class TypedOutput(TextOutput):
             kept = find_cluster_start(self._typed, kept)
         try:
             if not self._erase(self._typed[kept:]) and text[kept:].strip():
-                # The old words stay, so the new ones follow them whole.
+                # The old words stay, so the new ones follow them whole. A new mark alone is left out.
+                if text[kept] in _MARKS:
+                    kept = len(text) - len(text[kept:].lstrip(f"{_MARKS} "))
                 kept, gap = max(text.rfind(mark, 0, kept + 1) for mark in " \n") + 1, " "
             if text[kept:]:
                 self._keyboard.type(_without_controls(gap + text[kept:]))

@@ -1,101 +1,114 @@
-"""Adds the marks that were not spoken, a few words at a time."""
+"""What the tagger decides in a dictation: which names mean marks, and the marks that were not spoken."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise, takewhile
-
-import numpy as np
+from itertools import accumulate, takewhile
 
 from speechseq.dictation.items import SpokenItem
-from speechseq.dictation.marks import BREAKS, PUNCTUATION, Mark
-from speechseq.models.whisper.punctuation import SENTENCE_ENDS, Passage, Punctuator
-from speechseq.text.edits import make_set
+from speechseq.dictation.marks import BREAKS, CLOSING, OPENING
+from speechseq.models.tagger.model import Tag, Tagger
 from speechseq.text.numbers import find_joints
 
-_WORDS_BEFORE = 12  # that are heard again
-_MOST_WORDS = 40  # in one passage
-# In log-odds, for a sentence end. A pause counts for less than in a recording, since people stop to think.
-_PAUSE_VOTE, _CERTAIN_VOTE = 1.5, 20.0
-_SHORTEST_PAUSE_S = 0.2
-_NEVER_LAST = make_set("a an the and or but my your our their its because if whether than very")
-_SELDOM_LAST = make_set(
-    "to of for with at from in on by about into is are was were am be will would should i we they he she"
-)
-_SELDOM_VOTE = -3.0
+ITEMS_BEFORE, ITEMS_AFTER = 24, 6  # that the tagger reads around the one in question
+# It reads no further than such a pause, since text is typed there.
+_TYPING_PAUSE_S = 0.8
+_IN_NAME_PAUSE_S = 0.08
+# Far below even odds, since people seldom let go of the key inside a sentence.
+_LEAST_TO_CLOSE = 0.12
 
 
-def punctuate(items: Sequence[SpokenItem], punctuator: Punctuator, is_over: bool) -> None:
-    """Settles the case of each new word, and the mark after each word whose successor is known.
-
-    Whisper hears the words without the names of the marks between them, and is fed those marks.
-    """
-    settled = next((at + 1 for at in reversed(range(len(items))) if items[at].added is not None), 0)
-    places = [at for at in range(settled, len(items)) if not items[at].mark]
-    if not places or (
-        items[places[-1]].is_cased and not (is_over or _marks_after(items, places[-1]) & BREAKS)
-    ):
-        return
-    for first in range(0, len(places), _MOST_WORDS - 1):
-        part = places[first : first + _MOST_WORDS]
-        _punctuate_passage(items, part, punctuator, is_over and part[-1] == places[-1])
-
-
-def _punctuate_passage(
-    items: Sequence[SpokenItem], places: list[int], punctuator: Punctuator, is_over: bool
-) -> None:
-    before: list[int] = []  # the sentence so far
-    for at in range(places[0] - 1, -1, -1):
-        if items[at].mark in BREAKS or len(before) == _WORDS_BEFORE:
-            break
-        if not items[at].mark:
-            if _write(items, at).endswith(SENTENCE_ENDS):
-                break
-            before.insert(0, at)
-    last = places[-1]
-    ends = bool(_marks_after(items, last) & BREAKS) or (is_over and items[last].word.word not in _NEVER_LAST)
-    sounds = [samples for at in before + places if (samples := items[at].samples) is not None]
-    spoken = before + places
-    joints = {spoken[n] for n in find_joints([items[at].word for at in spoken])}
-    joints = {at for at in joints if not _marks_after(items, at)}
-    passage = Passage(
-        np.concatenate([np.zeros(0, np.float32), *sounds]),
-        words=[_write(items, at) for at in places],
-        votes=[*(-_CERTAIN_VOTE if at in joints else _vote(items, at, n) for at, n in pairwise(places)), 0.0],
-        as_typed={n for n, at in enumerate(places) if _keeps_case(items[at])},
-        before=[_write(items, at) for at in before],
-        goes_on=not ends,
-        run=min(len(before), 1),
+def is_meant_as_mark(tagger: Tagger, before: Sequence[SpokenItem], ahead: Sequence[SpokenItem]) -> bool:
+    """Of the first item of `ahead`. In an address, "dash" and "colon" are left to its rule."""
+    before = before[-ITEMS_BEFORE:]
+    items = [*before, *ahead[: _find_window_end(ahead, 0)]]
+    if {len(before) - 1, len(before)} <= _find_joints([*before, replace(ahead[0], mark=None), *ahead[1:]]):
+        return False
+    return (
+        _tag_without_enclosures(tagger, items, range(len(items)), len(before))[len(before)].spoken_mark > 0.5
     )
-    for at, fed, (text, _) in zip(places, passage.words, punctuator.punctuate(passage), strict=True):
-        item = items[at]
-        item.word, item.is_cased = replace(item.word, word=text[: len(item.word.word)]), True
-        if at != last or ends:
-            item.added = text[len(fed) :]
-            if at in joints or (item.added == "," and fed.lower() in _NEVER_LAST | _SELDOM_LAST):
-                item.added = ""
 
 
-def _keeps_case(item: SpokenItem) -> bool:
-    return item.is_cased or item.is_name_of_mark or item.word.verbatim
+def punctuate(tagger: Tagger, items: Sequence[SpokenItem], settled: int, is_at_pause: bool) -> int:
+    """Gives each further word its case, and the word before it its mark. Returns how many are then settled.
+
+    What the tagger reads for one depends on the items alone, and not on when they came.
+    """
+    window, tags, joints = range(0), dict[int, Tag](), set[int]()
+    for at, item in enumerate(items[settled:], settled):
+        if (end := _find_window_end(items, at)) > len(items) and not is_at_pause:
+            return at
+        if item.mark and item.mark not in BREAKS:
+            continue
+        if min(end, len(items)) != window.stop:
+            window = _choose_window(min(end, len(items)))
+            tags = _tag_without_enclosures(tagger, items, window)
+            joints = {window.start + n for n in _find_joints(items[window.start : window.stop])}
+        if (last := _find_last_word(items, at)) in tags:
+            assert last is not None
+            if item.mark:
+                items[last].added = tags[at].end_mark
+            elif not BREAKS & (between := {other.mark for other in items[last + 1 : at]}):
+                mark = "" if last in joints else _choose_mark(tags[last], items[last].added)
+                is_spoken = between - OPENING - CLOSING or (between & OPENING and mark == ",")
+                items[last].added = "" if is_spoken else mark
+        if not (item.mark or item.said or item.word.verbatim):
+            item.word = replace(item.word, word=tags[at].write(item.word.word))
+    return len(items)
 
 
-def _marks_after(items: Sequence[SpokenItem], at: int) -> set[Mark | None]:
-    return set(takewhile(bool, (items[n].mark for n in range(at + 1, len(items)))))
+def close(tagger: Tagger, items: Sequence[SpokenItem]) -> None:
+    """Ends the last sentence, unless hardly any mark could follow its last word."""
+    if items[-1].mark in OPENING:
+        return
+    tags = _tag_without_enclosures(tagger, items, _choose_window(len(items)))
+    if (last := _find_last_word(items, len(items))) == max(tags, default=-1) and not items[last].added:
+        items[last].added = (
+            tags[last].end_mark if tags[last].end + tags[last].comma >= _LEAST_TO_CLOSE else ""
+        )
 
 
-def _write(items: Sequence[SpokenItem], at: int) -> str:
-    """As Whisper is fed it. After a colon it would write a capital."""
-    marks = (item.mark for item in items[at + 1 : at + 3] if item.mark is not Mark.CLOSE_QUOTE)
-    spoken = mark.value.replace(":", ",") if (mark := next(marks, None)) and mark in PUNCTUATION else ""
-    return items[at].word.word + (spoken or items[at].added or "")
+def _choose_mark(tag: Tag, earlier: str | None) -> str:
+    """The end of the dictation before has been typed, and is taken back only on good evidence."""
+    return earlier if earlier in (".", "?") and tag.end >= _LEAST_TO_CLOSE else tag.mark
 
 
-def _vote(items: Sequence[SpokenItem], at: int, following: int) -> float:
-    marks, word = _marks_after(items, at), items[at].word.word.lower()
-    if marks & BREAKS:
-        return _CERTAIN_VOTE
-    if word in _NEVER_LAST or Mark.OPEN_QUOTE in marks:
-        return -_CERTAIN_VOTE
-    if word in _SELDOM_LAST:
-        return _SELDOM_VOTE
-    return _PAUSE_VOTE * min(max(items[following].pause - _SHORTEST_PAUSE_S, 0), 1)
+def _choose_window(end: int) -> range:
+    return range(max(end - ITEMS_BEFORE - ITEMS_AFTER, 0), end)
+
+
+def _find_window_end(items: Sequence[SpokenItem], at: int) -> int:
+    end = at + 1 + ITEMS_AFTER
+    return next((n for n in range(at + 1, min(end, len(items))) if items[n].pause >= _TYPING_PAUSE_S), end)
+
+
+def _find_last_word(items: Sequence[SpokenItem], end: int) -> int | None:
+    marks = len(list(takewhile(lambda at: items[at].mark, reversed(range(end)))))
+    return end - marks - 1 if marks < end else None
+
+
+def _find_joints(items: Sequence[SpokenItem]) -> set[int]:
+    """A spoken mark is in no number or address."""
+    return find_joints([replace(item.word, word=",") if item.mark else item.word for item in items])
+
+
+def _tag_without_enclosures(
+    tagger: Tagger, items: Sequence[SpokenItem], window: range, keep: int = -1
+) -> dict[int, Tag]:
+    """The other marks stand where they would without quotes and brackets."""
+    read: dict[int, SpokenItem] = {}
+    for at in (at for at in window if at == keep or items[at].mark not in OPENING | CLOSING):
+        follows_opening = at > 0 and items[at - 1].mark in OPENING
+        read[at] = replace(items[at], pause=items[at - follows_opening].pause)
+    return dict(zip(read, _tag(tagger, list(read.values())), strict=True)) if read else {}
+
+
+def _tag(tagger: Tagger, items: Sequence[SpokenItem]) -> list[Tag]:
+    """For each, that of its last word."""
+    said = [item.said.split() or [item.word.word] for item in items]
+    pauses_s = [
+        pause
+        for item, words in zip(items, said, strict=True)
+        for pause in (item.pause, *[_IN_NAME_PAUSE_S] * (len(words) - 1))
+    ]
+    tags = tagger.tag([word for words in said for word in words], pauses_s[1:])
+    return [tags[end - 1] for end in accumulate(map(len, said))]

@@ -23,11 +23,11 @@ class ClosableSource(Protocol):
     def close(self) -> None: ...
 
 
-class AudioQueue:
+class Take:
     """The audio of one dictation, which may be read while it is recorded."""
 
     def __init__(self) -> None:
-        self.is_over = False
+        self.is_over = self.is_cancelled = False
         self._blocks = queue.SimpleQueue[Floats | None]()
 
     def add(self, block: Floats) -> None:
@@ -49,28 +49,35 @@ class Recorder:
         self,
         new_source: Callable[[], ClosableSource],
         indicator: Indicator,
-        on_take: Callable[[AudioQueue], None],
+        on_take: Callable[[Take], None],
     ) -> None:
         self._new_source, self._indicator, self._on_take = new_source, indicator, on_take
         self._lock = threading.RLock()
         self._source: ClosableSource | None = None
+        self._take = Take()  # the latest
         self._pressed_at: float | None = None
-        self._jobs = queue.SimpleQueue[tuple[ClosableSource, AudioQueue] | None]()
+        self._jobs = queue.SimpleQueue[tuple[ClosableSource, Take] | None]()
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
     def start(self) -> None:
         with self._lock:
             if self._source is None:
-                self._source, take = self._new_source(), AudioQueue()
-                self._jobs.put((self._source, take))
-                self._on_take(take)
+                self._source, self._take = self._new_source(), Take()
+                self._jobs.put((self._source, self._take))
+                self._on_take(self._take)
 
     def stop(self) -> None:
         with self._lock:
             if self._source is not None:
                 threading.Timer(_TAIL_S, self._source.close).start()
             self._source = self._pressed_at = None
+
+    def cancel(self) -> None:
+        """It has no effect on a dictation that has been typed to its end."""
+        with self._lock:
+            self._take.is_cancelled = True
+            self.stop()
 
     def toggle(self) -> None:
         with self._lock:
@@ -104,7 +111,7 @@ class Recorder:
                 return
             self._record(*job)
 
-    def _record(self, source: ClosableSource, take: AudioQueue) -> None:
+    def _record(self, source: ClosableSource, take: Take) -> None:
         has_begun = False
         try:
             for block in source:

@@ -25,20 +25,20 @@ class Replacements:
     def phrases(self) -> list[str]:
         return [" ".join(said) for said in self._texts]
 
-    def apply(self, words: Sequence[Draft], begins_sentence: bool) -> Iterator[Draft]:
+    def has(self, words: Sequence[Draft]) -> bool:
+        return len(words) <= self.longest and tuple(list_cores(words)) in self._texts
+
+    def apply(self, words: Sequence[Draft]) -> Iterator[Draft]:
         """Of two that overlap, the earlier and then the longer wins. None reaches across a sentence end."""
         cores, at = list_cores(words), 0
         while at < len(words):
             end, word = self._find_end(words, cores, at), words[at]
             if end > at:
                 text, closing = self._texts[tuple(cores[at:end])], split_marks(words[end - 1].word).closing
-                # "by the way" takes a capital, and "ann@example.org" does not.
-                if begins_sentence and (first := text.split()[0]).isalpha() and first.islower():
-                    text = text[0].upper() + text[1:]
                 closing = "" if closing == "." and ends_sentence(text) else closing
                 word = replace(word, word=text + closing, end=words[end - 1].end, verbatim=True)
             yield word
-            at, begins_sentence = max(end, at + 1), ends_sentence(word.word)
+            at = max(end, at + 1)
 
     def _find_end(self, words: Sequence[Draft], cores: list[str], start: int) -> int:
         found = start

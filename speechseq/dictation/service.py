@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from speechseq.arrays import Floats
+from speechseq.dictation.composer import Composer
 from speechseq.dictation.desktop.indicator import Indicator
+from speechseq.dictation.desktop.systems import watching_escape
 from speechseq.dictation.dictation import Dictation, Dictator
 from speechseq.dictation.outputs import TextOutput
-from speechseq.dictation.recorder import AudioQueue, ClosableSource, Recorder
+from speechseq.dictation.recorder import ClosableSource, Recorder, Take
 from speechseq.errors import AudioError, SpeechseqError
 
 _POLL_S = 0.5  # Windows interrupts no wait for Ctrl-C
@@ -21,43 +23,49 @@ class Typist:
 
     def __init__(self, output: TextOutput) -> None:
         self.last, self._output = "", output
+        self._composer: Composer | None = None  # of what has been typed, which the next may go on from
 
-    def write(
-        self, dictator: Dictator, blocks: Iterable[Floats], is_over: Callable[[], bool] = lambda: False
-    ) -> None:
-        """Once the audio `is_over`, the rest is punctuated and typed in one go.
+    def write(self, dictator: Dictator, blocks: Iterable[Floats], take: Take | None = None) -> None:
+        """Once the take is over, the rest is punctuated and typed in one go.
 
-        If the audio or the output fails, the words are still finished, for `repeat`.
+        If it is cancelled, or the audio or the output fails, the words are still finished, for `repeat`.
         """
-        dictation, failure = Dictation(dictator), None
-        self._output.begin()
+        take, earlier, self._composer = take or Take(), self._composer, None
+        place = self._output.begin(goes_on=earlier is not None)
+        before = earlier.go_on(can_change=place == "same") if earlier and place != "other" else None
+        dictation, failure = Dictation(dictator, before and before.go_on(can_change=True)), None
         try:
             for block in blocks:
                 dictation.feed(block)
-                if not (failure or is_over()):
+                if not (failure or take.is_over or take.is_cancelled):
                     try:
-                        self._send(dictation, dictation.write(), self._output.show)
+                        self._output.show(dictation.write())
                     except SpeechseqError as error:
                         failure = error
         except AudioError:
-            self._finish(dictation, failure)
+            self._finish(dictation, before, take, failure)
             raise
-        self._finish(dictation, failure)
+        self._finish(dictation, before, take, failure)
 
     def repeat(self) -> None:
+        self._composer = None
         self._output.begin()
         self._output.finish(self.last)
 
-    def _finish(self, dictation: Dictation, failure: SpeechseqError | None) -> None:
-        self.last = (text := dictation.finish()) or self.last
+    def _finish(
+        self, dictation: Dictation, before: Composer | None, take: Take, failure: SpeechseqError | None
+    ) -> None:
+        text, composer = dictation.finish(), dictation.composer
+        self.last = composer.write_latest() or self.last
         if failure:
             raise failure
-        self._send(dictation, text, self._output.finish)
-
-    def _send(self, dictation: Dictation, text: str, send: Callable[[str], None]) -> None:
-        if dictation.scratches_previous:
-            self._output.take_back()
-        send(text)
+        if composer.scratches_in_vain:
+            _log.warning("The dictation before was not erased, since it may not be just before the cursor.")
+        if not take.is_cancelled:
+            self._output.finish(text)
+        if is_cancelled := take.is_cancelled:  # perhaps while that was typed
+            self._output.finish(before.text if before else "")
+        self._composer = before if is_cancelled else composer
 
 
 class Service:
@@ -67,7 +75,7 @@ class Service:
         self, new_source: Callable[[], ClosableSource], output: TextOutput, indicator: Indicator
     ) -> None:
         self._typist, self._indicator = Typist(output), indicator
-        self._jobs = queue.SimpleQueue[AudioQueue | Callable[[], None] | None]()
+        self._jobs = queue.SimpleQueue[Take | Callable[[], None] | None]()
         self.recorder = Recorder(new_source, indicator, self._jobs.put)
 
     def answer(self, request: str) -> str:
@@ -76,6 +84,7 @@ class Service:
             "toggle": self.recorder.toggle,
             "start": self.recorder.start,
             "stop": self.recorder.stop,
+            "cancel": self.recorder.cancel,
             "again": partial(self._jobs.put, self._typist.repeat),
             "last": lambda: self._typist.last,
         }
@@ -103,8 +112,9 @@ class Service:
         self.recorder.stop()
         self._jobs.put(None)
 
-    def _work(self, job: AudioQueue | Callable[[], None], dictator: Dictator) -> None:
-        if isinstance(job, AudioQueue):
-            self._typist.write(dictator, job, lambda: job.is_over)
+    def _work(self, job: Take | Callable[[], None], dictator: Dictator) -> None:
+        if isinstance(job, Take):
+            with watching_escape(self.recorder.cancel):
+                self._typist.write(dictator, job, job)
         else:
             job()

@@ -3,15 +3,12 @@
 Captions decode an utterance of up to 16 s again at its end, which is too long a wait for the last word.
 """
 
-from typing import NamedTuple
-
-import numpy as np
-
 from speechseq.arrays import Floats
 from speechseq.audio.chunking import Chunk
 from speechseq.audio.timeline import Timeline
-from speechseq.audio.units import FRAME, SAMPLE_RATE, frames_in, seconds
+from speechseq.audio.units import frames_in, seconds
 from speechseq.decoding.words import FrameWord
+from speechseq.dictation.items import SpokenItem
 from speechseq.live.endpointer import Endpointer
 from speechseq.live.stream import HISTORY_FRAMES
 from speechseq.live.turn_options import TurnOptions
@@ -24,13 +21,6 @@ TURNS = TurnOptions(pause=0.8)
 _WINDOW_FRAMES = frames_in(4.0)
 _CONTEXT_FRAMES = frames_in(0.8), frames_in(1.6)  # the least and the most that is decoded again
 _UNSETTLED_FRAMES = frames_in(0.8)  # words this near a window's edge are left to the next
-_EDGE_FRAMES = 3  # of audio that a word keeps on each side
-
-
-class HeardWord(NamedTuple):
-    word: Draft
-    samples: Floats
-    pause: float  # seconds since the word before
 
 
 class WindowedDecoder:
@@ -44,19 +34,19 @@ class WindowedDecoder:
         longest = frames_in(model.chunking.max_speech_duration_s) if model.punctuates else _WINDOW_FRAMES
         self._endpointer, self._last_end = Endpointer(TURNS, self._begin, longest), 0
 
-    def feed(self, samples: Floats) -> list[HeardWord]:
+    def feed(self, samples: Floats) -> list[SpokenItem]:
         self._timeline.feed(samples)
         heard = self._follow(is_ending=False)
         self._timeline.forget_before(self._timeline.end - HISTORY_FRAMES)
         return heard
 
-    def finish(self) -> list[HeardWord]:
+    def finish(self) -> list[SpokenItem]:
         self._timeline.finish()
         heard, end = self._follow(is_ending=True), self._endpointer.close(self._timeline)
         return heard if end is None else heard + self._close(end)
 
-    def _follow(self, is_ending: bool) -> list[HeardWord]:
-        heard = list[HeardWord]()
+    def _follow(self, is_ending: bool) -> list[SpokenItem]:
+        heard = list[SpokenItem]()
         for kind, frame in self._endpointer.follow(self._timeline, is_ending=is_ending):
             if kind != "start":
                 heard += self._close(frame) if kind == "end" else self._cut(frame)
@@ -66,12 +56,12 @@ class WindowedDecoder:
         self._utterance = Utterance(self._model, start, self.language)
         return self._utterance
 
-    def _close(self, end: int) -> list[HeardWord]:
+    def _close(self, end: int) -> list[SpokenItem]:
         heard = self._take(*self._decode(end)) if end > self._utterance.since else []
         self.is_at_pause = True
         return heard
 
-    def _cut(self, end: int) -> list[HeardWord]:
+    def _cut(self, end: int) -> list[SpokenItem]:
         earliest = (self._utterance.since + end) // 2
         if self._model.times_words_exactly:
             chunk, words = self._decode(end)
@@ -93,17 +83,11 @@ class WindowedDecoder:
         self.language = self._utterance.language = hypothesis.language
         return chunk, hypothesis.words
 
-    def _take(self, chunk: Chunk, words: list[FrameWord]) -> list[HeardWord]:
-        heard, first = list[HeardWord](), round(chunk.start * SAMPLE_RATE)
+    def _take(self, chunk: Chunk, words: list[FrameWord]) -> list[SpokenItem]:
+        heard = []
         for word in self._seams.own_words(chunk, words):
-            following = next((other.start for other in words if other.start > word.start), chunk.frames.stop)
-            start = max(word.start - _EDGE_FRAMES, (self._last_end + word.start) / 2 if self._last_end else 0)
-            end = min(word.end + _EDGE_FRAMES, (word.end + following) / 2)
-            span = slice(*(max(round(frame * FRAME) - first, 0) for frame in (start, end)))
             times = seconds(word.start), seconds(word.end)
             draft = Draft(word.text, *times, word.probability, verbatim=word.as_typed)
-            heard.append(
-                HeardWord(draft, np.array(chunk.samples[span]), seconds(word.start - self._last_end))
-            )
+            heard.append(SpokenItem(draft, seconds(word.start - self._last_end)))
             self._last_end = word.end
         return heard

@@ -9,6 +9,7 @@ from speechseq.audio.timeline import Timeline
 from speechseq.audio.units import FRAME, SAMPLE_RATE, frames_in, seconds
 from speechseq.decoding.words import FrameWord, join_words
 from speechseq.live.commands import CommandUtterance, with_command
+from speechseq.live.completeness import UNFINISHED_COMPLETENESS
 from speechseq.live.endpointer import Boundary, Endpointer
 from speechseq.live.events import Commit, Event, Final, Partial, SpeechEnd, SpeechStart
 from speechseq.live.stream import Listener
@@ -20,7 +21,6 @@ from speechseq.pipeline.stages import Pipeline, PostProcessor, unformat_words
 from speechseq.pipeline.timing import segment_of, timed
 from speechseq.results import Word
 from speechseq.settings import Hotwords
-from speechseq.text.completeness import judge_completeness
 
 # Speech that never pauses gets a final at least this often, and at most this.
 _LONGEST_FRAMES = frames_in(DEFAULT_CHUNKING.max_speech_duration_s)
@@ -157,8 +157,8 @@ class Captioner(Listener):
         words = unformat_words(self._model, reading.hypothesis.words) if self._counts(reading) else []
         events = self._commit(timeline, self._utterance.committer.uncommitted(words))
         # Words that sound unfinished leave their sentence open for the next utterance.
-        completeness = judge_completeness([word.text.lower() for word in words])
-        written += self._post_processor.flush(self._options.pause == "auto" and completeness == "unfinished")
+        goes_on = self._options.pause == "auto" and self._endpointer.judge(reading) < UNFINISHED_COMPLETENESS
+        written += self._post_processor.flush(goes_on)
         speech_end = min(seconds(self._endpointer.speech_end), timeline.seconds)
         if written:
             final = final_of(written, timeline)

@@ -13,10 +13,10 @@ from speechseq.arrays import Flags
 from speechseq.audio.chunking import MARGIN_FRAMES
 from speechseq.audio.timeline import Timeline
 from speechseq.defaults import DEFAULT_THRESHOLD
+from speechseq.live.completeness import UNKNOWN_COMPLETENESS, is_amid_digits, judge_completeness
 from speechseq.live.turn_options import TurnOptions
 from speechseq.live.utterance import Reading, Utterance
 from speechseq.models.phonemes.vad import Vad
-from speechseq.text.completeness import Completeness, is_amid_digits, judge_completeness
 
 # Of the threshold. Less is needed for a sound to be read, and to hold its utterance open, than for a start.
 _OPENING_SHARE, _HOLDING_SHARE = 0.1, 0.5
@@ -44,7 +44,7 @@ class Endpointer:
         self, options: TurnOptions, begin: Callable[[int], Utterance], longest_frames: int, start: int = 0
     ) -> None:
         self._options, self._begin, self._longest_frames = options, begin, longest_frames
-        self._shortest_pause = options.count_pause_frames("finished")
+        self._shortest_pause = options.count_pause_frames(1.0)
         # Of a pause, which are read with the speech before it. The rest is time to read them in.
         self._tail_frames = min(
             max(self._shortest_pause - MARGIN_FRAMES, MARGIN_FRAMES), self._shortest_pause
@@ -58,6 +58,7 @@ class Endpointer:
         self.utterance: Utterance | None = None
         self._earliest = self._run_start = self._run_end = self.speech_end = frame
         self._has_started = False
+        self._judged: tuple[Reading, float] | None = None
 
     def follow(
         self, timeline: Timeline, reads_early: bool = False, is_ending: bool = False
@@ -89,6 +90,16 @@ class Endpointer:
         if self._vad.position - self.speech_end >= self._tail_frames - 1:
             return self._find_reading_end(timeline, self.utterance, timeline.end)
         return _trim(timeline, self.utterance.since, timeline.end)
+
+    def judge(self, reading: Reading) -> float:
+        """The probability that its words are complete, as far as the options ask."""
+        if reading.is_unfinished or is_amid_digits(reading.words):
+            return 0.0
+        if self._options.pause != "auto":
+            return UNKNOWN_COMPLETENESS
+        if self._judged is None or self._judged[0] is not reading:
+            self._judged = reading, judge_completeness(reading.words)
+        return self._judged[1]
 
     def _choose_stride(self) -> int:
         """Frames until the next look. In mid-speech, no pause can be long enough before then."""
@@ -135,13 +146,7 @@ class Endpointer:
             if is_later and self._find_loud(timeline, word.start, word.end).any():
                 self.speech_end = word.end  # the VAD missed a word, so the pause has only begun
                 return False
-        return silence >= self._options.count_pause_frames(self._judge(reading))
-
-    def _judge(self, reading: Reading) -> Completeness:
-        words = [word.text.lower() for word in reading.words]
-        if reading.is_unfinished or is_amid_digits(words):
-            return "unfinished"
-        return judge_completeness(words) if self._options.pause == "auto" else "open"
+        return silence >= self._options.count_pause_frames(self.judge(reading))
 
     def _find_reading_end(self, timeline: Timeline, utterance: Utterance, latest: int | None = None) -> int:
         start = max(self.speech_end, utterance.since)

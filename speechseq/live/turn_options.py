@@ -8,10 +8,11 @@ from typing import get_args
 from speechseq.audio.units import FRAME_SECONDS
 from speechseq.defaults import DEFAULT_THRESHOLD, LONGEST_PAUSE_S, SHORTEST_PAUSE_S, Eagerness, PauseChoice
 from speechseq.errors import SpeechseqError
-from speechseq.text.completeness import Completeness
 
 _USUAL_PAUSE_S = 0.96
-_AUTO_PAUSES_S: dict[Completeness, float] = {"finished": 0.4, "open": 0.8, "unfinished": 2.4}
+_SHORTEST_AUTO_S, _LONGEST_AUTO_S = 0.4, 2.4
+# Hesitations are about exponentially distributed, so the wait grows with the log-odds that the words go on.
+_EVEN_ODDS_PAUSE_S, _SECONDS_PER_NAT = 1.2, 0.5
 _PAUSE_FACTORS: dict[Eagerness, float] = {"low": 2.0, "medium": 1.0, "high": 0.6}
 
 
@@ -34,11 +35,14 @@ class TurnOptions:
         if self.eagerness != "medium" and self.pause != "auto":
             raise SpeechseqError("eagerness scales a pause that follows the words, so it needs pause 'auto'")
 
-    def count_pause_frames(self, completeness: Completeness) -> int:
+    def count_pause_frames(self, completeness: float) -> int:
+        """`completeness` is the probability that the words so far are complete."""
         if self.pause == "auto":
-            seconds = _AUTO_PAUSES_S[completeness] * _PAUSE_FACTORS[self.eagerness]
+            log_odds = math.log((1 - completeness + 1e-9) / (completeness + 1e-9))
+            seconds = _EVEN_ODDS_PAUSE_S + _SECONDS_PER_NAT * log_odds
+            seconds = min(max(seconds, _SHORTEST_AUTO_S), _LONGEST_AUTO_S) * _PAUSE_FACTORS[self.eagerness]
         elif self.pause is None:
-            seconds = _AUTO_PAUSES_S[completeness] if completeness == "unfinished" else _USUAL_PAUSE_S
+            seconds = _USUAL_PAUSE_S if completeness else _LONGEST_AUTO_S
         else:
             seconds = float(self.pause)
         return math.ceil(round(seconds / FRAME_SECONDS, 6))

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from copy import copy
 from dataclasses import fields
 
 from speechseq.arrays import Floats
@@ -24,28 +25,41 @@ class LanguageModels:
 
     def __init__(
         self,
-        identifier: LanguageIdentifier | None = None,
         load_identifier: Callable[[], LanguageIdentifier] | None = None,
         load_model: Callable[[str, Settings], AnyModel] | None = None,
     ) -> None:
-        """Without the loaders, there is only what it is given."""
-        self._identifier, self._load_identifier, self._load_model = identifier, load_identifier, load_model
-        self._models, self._announced, self._lock = dict[str, AnyModel](), set[str](), threading.Lock()
+        self._load_identifier, self._load_model = load_identifier, load_model
+        self._identifiers: list[LanguageIdentifier | None] = []  # one, once it has been tried
+        self._models, self._announced = dict[str, AnyModel](), set[str]()
+        self._lock, self._identifier_lock = threading.Lock(), threading.Lock()
         self.can_load = load_model is not None
 
     def freeze(self) -> "LanguageModels":
-        return LanguageModels(self._identifier)
+        """It downloads nothing, and loads only the identifier, which the two share."""
+        frozen = copy(self)
+        frozen.can_load = False
+        return frozen
+
+    def load_identifier(self) -> LanguageIdentifier | None:
+        with self._identifier_lock:
+            if not self._identifiers:
+                try:
+                    self._identifiers.append(self._load_identifier() if self._load_identifier else None)
+                except ModelError as error:  # as on a machine that was given only the recogniser
+                    _log.warning("Unclear speech is taken for English, for want of %s", error)
+                    self._identifiers.append(None)
+            return self._identifiers[0]
 
     def identify(self, samples: Floats, may_download: bool) -> dict[str, float] | None:
         """The probability of each language, if there is a model to tell."""
-        if not self._identifier and (may_download or not self.needs_download(LANGUAGE_ID_MODEL)):
-            with self._lock:
-                try:
-                    self._identifier = self._identifier or (self._load_identifier and self._load_identifier())
-                except ModelError as error:  # as on a machine that was given only the recogniser
-                    _log.warning("Unclear speech is taken for English, for want of %s", error)
-                self._load_identifier = None
-        return self._identifier.identify(samples) if self._identifier else None
+        is_ready = self._identifiers or not self._load_identifier or (may_download and self.can_load)
+        if is_ready or not self.needs_download(LANGUAGE_ID_MODEL):
+            identifier = self.load_identifier()
+            return identifier.identify(samples) if identifier else None
+        if LANGUAGE_ID_MODEL not in self._announced:
+            self._announced.add(LANGUAGE_ID_MODEL)
+            _log.warning("Some speech is unclear. If it is not English, name its language with --language.")
+        return None
 
     def needs_download(self, name: str) -> bool:
         return not (

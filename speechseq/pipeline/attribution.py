@@ -1,6 +1,5 @@
 """The stages that give each word its speaker: by the sound at first, and then together with the text."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ from speechseq.models.speakers.assignment import Diarization, Span, find_overlap
 from speechseq.pipeline.drafts import Draft, Ending, Stage
 from speechseq.results import Turn, Word
 from speechseq.text.edits import W, split_marks
-from speechseq.text.prose import ends_clause, ends_sentence
+from speechseq.text.prose import begin_sentence, ends_clause, ends_sentence
 
 # A word's sound lasts longer than the recogniser's tokens for it.
 _LEAD_SECONDS, _TAIL_SECONDS = 0.1, 0.12
@@ -174,11 +173,8 @@ def close_sentence(word: W) -> W:
 
 
 def open_sentence(word: W) -> W:
-    """With a capital, but not for an address or a name such as "iPhone"."""
     opening, core, closing = split_marks(word.word)
-    if not core.islower() or re.search(r"[.@/]", core):
-        return word
-    return replace(word, word=opening + core[0].upper() + core[1:] + closing)
+    return replace(word, word=opening + begin_sentence(core) + closing)
 
 
 def with_speaker_stages(stages: Sequence[Stage], speakers: Speakers, has_marks: bool) -> list[Stage]:

@@ -7,7 +7,6 @@ from enum import Enum, auto
 from itertools import groupby
 from operator import attrgetter
 
-from speechseq.audio.chunking import Chunk
 from speechseq.results import Word
 
 
@@ -32,9 +31,6 @@ class Ending(Enum):
 
 class Stage(ABC):
     """Takes and gives timed words. It belongs to one recording or stream, and gets its words in order."""
-
-    def hear(self, chunk: Chunk) -> None:  # noqa: B027
-        """The audio of the words that come next."""
 
     @abstractmethod
     def process(self, words: list[Draft]) -> list[Draft]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Unpack
 
 from speechseq.defaults import LANGUAGE_ID_MODEL, Backend, Device
@@ -11,7 +10,6 @@ from speechseq.models.loading import load_helper, load_model
 from speechseq.models.multilingual import LanguageModels
 from speechseq.models.speakers.loading import SpeakerModels
 from speechseq.models.whisper.language_id import LanguageIdentifier
-from speechseq.pipeline.punctuation import PunctuationModel
 from speechseq.pipeline.speakers import TurnFinder, run_to_end
 from speechseq.pipeline.stages import Pipeline
 from speechseq.progress import Progress, no_progress
@@ -44,11 +42,8 @@ def load_pipeline(
         run_to_end(TurnFinder(diarizer, chosen).learn_voices())
     loaded = load_model(names, device, backend, threads, chosen, report)
     speaker_models = speaker_models.on_device(loaded.engines[0].cuda)
-    pipeline = Pipeline(loaded, PunctuationModel(cores, beside=loaded.engines[0]), speaker_models)
-    whisper = pipeline.punctuation.load(report) if pipeline.needs_punctuation else None
     languages = LanguageModels(
-        LanguageIdentifier(whisper.runner, whisper.tokens) if whisper else None,  # the weights are held once
         lambda: load_helper(LANGUAGE_ID_MODEL, LanguageIdentifier.open, loaded.engines[0], cores, report),
         lambda name, honoured: load_model([name], device, backend, threads, honoured, report),
     )
-    return replace(pipeline, languages=languages if model is None else languages.freeze())
+    return Pipeline(loaded, speaker_models, languages if model is None else languages.freeze())

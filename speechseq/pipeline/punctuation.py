@@ -1,173 +1,84 @@
 """The stage that adds marks and capitals for a model that writes none."""
 
-import logging
-import threading
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-import numpy as np
-
-from speechseq.arrays import Floats
-from speechseq.audio.chunking import Chunk
-from speechseq.audio.units import SAMPLE_RATE
-from speechseq.defaults import PUNCTUATION_MODEL
-from speechseq.errors import ModelError
-from speechseq.models.engines import Engine
-from speechseq.models.loading import load_helper
-from speechseq.models.whisper.punctuation import Marked, Passage, Punctuator
-from speechseq.models.whisper.runner import WhisperRunner
-from speechseq.models.whisper.tokens import WhisperTokens
+from speechseq.models.tagger.model import LONGEST_WINDOW_WORDS, Tag, Tagger
 from speechseq.pipeline.drafts import Draft, Ending, Stage
-from speechseq.progress import Progress, no_progress
-from speechseq.store.cache import naming
-from speechseq.text.edits import make_set
-from speechseq.text.fillers import is_filler
-from speechseq.text.sentences import LONGEST_PAUSE_S, is_last_word
+from speechseq.text.edits import find_sentences, list_cores
+from speechseq.text.prose import begin_sentence, with_mark
+from speechseq.text.sentences import LONGEST_PAUSE_S
 
-_PASSAGE_S = 18.0
-_REMEMBERED_S = 4.0  # of an open sentence, heard again before the next passage
-_MARGIN_S = 0.5  # of audio around the words
-_UNSETTLED_WORDS = 2  # at the end of a passage, whose marks depend on what follows
-_SHORTEST_PAUSE_S, _PAUSE_VOTE, _TURN_VOTE = 0.2, 2.0, 3.0
-# People pause after these to think of what comes next.
-_NEVER_LAST, _DANGLING_VOTE = make_set("a an the and or but my your our their because if"), -4.0
-# After a dot of their own, Whisper could not say that a sentence ends.
-_UNDOTTED = {"a.m.": "am", "p.m.": "pm", "U.S.": "US"}
-_log = logging.getLogger(__name__)
-
-
-class PunctuationModel:
-    """The small Whisper that punctuates, loaded once it is needed."""
-
-    def __init__(self, threads: int = 1, beside: Engine | None = None) -> None:
-        """It runs on the device of `beside`."""
-        self._threads, self._beside, self._lock = threads, beside, threading.Lock()
-        self._tried = False
-        self._punctuator: Punctuator | None = None
-
-    def load(self, progress: Progress = no_progress) -> Punctuator | None:
-        """None if it cannot be had, as on a machine that was given only the recogniser."""
-        with self._lock:
-            if not self._tried:
-                try:
-                    runner = load_helper(
-                        PUNCTUATION_MODEL, WhisperRunner, self._beside, self._threads, progress
-                    )
-                    with naming(PUNCTUATION_MODEL):
-                        self._punctuator = Punctuator(runner, WhisperTokens(runner.engine.folder))
-                except ModelError as error:
-                    _log.warning("The text will be plain, for want of %s. --plain silences this.", error)
-                self._tried = True
-            return self._punctuator
+_WORDS_BEFORE = 20  # that are read again
+_NEW_WORDS = LONGEST_WINDOW_WORDS - _WORDS_BEFORE
+# At the end of a window, whose marks depend on what follows. A stream cannot wait for as many.
+_UNSETTLED_WORDS, _UNSETTLED_LIVE_WORDS = 15, 2
+_LEAST_NAME_PROBABILITY = 0.1  # to lose a word is worse than to keep a stutter
 
 
 class Punctuation(Stage):
-    """It chooses its passages by the words and their times, so where the audio was cut cannot show."""
+    """It chooses its windows by the words and their times, so where the audio was cut cannot show."""
 
-    def __init__(self, punctuator: Punctuator) -> None:
-        self._punctuator = punctuator
-        self._chunks: list[Chunk] = []
+    def __init__(self, tagger: Tagger) -> None:
+        self._tagger = tagger
         self._held: list[Draft] = []
-        self._open: list[Draft] = []  # what has been given out of a sentence that is not over
-
-    def hear(self, chunk: Chunk) -> None:
-        self._chunks.append(chunk)
+        self._before: list[Draft] = []
+        self._begins_sentence = True
 
     def process(self, words: list[Draft]) -> list[Draft]:
-        self._held += words
         written: list[Draft] = []
-        while passage := self._next_passage():
-            written += self._write(*passage)
+        for word in words:
+            if self._held and word.start - self._held[-1].end >= LONGEST_PAUSE_S:
+                written += self._write(Ending.END)
+            elif len(self._held) == _NEW_WORDS:
+                written += self._write(Ending.CUT, _UNSETTLED_WORDS)
+            self._held.append(word)
         return written
 
     def flush(self, ending: Ending) -> list[Draft]:
-        if not self._held and ending is Ending.END:
-            self._open = []
-        return self._write(len(self._held), ending) if self._held else []
+        return self._write(ending, _UNSETTLED_LIVE_WORDS)
 
-    def _next_passage(self) -> tuple[int, Ending] | None:
-        """Its number of words, once the word after it is known."""
-        duration = 0.0
-        for count, (word, following) in enumerate(pairwise(self._held), 1):
-            if (pause := following.start - word.end) >= LONGEST_PAUSE_S:
-                return count, Ending.END
-            duration += word.end - word.start + min(pause, 2 * _MARGIN_S)
-            if duration >= _PASSAGE_S:
-                return count, Ending.CUT
-        return None
-
-    def _write(self, count: int, ending: Ending) -> list[Draft]:
-        words = self._held[:count]
-        before = [word for word in self._open if word.start >= self._open[-1].start - _REMEMBERED_S]
-        passage = Passage(
-            self._audio_of(before + words),
-            [_UNDOTTED.get(word.word, word.word) for word in words],
-            # An address keeps its lower case.
-            as_typed={index for index, word in enumerate(words) if word.verbatim or "." in word.word[:-1]},
-            before=[word.word for word in before],
-            goes_on=ending is not Ending.END,
-            hidden=_disfluent(words),
-            votes=[*map(_vote, words, words[1:]), 0.0],
-            run=len(self._open),
-        )
-        marked = self._punctuator.punctuate(passage)
-        if ending is Ending.CUT:
-            marked = marked[: _settled(marked)]
-        written = [
-            replace(word, word=_restore_dots(word.word, text))
-            for word, (text, _) in zip(words, marked, strict=False)
-        ]
-        for word in written:
-            self._open = [] if is_last_word(word.word) else [*self._open, word]
-        self._open = [] if ending is Ending.END else self._open
+    def _write(self, ending: Ending, unsettled: int = 0) -> list[Draft]:
+        tags = tag_words(self._tagger, self._before + self._held)[len(self._before) :] if self._held else []
+        marks = [tag.mark for tag in tags]
+        if tags and ending is Ending.CUT:
+            del marks[_count_settled(tags[: max(len(tags) - unsettled, 1)]) :]
+        elif tags:
+            marks[-1] = tags[-1].end_mark if ending is Ending.END else ""
+        written = []
+        for word, tag, mark in zip(self._held, tags, marks, strict=False):
+            text = word.word if word.verbatim else tag.write(word.word)
+            text = begin_sentence(text) if self._begins_sentence and not word.verbatim else text
+            written.append(replace(word, word=with_mark(text, mark)))
+            self._begins_sentence = mark in (".", "?")
+        self._before = [*self._before, *self._held[: len(written)]][-_WORDS_BEFORE:]
         self._held = self._held[len(written) :]
-        needed_from = written[-1].start - _REMEMBERED_S - _MARGIN_S
-        self._chunks = [chunk for chunk in self._chunks if chunk.end > needed_from]
+        if ending is Ending.END:
+            self._before, self._begins_sentence = [], True
         return written
 
-    def _audio_of(self, words: list[Draft]) -> Floats:
-        """With long pauses shortened."""
-        spans = [[words[0].start - _MARGIN_S, words[0].end + _MARGIN_S]]
-        for word in words[1:]:
-            if word.start - _MARGIN_S > spans[-1][1]:
-                spans.append([word.start - _MARGIN_S, 0])
-            spans[-1][1] = word.end + _MARGIN_S
-        return np.concatenate(
-            [self._samples(round(a * SAMPLE_RATE), round(b * SAMPLE_RATE)) for a, b in spans]
-        )
 
-    def _samples(self, first: int, last: int) -> Floats:
-        samples = np.zeros(last - first, np.float32)
-        for chunk in self._chunks:
-            offset = round(chunk.start * SAMPLE_RATE) - first
-            part = chunk.samples[max(-offset, 0) : max(len(samples) - offset, 0)]
-            samples[max(offset, 0) :][: len(part)] = part
-        return samples
+def tag_words(tagger: Tagger, words: Sequence[Draft]) -> list[Tag]:
+    return tagger.tag([word.word for word in words], [b.start - a.end for a, b in pairwise(words)])
 
 
-def _restore_dots(word: str, marked: str) -> str:
-    return word + marked[len(_UNDOTTED[word]) :].removeprefix(".") if word in _UNDOTTED else marked
-
-
-def _disfluent(words: list[Draft]) -> set[int]:
-    """Whisper learnt from text without these, and stops writing marks once it has been fed some."""
-    repeats = {at for at, (word, following) in enumerate(pairwise(words)) if word.word == following.word}
-    return {
-        at for at, word in enumerate(words) if (at in repeats or is_filler(word.word)) and not word.verbatim
-    }
-
-
-def _vote(word: Draft, following: Draft) -> float:
-    """For a sentence end between them, in log-odds."""
-    if word.word in _NEVER_LAST and word.speaker == following.speaker:
-        return _DANGLING_VOTE
-    pause = min(max(following.start - word.end - _SHORTEST_PAUSE_S, 0), 1)
-    return _PAUSE_VOTE * pause + _TURN_VOTE * (word.speaker != following.speaker)
-
-
-def _settled(marked: list[Marked]) -> int:
-    """How many words to keep of a passage that was cut off: up to its last sentence end or best break."""
-    candidates = range(1, max(len(marked) - _UNSETTLED_WORDS, 1) + 1)
-    if ends := [count for count in candidates if is_last_word(marked[count - 1].text)]:
+def _count_settled(tags: Sequence[Tag]) -> int:
+    """Later stages want whole sentences. So up to the last sentence end, or else to the best break."""
+    if ends := [count for count, tag in enumerate(tags, 1) if tag.mark in (".", "?")]:
         return ends[-1]
-    return max(candidates[len(candidates) // 2 :], key=lambda count: marked[count - 1].mark_probability)
+    return max(range(len(tags) // 2, len(tags)), key=lambda at: tags[at].end + tags[at].comma) + 1
+
+
+def with_names_kept(tagger: Tagger, words: Sequence[Draft], is_plain: bool = False) -> list[Draft]:
+    """The first "a" of "take vitamin a a few times" is a name, and so no stutter of the second."""
+    kept, said = list(words), list_cores(words)
+    for sentence in find_sentences(words):
+        for at in (at for at in sentence[1:-1] if said[at] == said[at + 1] and words[at].is_english):
+            first = max(at - _WORDS_BEFORE, sentence.start)
+            tags = tag_words(tagger, words[first : min(at + _WORDS_BEFORE, sentence.stop)])
+            once, again = tags[at - first : at - first + 2]
+            if once.capital >= max(_LEAST_NAME_PROBABILITY, 2 * again.capital):
+                text = words[at].word if is_plain else begin_sentence(words[at].word)
+                kept[at] = replace(words[at], word=text, verbatim=True)
+    return kept

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 from typing import Unpack
 
@@ -15,10 +16,10 @@ from speechseq.languages import UNDETERMINED
 from speechseq.models.multilingual import LanguageModels
 from speechseq.models.protocol import AnyModel, Hypothesis
 from speechseq.models.speakers.loading import SpeakerModels
-from speechseq.models.whisper.punctuation import Punctuator
+from speechseq.models.tagger.model import Tagger, load_tagger
 from speechseq.pipeline.attribution import Speakers, with_speaker_stages
 from speechseq.pipeline.drafts import Draft, Ending, EnglishRule, Rewrite, Stage
-from speechseq.pipeline.punctuation import Punctuation, PunctuationModel
+from speechseq.pipeline.punctuation import Punctuation, with_names_kept
 from speechseq.pipeline.seams import Seams
 from speechseq.pipeline.timing import timed
 from speechseq.results import Word
@@ -38,7 +39,6 @@ class Pipeline:
     """It holds no state of any recording, so threads and streams share one."""
 
     model: AnyModel
-    punctuation: PunctuationModel = field(default_factory=PunctuationModel)
     speaker_models: SpeakerModels = field(default_factory=SpeakerModels)
     languages: LanguageModels = field(default_factory=LanguageModels)
     commands: CommandMatcher | None = None  # for a stream's finals
@@ -52,13 +52,13 @@ class Pipeline:
         return not (self.settings.plain or self.model.punctuates)
 
     @property
-    def punctuator(self) -> Punctuator | None:
-        """If one is needed, and can be had."""
-        return self.punctuation.load() if self.needs_punctuation else None
+    def tagger(self) -> Tagger:
+        """On the card, if the model runs there in ONNX Runtime."""
+        return load_tagger(any(engine.cuda and engine.backend == "onnx" for engine in self.model.engines))
 
     @property
     def has_marks(self) -> bool:
-        return self.punctuator is not None or (self.model.punctuates and not self.settings.plain)
+        return not self.settings.plain
 
     def using(self, settings: Settings) -> "Pipeline":
         return replace(self, model=self.model.using(settings))
@@ -81,17 +81,24 @@ class Pipeline:
         # Before marks, which would part the words of a number, or of "a m".
         rules = [with_modern_spelling, *([with_digits, with_abbreviations] if self.has_marks else [])]
         stages: list[Stage] = [WholeSentences(self.model.punctuates, [EnglishRule(rule) for rule in rules])]
-        if punctuator := self.punctuator:
-            stages.append(Punctuation(punctuator))
+        if self.needs_punctuation:
+            stages.append(Punctuation(self.tagger))
         if self.has_marks:
             # A title is known by the capital after it.
             stages += [EnglishRule(with_name_capitals), EnglishRule(with_abbreviations)]
         # After numbers, for which a filler bridges the pause that it fills.
-        if self.settings.fillers == "drop":
-            stages.append(EnglishRule(without_fillers))
+        stages += self.filler_stages()
         if self.settings.plain and self.model.punctuates:
             stages.append(Rewrite(_unformatted))
         return stages
+
+    def filler_stages(self) -> list[Stage]:
+        if self.settings.fillers == "keep":
+            return []
+        return [
+            Rewrite(partial(with_names_kept, self.tagger, is_plain=self.settings.plain)),
+            EnglishRule(without_fillers),
+        ]
 
 
 class PostProcessor:
@@ -126,7 +133,6 @@ class PostProcessor:
             words = [replace(word, is_english=False) for word in words]
         self._timed_until = words[-1].end if words else self._timed_until
         for stage in self._stages:
-            stage.hear(chunk)
             if words := stage.process(words):
                 self._gave_words.add(stage)
         return [word.published() for word in words]

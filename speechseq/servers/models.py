@@ -14,6 +14,7 @@ from speechseq.audio.units import SAMPLE_RATE
 from speechseq.decoding.grammar.matching import Grammar, load_grammar
 from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import ModelError, SpeechseqError
+from speechseq.pipeline.language_check import LanguageCheck
 from speechseq.pipeline.stages import Pipeline
 from speechseq.recognizer import Recognizer
 from speechseq.servers.limits import LONGEST_PHRASE, MOST_TYPED_PHRASES, Refusal
@@ -89,7 +90,7 @@ class Models:
         return setting in self.pipeline.model.honours
 
     def pipeline_for(self, expected: Sequence[str] = (), **changes: Unpack[Changes]) -> Pipeline:
-        """A request adds hotwords to the server's. It cannot undo --plain, which loaded no punctuation."""
+        """A request adds hotwords to the server's. It cannot undo --plain."""
         settings = self.settings
         changes["plain"] = settings.plain or changes.get("plain", False)
         changes["language"] = changes.get("language") or settings.language
@@ -133,6 +134,8 @@ class Models:
         stream = Recognizer(self.pipeline).stream(commands=self.commands)
         stream.feed(np.random.default_rng(0).standard_normal(SAMPLE_RATE // 2, np.float32) / 100)
         stream.finish()
+        if LanguageCheck(self.pipeline).is_needed and not self.settings.plain:
+            self.pipeline.languages.load_identifier()  # no request may start its download
         if pool := self.pipeline.model.pool:
             pool.expect_streams(THREADS)
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from speechseq.results import Word
@@ -28,6 +29,7 @@ class Edit(NamedTuple):
     text: str
 
 
+@lru_cache(4096)  # every rule asks for each word
 def split_marks(text: str) -> Parts:
     match = _PARTS.fullmatch(text)
     assert match

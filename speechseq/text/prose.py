@@ -66,6 +66,20 @@ def ends_clause(word: str) -> bool:
     return word.rstrip(_CLOSERS).endswith(_CLAUSE_MARKS)
 
 
+def begin_sentence(word: str) -> str:
+    """With a capital, unless it is an address or has one inside, as "iPhone" does."""
+    return (
+        word
+        if re.search(r"[.@/].", word.rstrip(".,?!")) or word != word.lower()
+        else word[:1].upper() + word[1:]
+    )
+
+
+def with_mark(word: str, mark: str) -> str:
+    """The dot of an abbreviation also serves as a full stop."""
+    return word if mark == "." and word.endswith(".") else word + mark
+
+
 def without_closing_marks(word: str) -> str:
     return word.rstrip("".join((_CLOSERS, *_SENTENCE_MARKS, *_CLAUSE_MARKS)))
 

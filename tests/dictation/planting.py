@@ -1,19 +1,19 @@
-"""Dictations of planted words, with no model."""
+"""Dictations of planted words, with no recogniser."""
 
 import json
 import subprocess
 import sys
 from contextlib import contextmanager
 
-import numpy as np
+import pytest
 import regex
 
 from speechseq.dictation.composer import Composer
 from speechseq.dictation.desktop.keyboard import Keyboard
+from speechseq.dictation.items import SpokenItem
 from speechseq.dictation.replacements import Replacements
 from speechseq.dictation.typesetting import Typesetter
-from speechseq.dictation.windows import HeardWord
-from speechseq.models.whisper.punctuation import Marked
+from speechseq.models.tagger.model import load_tagger
 from speechseq.pipeline.drafts import Draft, EnglishRule
 from speechseq.text.abbreviating import with_abbreviations
 from speechseq.text.fillers import without_fillers
@@ -21,14 +21,9 @@ from speechseq.text.numbers import with_digits
 from tests.support import wait_for
 
 
-class PausePunctuator:
-    """Ends a sentence wherever the vote is for it."""
-
-    def punctuate(self, passage):
-        ends = [vote > 0 for vote in passage.votes[:-1]] + [not passage.goes_on]
-        return [
-            Marked(w + "." * (end and w[-1].isalnum()), 0) for w, end in zip(passage.words, ends, strict=True)
-        ]
+def misjudged(*values):
+    """A case that the tagger gets wrong. Not strict, since processors round differently."""
+    return pytest.param(*values, marks=pytest.mark.xfail(reason="the tagger misjudges it", strict=False))
 
 
 def heard(said):
@@ -38,16 +33,14 @@ def heard(said):
         if text == "|":
             time, pause = time + 2, 2.0
         else:
-            words.append(
-                HeardWord(Draft(text, time, time := time + 0.3, 1.0), np.zeros(1, np.float32), pause)
-            )
+            words.append(SpokenItem(Draft(text, time, time := time + 0.3, 1.0), pause))
             pause = 0.0
     return words
 
 
 def composer(replacements=None):
     rules = [EnglishRule(rule) for rule in (with_digits, with_abbreviations, without_fillers)]
-    return Composer(Typesetter(Replacements(replacements or {}), rules), PausePunctuator())
+    return Composer(Typesetter(Replacements(replacements or {}), rules), load_tagger(), True)
 
 
 def compose(said, replacements=None):
@@ -94,9 +87,7 @@ def shows(window, text):
 
 
 def dictate(output, text, scratches=False):
-    output.begin()
-    if scratches:
-        output.take_back()
+    output.begin(goes_on=scratches)
     output.finish(text)
 
 

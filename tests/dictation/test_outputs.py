@@ -37,23 +37,6 @@ def test_nothing_is_erased_in_another_window():
     assert desk.windows == {"a": "One. Two", "b": "precious "}
 
 
-def test_the_dictation_before_is_taken_back_once():
-    output = TypedOutput(desk := Desk())
-    for text in ("One.", "Two.", ""):
-        dictate(output, text)
-    for _ in range(2):
-        dictate(output, "", scratches=True)
-    assert desk.windows["a"] == "One. "
-
-
-def test_what_the_user_typed_since_is_not_taken_back(caplog):
-    dictate(output := TypedOutput(desk := Desk()), "One.")
-    desk.windows["a"] += "By hand. "
-    dictate(output, "Two.", scratches=True)
-    assert desk.windows["a"] == "One. By hand. Two. "
-    assert "not erased" in caplog.text
-
-
 def test_a_word_that_cannot_be_mended_is_typed_again_whole():
     (output := TypedOutput(desk := Desk())).show("Ask Sarah")
     desk.windows["a"] += "!"

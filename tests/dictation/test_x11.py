@@ -242,6 +242,14 @@ def test_speech_is_typed_from_the_key_and_from_a_shortcut(window, microphone, tm
         wait_for(lambda: run("dictate", "--again", "--print", env=microphone.env).stdout == second)
         run("dictate", "--again", env=microphone.env)
         shows(window, first + 2 * second)
+
+        xdotool("key", "F9")
+        wait_for_message("Listening")
+        microphone.play(HELLO)
+        wait_for(lambda: window().endswith("computer"))
+        xdotool("key", "Escape")
+        shows(window, first + 2 * second)
+        wait_for_message("Stopped")
         process.send_signal(signal.SIGTERM)
         assert process.wait() == 0
     assert list(home.iterdir()) == []

@@ -50,13 +50,13 @@ def test_live_only_finals_are_written(readable):
     assert (committed_text(events), final_texts(events)) == (HELLO_TEXT, [WRITTEN])
 
 
-def test_without_the_punctuation_model_the_words_still_come(pipeline, monkeypatch, caplog):
+def test_punctuation_needs_no_download(pipeline, monkeypatch, caplog):
     def offline(*_):
         raise ModelError("it could not be downloaded")
 
     monkeypatch.setattr(STORE, "converted", offline)
-    assert Recognizer(Pipeline(pipeline.changed(plain=False).model)).transcribe(HELLO).text == HELLO_TEXT
-    assert "The text will be plain" in caplog.text
+    assert Recognizer(Pipeline(pipeline.changed(plain=False).model)).transcribe(HELLO).text == WRITTEN
+    assert not caplog.text
 
 
 def words(text):

@@ -113,7 +113,7 @@ def hub(monkeypatch):
 @pytest.fixture
 def routing_pipeline(hub):
     english = Planted("english", Settings(plain=True), ("en",))
-    return Pipeline(english, languages=LanguageModels(hub, load_model=hub.load))
+    return Pipeline(english, languages=LanguageModels(lambda: hub, hub.load))
 
 
 @pytest.fixture

@@ -13,15 +13,14 @@ import torch
 
 import speechseq
 from export.testbed.workloads import random_features, report_whole_job
-from speechseq.defaults import PUNCTUATION_MODEL
+from speechseq.defaults import LANGUAGE_ID_MODEL
 from speechseq.models.families import STORE
 from speechseq.models.gpu_check import check_gpu
 from speechseq.models.loading import load_helper
 from speechseq.models.parakeet.card_encoder import CardEncoder
 from speechseq.models.parakeet.network import load_network
+from speechseq.models.whisper.language_id import LanguageIdentifier
 from speechseq.pipeline.loading import load_pipeline
-from speechseq.pipeline.punctuation import PunctuationModel
-from speechseq.pipeline.stages import Pipeline
 from speechseq.progress import no_progress
 from speechseq.runtime import scheduling
 from speechseq.runtime.batching import BatchQueue, round_batch_size
@@ -33,7 +32,7 @@ from speechseq.store.checkpoint import Checkpoint
 from tests.networks import onnx_encoder, torch_card_encoder
 from tests.runtime.fake_card import FakeCard, _Binding
 from tests.servers.serving import END, Served, frames_of
-from tests.support import HELLO, ROOT, WAKE, WEATHER, WEATHER_TEXT, wait_for
+from tests.support import HELLO, ROOT, WAKE, WEATHER, sound, wait_for
 
 NAME = "test/tiny"
 
@@ -351,15 +350,14 @@ def test_doctor_tries_the_card_and_compares_it_with_the_cpu(offline, card):
 
 
 @pytest.mark.slow
-def test_punctuation_runs_on_the_card_in_float16(pipeline, card, tmp_path, monkeypatch):
-    checkpoint = STORE.checkpoint_of(PUNCTUATION_MODEL, no_progress)
+def test_the_language_identifier_runs_on_the_card_in_float16(card, tmp_path, monkeypatch):
+    checkpoint = STORE.checkpoint_of(LANGUAGE_ID_MODEL, no_progress)
     folder = tmp_path / "openai--whisper-tiny.float16"
-    STORE.write_converted(checkpoint, PUNCTUATION_MODEL, folder, "float16", no_progress)
+    STORE.write_converted(checkpoint, LANGUAGE_ID_MODEL, folder, "float16", no_progress)
     monkeypatch.setenv("SPEECHSEQ_CACHE", str(tmp_path))
     beside = SimpleNamespace(cuda=True, backend="onnx")
-    on_card = Pipeline(pipeline.changed(plain=False).model, PunctuationModel(beside=beside))
-    text = speechseq.Recognizer(on_card).transcribe(WEATHER).text
-    assert text.replace(",", "") == WEATHER_TEXT.capitalize() + "."
+    identifier = load_helper(LANGUAGE_ID_MODEL, LanguageIdentifier.open, beside, 1, no_progress)
+    assert identifier.identify(sound(WEATHER))["en"] > 0.9
     assert card.graphs == [f"{folder.name}/model", f"{folder.name}/decoder"]
 
 

@@ -2,7 +2,9 @@
 
 import os
 import sys
-from typing import Literal
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Literal, NamedTuple
 
 from speechseq.dictation.desktop.keyboard import Hotkey, Keyboard, KeyHandler, KeyName
 from speechseq.dictation.desktop.wayland import open_wayland_keyboard
@@ -48,3 +50,23 @@ def watch_key(name: KeyName, handler: KeyHandler) -> Hotkey:
     from speechseq.dictation.desktop.portable import PortableHotkey
 
     return PortableHotkey(name, handler)
+
+
+@contextmanager
+def watching_escape(on_press: Callable[[], None]) -> Iterator[None]:
+    """Meanwhile the key is kept from the window. Where it cannot be watched, nothing happens."""
+    name = KeyName(frozenset(), "Escape" if find_desktop() == "x11" else "esc")
+    with ExitStack() as stack:
+        with suppress(SpeechseqError):
+            stack.enter_context(closing(watch_key(name, _Tap(on_press))))
+        yield
+
+
+class _Tap(NamedTuple):
+    on_press: Callable[[], None]
+
+    def press(self) -> None:
+        self.on_press()
+
+    def release(self) -> None:
+        pass

@@ -1,1 +1,1 @@
-"""OpenAI's Whisper, as a recogniser and as the source of punctuation for other models."""
+"""OpenAI's Whisper, as a recogniser and as the language identifier of other models."""

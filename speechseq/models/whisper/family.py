@@ -1,6 +1,6 @@
 """Whisper's row for the table of families."""
 
-from speechseq.defaults import PUNCTUATION_MODEL, WHISPER_MODEL
+from speechseq.defaults import LANGUAGE_ID_MODEL, WHISPER_MODEL
 from speechseq.models.protocol import Family
 from speechseq.models.whisper.config import WhisperConfig
 from speechseq.models.whisper.model import WhisperModel
@@ -19,7 +19,7 @@ WHISPER = Family(
     text_files=(TOKENIZER, GENERATION),
     model=WhisperModel,
     pins={
-        PUNCTUATION_MODEL: Pin(
+        LANGUAGE_ID_MODEL: Pin(
             "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
             "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395",
         ),

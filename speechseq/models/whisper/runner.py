@@ -17,9 +17,6 @@ class DecoderCache(NamedTuple):
     memory: dict[str, Any]
     past: Sequence[NDArray[Any]]
 
-    def first(self, tokens: int) -> "DecoderCache":
-        return DecoderCache(self.memory, [np.ascontiguousarray(part[:, :, :tokens]) for part in self.past])
-
 
 class WhisperRunner:
     def __init__(self, engine: Engine) -> None:

@@ -35,7 +35,7 @@ def find_joints(words: Sequence[Word]) -> set[int]:
     for at, (said, following) in enumerate(pairwise(list_cores(words))):
         is_decimal = following == "point" and is_number(said)
         is_spelt = {said, following} <= {*DIGITS, "double"} or f"{said} {following}" in HALVES_OF_DAY
-        if is_decimal or is_spelt or following == "dot":
+        if is_decimal or is_spelt or "dot" in (said, following):
             joints.add(at)
     return joints
 

@@ -1,0 +1,1 @@
+"""The recipe of the tagger. `python -m export.tagger` runs it."""
