@@ -14,6 +14,8 @@ _WORDS_BEFORE = 20  # that are read again
 _NEW_WORDS = LONGEST_WINDOW_WORDS - _WORDS_BEFORE
 # At the end of a window, whose marks depend on what follows. A stream cannot wait for as many.
 _UNSETTLED_WORDS, _UNSETTLED_LIVE_WORDS = 15, 2
+_LONGEST_SENTENCE_WORDS, _SHORTEST_PART_WORDS = 45, 5
+_ENDS = (".", "?")
 _LEAST_NAME_PROBABILITY = 0.1  # to lose a word is worse than to keep a stutter
 
 
@@ -24,7 +26,7 @@ class Punctuation(Stage):
         self._tagger = tagger
         self._held: list[Draft] = []
         self._before: list[Draft] = []
-        self._begins_sentence = True
+        self._run = 0  # words since the last sentence end
 
     def process(self, words: list[Draft]) -> list[Draft]:
         written: list[Draft] = []
@@ -41,21 +43,21 @@ class Punctuation(Stage):
 
     def _write(self, ending: Ending, unsettled: int = 0) -> list[Draft]:
         tags = tag_words(self._tagger, self._before + self._held)[len(self._before) :] if self._held else []
-        marks = [tag.mark for tag in tags]
+        marks = _choose_marks(tags, self._run)
         if tags and ending is Ending.CUT:
-            del marks[_count_settled(tags[: max(len(tags) - unsettled, 1)]) :]
+            del marks[_count_settled(tags[: max(len(tags) - unsettled, 1)], marks) :]
         elif tags:
             marks[-1] = tags[-1].end_mark if ending is Ending.END else ""
         written = []
         for word, tag, mark in zip(self._held, tags, marks, strict=False):
             text = word.word if word.verbatim else tag.write(word.word)
-            text = begin_sentence(text) if self._begins_sentence and not word.verbatim else text
+            text = begin_sentence(text) if not (self._run or word.verbatim) else text
             written.append(replace(word, word=with_mark(text, mark)))
-            self._begins_sentence = mark in (".", "?")
+            self._run = 0 if mark in _ENDS else self._run + 1
         self._before = [*self._before, *self._held[: len(written)]][-_WORDS_BEFORE:]
         self._held = self._held[len(written) :]
         if ending is Ending.END:
-            self._before, self._begins_sentence = [], True
+            self._before, self._run = [], 0
         return written
 
 
@@ -63,9 +65,21 @@ def tag_words(tagger: Tagger, words: Sequence[Draft]) -> list[Tag]:
     return tagger.tag([word.word for word in words], [b.start - a.end for a, b in pairwise(words)])
 
 
-def _count_settled(tags: Sequence[Tag]) -> int:
+def _choose_marks(tags: Sequence[Tag], run: int) -> list[str]:
+    """A sentence that grows too long to read is ended where that is likeliest."""
+    marks, start = [tag.mark for tag in tags], -run
+    for at, tag in enumerate(tags):
+        if tag.mark in _ENDS:
+            start = at + 1
+        elif at + 1 - start >= _LONGEST_SENTENCE_WORDS:
+            last = max(range(max(start + _SHORTEST_PART_WORDS - 1, 0), at + 1), key=lambda n: tags[n].end)
+            marks[last], start = tags[last].end_mark, last + 1
+    return marks
+
+
+def _count_settled(tags: Sequence[Tag], marks: Sequence[str]) -> int:
     """Later stages want whole sentences. So up to the last sentence end, or else to the best break."""
-    if ends := [count for count, tag in enumerate(tags, 1) if tag.mark in (".", "?")]:
+    if ends := [count for count, mark in enumerate(marks[: len(tags)], 1) if mark in _ENDS]:
         return ends[-1]
     return max(range(len(tags) // 2, len(tags)), key=lambda at: tags[at].end + tags[at].comma) + 1
 

@@ -4,17 +4,20 @@ import json
 import os
 import shutil
 import time
+import wave
 
+import numpy as np
 import psutil
 import pytest
 from typer.testing import CliRunner
 
 from speechseq import SpeechseqError
+from speechseq.audio.samples import as_pcm
 from speechseq.batch.ledger import LEDGER, recipe_of
 from speechseq.cli.main import app
 from speechseq.formats.cues import Layout
 from speechseq.settings import Settings
-from tests.support import HELLO, WAKE, WEATHER, encode, run, sound, started
+from tests.support import HELLO, RATE, WAKE, WEATHER, encode, run, sound, started
 
 
 @pytest.fixture
@@ -141,7 +144,14 @@ def test_split_channels_from_standard_input(tiny_exports, tmp_path):
     options = ["--plain", "--model", tiny_exports["float32"].path, "--channels", "split", "-f", "srt"]
     options += ["--non-word-cost", "0"]  # random weights spell nothing else
     subtitles = run("transcribe", "-", *options, input=call).stdout
-    assert subtitles.startswith("1\n00:00:0") and "[Channel 1]" in subtitles and "[Channel 2]" in subtitles
+    assert subtitles.startswith("1\n00:00:0") and "[Channel 1]" in subtitles
+    assert "[Channel 2]" not in subtitles  # a copy of the first
+    sides = np.stack([sound(HELLO), sound(WEATHER)[: len(sound(HELLO))]], axis=1)
+    with wave.open(str(tmp_path / "call.wav"), "wb") as file:
+        file.setparams((2, 2, RATE, 0, "NONE", ""))
+        file.writeframes(as_pcm(sides.ravel()))
+    subtitles = run("transcribe", "-", *options, input=(tmp_path / "call.wav").read_bytes()).stdout
+    assert "[Channel 1]" in subtitles and "[Channel 2]" in subtitles
 
 
 def reader_of(path, command):

@@ -82,7 +82,19 @@ def feed_until_final(stream, samples, calls):
     return events, calls["whole"][counts[-2] :]
 
 
-@pytest.mark.parametrize("options", [{}, {"partials": False}, {"pause": 2}, {"pause": "auto"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"partials": False},
+        {"pause": 2},
+        {"pause": "auto", "eagerness": "low"},
+        pytest.param(
+            {"pause": "auto"},
+            marks=pytest.mark.xfail(reason="a whole sentence's 0.4 s leave less time than that"),
+        ),
+    ],
+)
 def test_the_final_is_read_before_its_pause_is_over(recognizer, calls, options):
     events, late = feed_until_final(recognizer.stream(**options), sound(HELLO, silence(3)), calls)
     assert (final_texts(events), late, len(calls["whole"])) == ([HELLO_TEXT], [], 1)

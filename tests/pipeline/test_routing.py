@@ -183,7 +183,10 @@ def test_a_stated_language_is_not_checked(routing, hub):
     assert (hub.identified, hub.loaded) == (0, [])
 
 
-def test_a_frozen_recogniser_warns_and_loads_nothing(routing_pipeline, hub):
+def test_a_frozen_recogniser_warns_and_loads_nothing(routing_pipeline, hub, caplog):
+    assert not read(Recognizer(routing_pipeline.freeze()), "de", "de", pause_s=2).warnings
+    assert caplog.text.count("name its language with --language") == 1 and not hub.identified
+    routing_pipeline.languages.load_identifier()  # as the server does at its start
     [warning] = read(Recognizer(routing_pipeline.freeze()), "de", "de", pause_s=2).warnings
     assert "sounds like German" in warning and "--language de" in warning
     assert hub.loaded == []
