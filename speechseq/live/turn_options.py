@@ -13,6 +13,7 @@ _USUAL_PAUSE_S = 0.96
 _SHORTEST_AUTO_S, _LONGEST_AUTO_S = 0.4, 2.4
 # Hesitations are about exponentially distributed, so the wait grows with the log-odds that the words go on.
 _EVEN_ODDS_PAUSE_S, _SECONDS_PER_NAT = 1.2, 0.5
+_SHORTEST_PATIENT_S = 1.6  # so that another sentence may follow a whole one
 _PAUSE_FACTORS: dict[Eagerness, float] = {"low": 2.0, "medium": 1.0, "high": 0.6}
 
 
@@ -41,6 +42,7 @@ class TurnOptions:
             log_odds = math.log((1 - completeness + 1e-9) / (completeness + 1e-9))
             seconds = _EVEN_ODDS_PAUSE_S + _SECONDS_PER_NAT * log_odds
             seconds = min(max(seconds, _SHORTEST_AUTO_S), _LONGEST_AUTO_S) * _PAUSE_FACTORS[self.eagerness]
+            seconds = max(seconds, _SHORTEST_PATIENT_S) if self.eagerness == "low" else seconds
         elif self.pause is None:
             seconds = _USUAL_PAUSE_S if completeness else _LONGEST_AUTO_S
         else:

@@ -170,7 +170,7 @@ def test_eagerness_scales_the_pause_that_follows_the_words(recognizer):
         recognizer.stream(pause="auto", partials=False, eagerness=e) for e in ("high", "medium", "low")
     )
     high, medium, low = (stream.feed(sound(WEATHER, hiss(2)))[0].at for stream in streams)
-    assert (medium - high, low - medium) == pytest.approx((0.16, 0.4))  # of 0.4 s, for a whole sentence
+    assert (medium - high, low - medium) == pytest.approx((0.16, 1.2))  # a whole sentence has 0.4 s
 
 
 @pytest.mark.parametrize(

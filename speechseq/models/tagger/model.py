@@ -12,7 +12,6 @@ from speechseq.decoding.marks import bare
 from speechseq.decoding.spoken_forms import spoken_forms
 from speechseq.errors import SpeechseqError
 from speechseq.models.tagger.inputs import WordPieces
-from speechseq.models.tagger.precision import dequantise
 from speechseq.runtime.onnx_session import OnnxSession
 
 GRAPH_FILE, VOCABULARY_FILE = "tagger.onnx", "vocabulary.txt"
@@ -61,7 +60,11 @@ class Tagger:
     """Holds no state of any recording."""
 
     def __init__(self, graph: bytes, vocabulary: Sequence[str], cuda: bool = False) -> None:
-        self._session = OnnxSession(dequantise(graph) if cuda else graph, 1, cuda=cuda, spin=False)
+        if cuda:
+            from speechseq.models.tagger.precision import dequantise  # onnx is slow to import
+
+            graph = dequantise(graph)
+        self._session = OnnxSession(graph, 1, cuda=cuda, spin=False)
         self._pieces = WordPieces(vocabulary)
 
     def tag(self, words: Sequence[str], pauses_s: Sequence[float | None]) -> list[Tag]:
