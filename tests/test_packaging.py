@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from uv import find_uv_bin
 
 from export.testbed.corpus import write_wav
 from speechseq.models.speakers.embedder import Embedder
@@ -21,7 +22,7 @@ CHECK_BUILDS = (
 EMBED = """
 import pathlib, sys, numpy, speechseq.servers.server
 from speechseq.models.speakers.embedder import Embedder
-print(Embedder(pathlib.Path(sys.argv[1])).embed(numpy.load("samples.npy")).tolist())
+print(Embedder(pathlib.Path(sys.argv[1])).embed(numpy.load("samples.npy")[None])[0].tolist())
 """
 
 
@@ -31,8 +32,9 @@ def uv(*arguments, cwd):
         for name, value in os.environ.items()
         if name not in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH")
     }
+    # Not `python -m uv`, which installs into the environment that runs the tests.
     result = subprocess.run(
-        [sys.executable, "-m", "uv", *map(str, arguments)], cwd=cwd, env=env, capture_output=True, text=True
+        [find_uv_bin(), *map(str, arguments)], cwd=cwd, env=env, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
     return result.stdout
@@ -72,7 +74,7 @@ def test_the_lowest_versions_that_are_allowed_tell_speakers_apart(recognizer, sp
     # CAM++ pools over windows of 2 s, and a short last one is what old versions of ONNX Runtime got wrong.
     np.save(tmp_path / "samples.npy", samples := sound(HELLO)[: round(2.2 * RATE)])
     vector = json.loads(uv("run", "--no-project", "python", "-c", EMBED, speaker_model, cwd=tmp_path))
-    assert Embedder(speaker_model).embed(samples) @ vector > 0.9999
+    assert Embedder(speaker_model).embed(samples[None])[0] @ vector > 0.9999
 
 
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
