@@ -11,8 +11,7 @@ from torch import Tensor, nn
 from export.tagger.network import OUTPUTS, WIDTH, TaggerNetwork
 from speechseq.models.tagger.model import GRAPH_FILE, VOCABULARY_FILE
 from speechseq.runtime.small_export import small_graph
-
-_WEIGHT_LIMIT = 63  # seven bits, as in `store/quantising.py`
+from speechseq.store.quantising import round_to_int8
 
 
 class Int8Embedding(nn.Module):
@@ -59,8 +58,8 @@ def _quantise(model: onnx.ModelProto) -> None:
             continue
         name = cast.input[0]
         if min((weight := numpy_helper.to_array(stored[name]).astype(np.float32)).shape) >= WIDTH:
-            scale = np.abs(weight).max(axis=0) / _WEIGHT_LIMIT
-            stored[name].CopyFrom(numpy_helper.from_array(np.rint(weight / scale).astype(np.int8), name))
+            values, scale = round_to_int8(weight, axis=0)
+            stored[name].CopyFrom(numpy_helper.from_array(values, name))
             graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
             inputs = [node.input[0], name, f"{name}.scale"]
             node.CopyFrom(

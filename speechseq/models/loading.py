@@ -78,7 +78,7 @@ def load_model(
 def load_helper(
     name: str, build: Callable[[Engine], Runner], beside: Engine | None, threads: int, progress: Progress
 ) -> Runner:
-    """A second network, such as the punctuator: on the card if `beside` is, or else on the CPU."""
+    """A second network, such as the language identifier: on the card if `beside` is, or else the CPU."""
     threads = min(threads, devices.MOST_THREADS_PER_CALL)
     with naming(name):
         if beside and beside.cuda:

@@ -54,7 +54,9 @@ class Pipeline:
     @property
     def tagger(self) -> Tagger:
         """On the card, if the model runs there in ONNX Runtime."""
-        return load_tagger(any(engine.cuda and engine.backend == "onnx" for engine in self.model.engines))
+        if any(engine.cuda and engine.backend == "onnx" for engine in self.model.engines):
+            return load_tagger(cuda=True)
+        return load_tagger()  # the endpointer's too: any argument would be cached as a second copy
 
     @property
     def has_marks(self) -> bool:

@@ -36,7 +36,7 @@ def quantisers(model: onnx.ModelProto) -> dict[str, Callable[[Floats], Stored]]:
 def _projection(product: onnx.NodeProto, weight: Floats) -> Stored:
     rows, name, bias = product.input
     _make_int8(product, [rows, name, f"{name}.scale", "", bias])
-    return dict(zip((name, f"{name}.scale"), _rounded(weight, axis=0), strict=True))
+    return dict(zip((name, f"{name}.scale"), round_to_int8(weight, axis=0), strict=True))
 
 
 def _positions(graph: onnx.GraphProto, lookup: onnx.NodeProto, table: Floats) -> Stored:
@@ -47,7 +47,7 @@ def _positions(graph: onnx.GraphProto, lookup: onnx.NodeProto, table: Floats) ->
     _make_int8(product, [*product.input, f"{name}.scale.used"])
     graph.node.insert(at, helper.make_node("Gather", [f"{name}.scale", distances], product.input[2:], axis=2))
     # What all distances share cancels in the softmax, so no bits are spent on it.
-    values, scale = _rounded(table - table.mean(axis=1, keepdims=True), axis=2)
+    values, scale = round_to_int8(table - table.mean(axis=1, keepdims=True), axis=2)
     return {name: values, f"{name}.scale": scale[:, None]}
 
 
@@ -57,7 +57,7 @@ def _make_int8(product: onnx.NodeProto, inputs: list[str]) -> None:
     )
 
 
-def _rounded(weight: Floats, axis: int) -> tuple[NDArray[np.int8], Floats]:
+def round_to_int8(weight: Floats, axis: int) -> tuple[NDArray[np.int8], Floats]:
     """With a scale for each output of a product that sums over `axis`."""
     scale = np.maximum(np.abs(weight).max(axis=axis, keepdims=True), 1e-12) / _LIMIT
     return np.rint(weight / scale).astype(np.int8), scale.squeeze(axis)

@@ -38,13 +38,11 @@ class Tag(NamedTuple):
         return "?" if self.question > self.full_stop else "."
 
     @property
-    def pause_mark(self) -> str:
-        """Inside a sentence."""
-        return "," if self.comma > 1 - self.end - self.comma else ""
-
-    @property
     def mark(self) -> str:
-        return self.end_mark if self.end > max(self.comma, 1 - self.end - self.comma) else self.pause_mark
+        no_mark = 1 - self.end - self.comma
+        if self.end > max(self.comma, no_mark):
+            return self.end_mark
+        return "," if self.comma > no_mark else ""
 
     def write(self, word: str) -> str:
         """In its case. A word that a rule or a model has already given capitals, digits or dots stays."""
