@@ -74,6 +74,16 @@ def wake(
     light: Annotated[
         bool, Option("--light", help="The small network alone: no download, little memory, more misses.")
     ] = False,
+    adapt: Annotated[
+        bool, Option("--adapt", help="Learn how you say each phrase, and miss less. It keeps no audio.")
+    ] = False,
+    adapt_file: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Adapt, and keep what is learnt here.  [default: in your state folder]"),
+    ] = None,
+    adapt_reset: Annotated[
+        bool, Option("--adapt-reset", help="Forget what was learnt of the phrases, or of all, and exit.")
+    ] = False,
     explain: Annotated[
         bool,
         Option("--explain", help="Show matches and near misses, and why a command was taken or refused."),
@@ -94,7 +104,7 @@ def wake(
     from speechseq.live.turn_options import parse_pause
     from speechseq.wake.daemon.actions import checked_headers, checked_url
     from speechseq.wake.daemon.config import settings_of
-    from speechseq.wake.daemon.daemon import Daemon
+    from speechseq.wake.daemon.daemon import Daemon, reset_adaptation
     from speechseq.wake.spotter import explanations
 
     if timeout is not None and math.isnan(timeout):
@@ -114,9 +124,14 @@ def wake(
         "follow_up": follow_up,
         "deaf_during_action": deaf_during_action or None,
         "save_audio": save_audio,
+        "adapt": adapt or adapt_file is not None or None,
+        "adapt_file": adapt_file,
     }
     given = {key: value for key, value in flags.items() if value is not None}
     settings = settings_of(config, given, phrases or [], detector or [])
+    if adapt_reset:
+        print(console.printable(reset_adaptation(settings)))
+        return
     if not settings.rules:
         raise SpeechseqError('give a phrase, as in: speechseq wake "hey computer"')
     source = choose_source(mic or (settings.mic if file is None else None), file, reopen=True, track=track)

@@ -17,6 +17,8 @@ from speechseq.live.stream import Listener, Stream
 from speechseq.live.turn_options import TurnOptions
 from speechseq.recognizer import Recognizer, load
 from speechseq.wake import first_stage
+from speechseq.wake.adaptation import Adaptation, Learner
+from speechseq.wake.adaptation_file import AdaptationFile
 from speechseq.wake.calibration import weakness
 from speechseq.wake.command import CommandOptions, Commands
 from speechseq.wake.phrases import Phrase, letters_of, spelt_out_words, typed_phrase, words_of
@@ -42,6 +44,8 @@ class WakeDetector:
     commands: a YAML file of sentence templates. It implies `then_transcribe`, and adds `intent` and `slots`.
     follow_up: for so many seconds after a command, speech gives a `final` with no phrase. Pause the
         detector while you reply: the time starts again when it resumes. It implies `then_transcribe`.
+    adapt: learn how its owner says each phrase, and so miss less. No audio is kept.
+    adapt_file: where to keep that, in place of the user's state folder. It implies `adapt`.
     """
 
     def __init__(
@@ -57,6 +61,8 @@ class WakeDetector:
         pronunciations: Mapping[str, str] | None = None,
         commands: CommandsPath | Grammar | None = None,
         follow_up: float = 0,
+        adapt: bool = False,
+        adapt_file: str | os.PathLike[str] | None = None,
     ) -> None:
         grammar = None if commands is None else load_grammar(commands)
         if not (isinstance(follow_up, int | float) and 0 <= follow_up <= LONGEST_FOLLOW_UP_S):
@@ -71,6 +77,7 @@ class WakeDetector:
         self._sensitivities = _sensitivities(chosen, sensitivity)
         for warning in find_trouble(chosen, pronunciations or {}):
             _log.warning("%s", warning)
+        self._adaptation = _open_adaptation(adapt, adapt_file, chosen)
         if recognizer is None and needs_recognizer(chosen, light, then_transcribe):
             recognizer = load(plain=True)
         self._pipeline = recognizer.pipeline if recognizer else None
@@ -87,7 +94,8 @@ class WakeDetector:
         """For audio that you feed yourself. With `captions`, their events come too, on the same clock."""
         commands = Commands(self._command_options) if self._command_options else None
         second_stage = None if self._light else self._verifier
-        listeners: list[Listener] = [Spotter(self._sensitivities, second_stage, commands)]
+        learner = Learner(self._adaptation) if self._adaptation else None
+        listeners: list[Listener] = [Spotter(self._sensitivities, second_stage, commands, learner)]
         if captions:
             if self._pipeline is None:
                 raise SpeechseqError("captions need a recognizer; give one to the WakeDetector")
@@ -115,6 +123,12 @@ class WakeDetector:
 
     def resume(self) -> None:
         self._pause.end()
+
+    def reset_adaptation(self) -> None:
+        """Forget what was learnt of its phrases, in the file too."""
+        if self._adaptation is None:
+            raise SpeechseqError("this detector does not adapt, so it has nothing to forget")
+        self._adaptation.reset()
 
 
 def gather_phrases(
@@ -152,6 +166,19 @@ def find_trouble(phrases: list[Phrase], pronunciations: Mapping[str, str]) -> It
     for word in pronunciations:
         if letters_of(word) not in used:
             yield f"There is a pronunciation for {word!r}, which is in none of the phrases"
+
+
+def _open_adaptation(
+    adapt: bool, path: str | os.PathLike[str] | None, phrases: list[Phrase]
+) -> Adaptation | None:
+    if isinstance(adapt, str | os.PathLike):
+        raise SpeechseqError("adapt must be True or False; give a file as adapt_file")
+    if not adapt and path is None:
+        return None
+    for phrase in phrases:
+        if phrase.head:
+            _log.warning("%r has a trained detector, which does not adapt", phrase.text)
+    return Adaptation(AdaptationFile(path), phrases)
 
 
 def _sensitivities(phrases: list[Phrase], given: float | Mapping[str, float]) -> dict[Phrase, float]:

@@ -49,6 +49,8 @@ class DaemonSettings:
     pause: PauseChoice | None = None
     commands: Path | None = None
     follow_up: float = 0
+    adapt: bool = False
+    adapt_file: Path | None = None
     intents: Mapping[str, Rule] = field(default_factory=dict)  # of which only the action counts
 
 
@@ -67,6 +69,8 @@ def settings_of(
     top = _overlaid(top, {**flags, "pronunciations": pronunciations})
     if top.get("follow_up"):  # an action's reply must not be taken for one
         top = {"deaf_during_action": True} | top | {"then_transcribe": True}
+    if "adapt_file" in top:
+        top.setdefault("adapt", True)
     if "commands" in top:
         top["then_transcribe"] = True
     elif "intents" in top:
@@ -178,6 +182,8 @@ _TOP_KEYS: dict[str, Any] = {
     ],
     "deaf_during_action": Switch,
     "save_audio": Annotated[_Text, Path],
+    "adapt": Switch,
+    "adapt_file": Annotated[_Text, Path],
     **_ACTION_KEYS,
 }
 _TOP = Schema(

@@ -12,6 +12,7 @@ from speechseq.live.events import Event, Wake
 from speechseq.live.listening import Listening, Source
 from speechseq.pipeline.stages import Pipeline
 from speechseq.recognizer import Recognizer
+from speechseq.wake.adaptation_file import AdaptationFile
 from speechseq.wake.daemon.actions import Command, Payload, Process, Webhook, end_processes
 from speechseq.wake.daemon.clips import ClipSaver
 from speechseq.wake.daemon.config import DaemonSettings, Rule
@@ -45,6 +46,8 @@ class Daemon:
             name: _workers_of(rule, quiet_commands) for name, rule in settings.intents.items()
         }
         self._saver = ClipSaver(settings.save_audio) if settings.save_audio else None
+        if settings.adapt:
+            AdaptationFile(settings.adapt_file).open()
         self.detector = WakeDetector(
             texts,
             sensitivity={text: rule.sensitivity for text, rule in self.rules.items()},
@@ -58,6 +61,8 @@ class Daemon:
             pronunciations=settings.pronunciations,
             commands=grammar,
             follow_up=settings.follow_up,
+            adapt=settings.adapt,
+            adapt_file=settings.adapt_file if settings.adapt else None,
         )
         self._deafness = Deafness(self.detector.pause, self.detector.resume)
         for text, rule in self.rules.items():
@@ -108,6 +113,13 @@ class Daemon:
                 worker.submit(payload, self._deafness.hold(worker.action, rule.timeout))
             else:
                 worker.submit(payload, lambda: None)
+
+
+def reset_adaptation(settings: DaemonSettings) -> str:
+    """Forgets what was learnt of its phrases, or of all if it has none, and says what went."""
+    file = AdaptationFile(settings.adapt_file)
+    count = file.forget(_by_letters(settings.rules) or None)
+    return f"Forgot {count} {'call' if count == 1 else 'calls'} in {file.path}"
 
 
 def _by_letters(rules: tuple[Rule, ...]) -> dict[str, Rule]:
