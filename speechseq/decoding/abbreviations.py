@@ -30,6 +30,8 @@ ABBREVIATIONS = {
     "Lt.": "lieutenant",
     "Sgt.": "sergeant",
 }
+# Those that stand for what was said in full. Of single words, only a title does.
+SHORTENED = {written: said for written, said in ABBREVIATIONS.items() if written in TITLES or " " in said}
 WRITTEN = {written.lower(): written for written in ABBREVIATIONS}
 _INITIALS = re.compile(r"(?!I\.$)(?:[^\W\d_]\.)+")
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from speechseq.decoding.abbreviations import ABBREVIATIONS, TITLES, WRITTEN
+from speechseq.decoding.abbreviations import SHORTENED, TITLES, WRITTEN
 from speechseq.results import Word
 from speechseq.text.edits import Edit, W, apply_edits, is_next, list_cores, split_marks
 from speechseq.text.numbers.cues import DETERMINERS, LINKING_WORDS
 
 _LONGEST_PAUSE_S = 2.5
-# A word that was said in full is shortened only if it is a title.
-_SPOKEN = {said: written for written, said in ABBREVIATIONS.items() if written in TITLES or " " in said}
-_FORMS = _SPOKEN | {short.rstrip("."): written for short, written in WRITTEN.items()}
+_FORMS = {said: written for written, said in SHORTENED.items()}
+_FORMS |= {short.rstrip("."): written for short, written in WRITTEN.items()}
 _FORMS |= {"am": "a.m.", "pm": "p.m.", "etcetera": "etc.", "US": "U.S."}
 
 

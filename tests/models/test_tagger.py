@@ -1,6 +1,8 @@
 """The shipped tagger, on planted words."""
 
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from itertools import pairwise
 
@@ -10,6 +12,7 @@ import pytest
 from speechseq.models.tagger.model import LONGEST_WINDOW_WORDS, load_tagger
 from speechseq.pipeline.drafts import Draft, Ending, EnglishRule
 from speechseq.pipeline.punctuation import Punctuation, with_names_kept
+from speechseq.runtime.onnx_session import OnnxSession
 from speechseq.text.fillers import without_fillers
 from tests.runtime.fake_card import FakeCard
 
@@ -78,6 +81,33 @@ def test_on_a_card_it_gives_the_same_in_floats(monkeypatch):
     words = TALK.replace("| ", "").split()
     on_cpu, _ = load_tagger().tag(words, pauses := [0.08] * (len(words) - 1)), FakeCard(monkeypatch)
     np.testing.assert_allclose(load_tagger.__wrapped__(cuda=True).tag(words, pauses), on_cpu, atol=0.15)
+
+
+def test_windows_that_wait_for_the_card_share_a_call_and_get_their_own_tags(monkeypatch):
+    FakeCard(monkeypatch)
+    tagger, words = load_tagger.__wrapped__(cuda=True), TALK.replace("| ", "").split()
+    windows = [(words[:count], [0.3] * (count - 1)) for count in (9, 1, 30, 5)]
+    alone, sizes, run = [tagger.tag(*window) for window in windows], [], OnnxSession.run
+
+    def run_once_the_rest_wait(session, inputs):
+        sizes.append(len(inputs["pieces"]))
+        deadline = time.monotonic() + 60
+        while sum(sizes) + tagger.queue.depth < len(windows) and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return run(session, inputs)
+
+    monkeypatch.setattr(OnnxSession, "run", run_once_the_rest_wait)
+    with ThreadPoolExecutor(len(windows)) as threads:
+        together = list(threads.map(lambda window: tagger.tag(*window), windows))
+    assert sizes == [1, 3]
+    for tags, expected in zip(together, alone, strict=True):
+        np.testing.assert_allclose(tags, expected, atol=1e-4)
+
+
+def test_it_uses_the_cpu_if_the_card_refuses_it(monkeypatch, caplog):
+    FakeCard(monkeypatch).has_driver = False
+    assert load_tagger.__wrapped__(cuda=True) is load_tagger()
+    assert "The tagger runs on the CPU" in caplog.text
 
 
 def test_it_takes_at_most_20_mb():
