@@ -23,7 +23,7 @@ from speechseq.errors import AudioError, cause_of
 
 File = str | os.PathLike[str] | IO[bytes]
 
-BLOCK_SECONDS, _PIPE_BLOCK_SECONDS = 10, 2
+BLOCK_SECONDS, _PIPE_BLOCK_SECONDS = 20, 2
 # Large packets, of which few need be searched for a compressed stream that poses as PCM.
 _WAV_OPTIONS = {"max_size": "32768", "max_probe_packets": "4"}
 _HEAD_BYTES = 12

@@ -49,10 +49,11 @@ class Inspection:
         self._invalid_values += invalid
 
     def compare_channels(self, powers: Floats) -> None:
-        """Takes the power of each channel in one block."""
-        if self._powers and (len(self._powers) == _WINDOW_BLOCKS or len(powers) != len(self._powers[0])):
-            self._judge_channels()
-        self._powers.append(powers)
+        """Takes the power of each channel, [blocks, channels]."""
+        for block in powers:
+            if len(self._powers) == _WINDOW_BLOCKS or (self._powers and len(block) != len(self._powers[0])):
+                self._judge_channels()
+            self._powers.append(block)
 
     def finish(self) -> None:
         if self._invalid_values == self._values >= FEWEST_NANS_REFUSED:

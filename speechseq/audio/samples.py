@@ -79,7 +79,7 @@ def as_floats(samples: Samples) -> Floats:
         limit = np.float32(_LARGEST_SAMPLE)
         if not -limit <= array.min(initial=0) <= array.max(initial=0) <= limit:
             array = np.where(np.abs(array) <= limit, array, 0)
-        return array.astype(np.float32)
+        return array.astype(np.float32, copy=array.shape[1] == 1)  # mixing copies the others
     floats: Floats = np.multiply(array, np.float32(2.0 ** (1 - 8 * array.dtype.itemsize)), dtype=np.float32)
     return floats - np.float32(1) if array.dtype.kind == "u" else floats
 
@@ -113,24 +113,28 @@ class Downmixer:
 
     def _mix(self, channels: Floats) -> Floats:
         """[channels, blocks, samples]."""
-        blocks = channels.swapaxes(0, 1)
-        centred = blocks - blocks.mean(axis=2, keepdims=True)
-        signs = np.empty(blocks.shape[:2], np.float32)
-        for at, products in enumerate(np.vecdot(centred[:, None], centred[:, :, None])):
-            if self._inspection:
-                self._inspection.compare_channels(products.diagonal() / np.float32(blocks.shape[2]))
-            self._covariance = 0.98 * self._covariance + products
-            self._turn_inverted()
-            signs[at] = self._signs
-        mixed: Floats = np.matmul((signs / np.float32(len(self._signs)))[:, None], blocks).ravel()
+        blocks, size = channels.swapaxes(0, 1), np.float32(channels.shape[2])
+        centred = blocks - np.vecdot(blocks, np.ones(blocks.shape[2], np.float32))[..., None] / size
+        products = np.vecdot(centred[:, None], centred[:, :, None])
+        if self._inspection:
+            self._inspection.compare_channels(products.diagonal(axis1=1, axis2=2) / size)
+        covariances = np.empty(products.shape)
+        for at, own in enumerate(products):
+            covariances[at] = self._covariance = 0.98 * self._covariance + own
+        mixed: Floats = np.matmul(self._find_signs(covariances)[:, None] / len(channels), blocks).ravel()
         return mixed
 
-    def _turn_inverted(self) -> None:
-        energy = self._covariance.diagonal()
-        loudest = energy.argmax()
-        agreement = self._covariance[loudest] * self._signs * self._signs[loudest]
-        if min(agreement.tolist()) < 0:
-            self._signs[agreement < -0.5 * np.sqrt(energy * energy[loudest])] *= -1
+    def _find_signs(self, covariances: NDArray[np.float64]) -> Floats:
+        """For each block and channel."""
+        blocks, energy = np.arange(len(covariances)), covariances.diagonal(axis1=1, axis2=2)
+        loudest = energy.argmax(axis=1)
+        shared, least = covariances[blocks, loudest], 0.5 * np.sqrt(energy * energy[blocks, loudest, None])
+        signs = np.tile(self._signs, (len(blocks), 1))
+        while (is_inverse := shared * signs * signs[blocks, loudest, None] < -least).any():
+            first = is_inverse.any(axis=1).argmax()
+            signs[first:, is_inverse[first]] *= -1
+            self._signs = signs[-1]
+        return signs
 
 
 class Converter:
