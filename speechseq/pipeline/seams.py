@@ -36,9 +36,8 @@ def overlapping(chunks: Iterable[Chunk], model: AnyModel) -> Iterator[Chunk]:
     try:
         for chunk in chunks:
             if held:
-                if held.frames.stop == chunk.frames.start and needs_overlap(model, held.power, chunk.power):
-                    head, tail = _slice(chunk, slice(FRAMES_AFTER)), _slice(held, slice(-FRAMES_BEFORE, None))
-                    held, chunk = _join(held, head, held.cut), _join(tail, chunk, chunk.cut)
+                if held.frames.stop == chunk.frames.start:
+                    held, chunk = _extend(held, chunk, model)
                 yield held
             held = chunk if chunk.cut is not None and model.times_words_exactly else None
             if not held:
@@ -51,23 +50,33 @@ def overlapping(chunks: Iterable[Chunk], model: AnyModel) -> Iterator[Chunk]:
         yield held
 
 
+def _extend(first: Chunk, second: Chunk, model: AnyModel) -> tuple[Chunk, Chunk]:
+    """A model that cannot begin in mid-word can still read on past the cut, for a hotword to end."""
+    head, tail = _slice(second, slice(FRAMES_AFTER)), _slice(first, slice(-FRAMES_BEFORE, None))
+    if needs_overlap(model, first.power, second.power):
+        return _join(first, head, first.cut), _join(tail, second, second.cut)
+    return _join(first, head, first.cut) if model.settings.hotwords else first, second
+
+
 class Seams:
     """Gets the words of one chunk after another, and gives each spoken word once."""
 
     def __init__(self) -> None:
         self._cut: int | None = None
-        self._given: list[FrameWord] = []  # of the chunk before
-        self._left: list[FrameWord] = []  # its words after the cut
+        self._stop = 0  # of the chunk before
+        self._given: list[FrameWord] = []  # its words
+        self._left: list[FrameWord] = []  # and those after the cut
 
     def own_words(self, chunk: Chunk, words: list[FrameWord]) -> list[FrameWord]:
-        if self._cut is not None and chunk.frames.start < self._cut:
+        if self._cut is not None and chunk.frames.start < max(self._cut, self._stop):
             words = self._new_words(words, chunk.frames.start, self._cut)
         count = len(words)
         if chunk.cut is not None and chunk.cut < chunk.frames.stop:
             count = sum(word.start < chunk.cut for word in words)
             while 0 < count < len(words) and words[count - 1].as_typed and words[count].as_typed:
                 count += 1
-        self._cut, self._given, self._left = chunk.cut, words[:count], words[count:]
+        self._cut, self._stop = chunk.cut, chunk.frames.stop
+        self._given, self._left = words[:count], words[count:]
         return words[:count]
 
     def _new_words(self, words: list[FrameWord], start: int, cut: int) -> list[FrameWord]:

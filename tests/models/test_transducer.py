@@ -18,6 +18,7 @@ from speechseq.models.parakeet.family import PARAKEET_TDT
 from speechseq.models.parakeet.features import plain_features, transducer_features
 from speechseq.pipeline.loading import load_pipeline
 from speechseq.pipeline.reading import chunks_of
+from speechseq.pipeline.seams import FRAMES_AFTER
 from speechseq.pipeline.stages import Pipeline
 from speechseq.progress import no_progress
 from speechseq.store import tracing
@@ -101,7 +102,9 @@ def test_no_chunk_begins_in_mid_word_for_an_overlap(models, hotwords):
     unbroken = np.tile(sound(HELLO)[RATE // 2 : 3 * RATE], 16)
     chunks = list(chunks_of([unbroken + hiss(40, 0.02)], model))
     assert len(chunks) > 2
-    assert all(first.frames.stop == second.frames.start for first, second in pairwise(chunks))
+    for first, second in pairwise(chunks):
+        assert second.frames.start == first.cut
+        assert first.frames.stop == first.cut + (FRAMES_AFTER if hotwords else 0)
 
 
 def test_ordinary_audio_gets_the_features_of_transformers():

@@ -107,6 +107,15 @@ def test_a_repeated_or_respelt_word_at_the_cut_comes_once(again):
     assert [word.text for word in kept] == ["a", "very", *again.split()[2:]]
 
 
+def test_a_hotword_that_ends_in_a_chunk_which_begins_at_the_cut_comes_once():
+    seams, hotword = Seams(), [FrameWord("Left", 96, 99, 1.0, True), FrameWord("Chest", 101, 105, 1.0, True)]
+    kept = seams.own_words(chunk_at(0, 118)._replace(cut=100), [*hotword, FrameWord("air", 106, 109, 1.0)])
+    kept += seams.own_words(
+        chunk_at(100), [FrameWord("chest", 101, 105, 1.0), FrameWord("area", 106, 110, 1.0)]
+    )
+    assert [word.text for word in kept] == ["Left", "Chest", "area"]
+
+
 def test_a_forced_final_breaks_no_word(readable, corpus):
     events = events_of(Recognizer(readable).stream(step=0.64), corpus.DATA / "cases/no-pause.flac")
     assert len(finals := of_type(events, "final")) > 1
