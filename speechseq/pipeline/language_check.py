@@ -14,7 +14,7 @@ from speechseq.audio.chunking import Chunk
 from speechseq.audio.units import FRAME
 from speechseq.decoding.words import FrameWord
 from speechseq.defaults import TRANSDUCER_MODEL, WHISPER_MODEL
-from speechseq.languages import NAMES, best_model_for
+from speechseq.languages import NAMES, UNDETERMINED, best_model_for
 from speechseq.pipeline.stages import Pipeline
 
 # A logistic regression, from `export/language_check.py`: the weights of `extract_features`.
@@ -23,6 +23,8 @@ _FEWEST_LETTERS, _MOST_LETTERS = 10, 80  # fewer tell nothing, and more make it 
 _UNSURE_PROBABILITY = 0.75  # the mean of the words, under which the identifier is worth its time
 # By the model that the language needs. Accents are mostly taken for one of Whisper's.
 DOUBTFUL_LOG_ODDS = {TRANSDUCER_MODEL: 1.0, WHISPER_MODEL: 1.5}
+# The most that the identifier could say against English, and the most clearings that can outweigh it.
+_WORST_SHARES, _MOST_CLEARINGS = {"en": 0.0, UNDETERMINED: 1.0}, 30
 # Phrases with this many words in a row, this likely on average, are English.
 _SURE_WORDS, _SURE_PROBABILITY = 4, 0.85
 _PAUSE_FRAMES = 5  # between phrases
@@ -73,11 +75,13 @@ class LanguageCheck:
         """None if its words show that it is English, as they mostly do at no cost."""
         if stretch.is_sure or not (is_suspect or _average_probability(stretch.words) < _UNSURE_PROBABILITY):
             return None
+        if not is_suspect and self._is_beyond_doubt(stretch.words):
+            self._cleared += 1
+            return None
         if not (shares := self._models.identify(samples_of(stretch), self._may_download)):
             return None
-        log_odds = sum(map(mul, _WEIGHTS, extract_features(stretch.words, shares)))
         # Whoever was in doubt before and spoke English has an accent, or is in noise.
-        log_odds -= math.log1p(self._cleared)
+        log_odds = _weigh(stretch.words, shares) - math.log1p(self._cleared)
         guess = Guess(log_odds, _share_out_others(shares))
         self.evidence += log_odds
         self._votes[guess.language] += len(stretch.frames)
@@ -98,6 +102,13 @@ class LanguageCheck:
                 f"sounds like {NAMES[code].title()}, and this model writes only English; "
                 f"use --language {code}, or name the language that it is"
             )
+
+    def _is_beyond_doubt(self, words: Sequence[FrameWord]) -> bool:
+        """Whether the speech has so often proved English that no answer could make these words doubtful."""
+        if self._votes or not self._cleared:
+            return False
+        worst = _weigh(words, _WORST_SHARES) - math.log1p(min(self._cleared, _MOST_CLEARINGS))
+        return worst < min(DOUBTFUL_LOG_ODDS.values())
 
 
 class LiveLanguageCheck:
@@ -145,6 +156,10 @@ def extract_features(words: Sequence[FrameWord], shares: dict[str, float]) -> tu
         math.log(shares["en"] + 1e-4),
         max(_share_out_others(shares).values()),
     )
+
+
+def _weigh(words: Sequence[FrameWord], shares: dict[str, float]) -> float:
+    return float(sum(map(mul, _WEIGHTS, extract_features(words, shares))))
 
 
 def _share_out_others(shares: dict[str, float]) -> dict[str, float]:

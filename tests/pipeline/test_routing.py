@@ -22,11 +22,13 @@ from tests.support import RATE, silence
 
 _WORD_FRAMES = 4
 # "accent" is English that the English model is unsure of, and that the identifier takes for German.
-HERTZ = {"en": 400, "de": 800, "ja": 1200, "accent": 1600}
+# "mumble" is a few letters of English, of which it is somewhat unsure.
+HERTZ = {"en": 400, "de": 800, "ja": 1200, "accent": 1600, "mumble": 2000}
 ENGLISH = "we are taking the early train home today".split()  # noqa: SIM905
 SAID = {
     "en": ENGLISH,
     "accent": ENGLISH,
+    "mumble": ["ok"] * 8,
     "de": "wir fahren heute mit dem zug nach hause".split(),  # noqa: SIM905
     "ja": list("今日は電車で帰る"),
 }
@@ -72,11 +74,12 @@ class Planted(Model):
     def decode(self, chunk, encoded, nbest=1, language=None):
         texts, words = {name: cycle(said) for name, said in SAID.items()}, []
         for frame, spoken in encoded:
-            is_known = spoken.replace("accent", "en") in self.languages
+            is_known = spoken.replace("accent", "en").replace("mumble", "en") in self.languages
             is_sure = is_known and not (spoken == "accent" and self.languages == ("en",))
             start = chunk.frames.start + frame
             text = next(texts[spoken]) if is_known else "blah"
-            words.append(FrameWord(text, start, start + _WORD_FRAMES - 1, 0.98 if is_sure else 0.3))
+            probability = 0.7 if spoken == "mumble" else 0.98 if is_sure else 0.3
+            words.append(FrameWord(text, start, start + _WORD_FRAMES - 1, probability))
         language = self.assumed_language
         if self._names_language and language == UNDETERMINED:
             language = find_language(chunk.samples).replace("accent", "en")
@@ -91,7 +94,7 @@ class Hub:
 
     def identify(self, samples):
         self.identified += 1
-        language = find_language(samples).replace("accent", "de")
+        language = find_language(samples).replace("accent", "de").replace("mumble", "en")
         return {code: 0.998 if code == language else 0.001 for code in ("en", "de", "ja")}
 
     def load(self, name, settings):
@@ -155,6 +158,13 @@ def test_each_sentence_of_a_mixed_recording_is_written_once_in_its_language(rout
     assert transcript.language == max(languages, key=languages.count)
     starts = [word.start for segment in transcript.segments for word in segment.words]
     assert starts == sorted(starts)
+
+
+def test_speech_that_has_proved_english_is_checked_less_and_another_language_is_still_found(routing, hub):
+    read(routing, "de")  # since so long a recording would start no download for one sentence
+    transcript = read(routing, *["mumble"] * 40, "de", "en", pause_s=2)
+    assert words_of(transcript) == SAID["mumble"] * 40 + SAID["de"] + ENGLISH
+    assert hub.identified < 10
 
 
 def test_one_other_language_can_follow_another(routing):
