@@ -9,6 +9,8 @@ from operator import attrgetter
 
 from speechseq.results import Word
 
+_PUBLISHED = attrgetter(*(field.name for field in fields(Word)))
+
 
 @dataclass(frozen=True, slots=True)
 class Draft(Word):
@@ -18,7 +20,7 @@ class Draft(Word):
     is_english: bool = True
 
     def published(self) -> Word:
-        return Word(*(getattr(self, field.name) for field in fields(Word)))
+        return Word(*_PUBLISHED(self))
 
 
 class Ending(Enum):

@@ -32,7 +32,7 @@ _SURE_PROBABILITY, _FAIR_PROBABILITY = 0.75, 0.4
 _LONGEST_WAIT_S = 30.0  # of speech that is held back
 
 
-class Reading(NamedTuple):
+class RoutedChunk(NamedTuple):
     """A chunk or a part of one, as the model of `pipeline` has read it."""
 
     pipeline: Pipeline
@@ -44,7 +44,7 @@ class Reading(NamedTuple):
 class _Part:
     stretch: Stretch
     since: int  # the frame at which the chunk before was cut, if they overlap
-    readings: dict[str, Reading] = field(default_factory=dict)  # by language
+    readings: dict[str, RoutedChunk] = field(default_factory=dict)  # by language
     language: str = "en"
     guess: Guess | None = None
 
@@ -56,7 +56,7 @@ class Router:
         self._pipeline, self._models, self._name, self._nbest = pipeline, pipeline.languages, name, nbest
         self.check = LanguageCheck(pipeline)
         self._language: str | None = None  # of the last speech that was settled
-        self._held: list[tuple[Reading, list[_Part]]] = []
+        self._held: list[tuple[RoutedChunk, list[_Part]]] = []
         self._open: list[_Part] = []  # the end of what is held, whose language is not settled
         self._last_cut = self._english_parts = 0
 
@@ -64,8 +64,8 @@ class Router:
     def _foreign(self) -> str | None:
         return None if self._language == "en" else self._language
 
-    def feed(self, chunk: Chunk, hypothesis: Hypothesis) -> list[Reading]:
-        whole = Reading(self._pipeline, chunk, hypothesis)
+    def feed(self, chunk: Chunk, hypothesis: Hypothesis) -> list[RoutedChunk]:
+        whole = RoutedChunk(self._pipeline, chunk, hypothesis)
         words = hypothesis.words if hypothesis.is_speech else []
         if not (self.check.is_needed and self._models.can_load):
             self.check.hear(chunk, words)
@@ -78,7 +78,7 @@ class Router:
         waited_s = sum(held.chunk.end - held.chunk.start for held, _ in self._held)
         return [] if self._open and waited_s < _LONGEST_WAIT_S else self.finish()
 
-    def finish(self) -> list[Reading]:
+    def finish(self) -> list[RoutedChunk]:
         """All that is held."""
         self._decide()
         held, self._held = self._held, []
@@ -169,7 +169,7 @@ class Router:
         self.check.clear(was_english=language == "en")
         self._language, self._open = language, []
 
-    def _read(self, name: str, part: _Part, language: str, is_known: bool = False) -> Reading:
+    def _read(self, name: str, part: _Part, language: str, is_known: bool = False) -> RoutedChunk:
         settings = self._pipeline.settings
         if self._models.needs_download(name):
             self._models.announce(name, settings, self._name, language)
@@ -186,20 +186,20 @@ class Router:
             start, end = min(max(start, part.since), end - 1), min(end, cut or end)
         chunk = part_of(whole, start, max(end, start + 1), model.chunking.mel_bands)._replace(cut=cut)
         hypothesis = model.decode(chunk, model.encode(chunk), self._nbest)
-        return Reading(replace(self._pipeline, model=model), chunk, hypothesis)
+        return RoutedChunk(replace(self._pipeline, model=model), chunk, hypothesis)
 
 
-def _assemble(whole: Reading, parts: list[_Part]) -> list[Reading]:
+def _assemble(whole: RoutedChunk, parts: list[_Part]) -> list[RoutedChunk]:
     """A chunk that is all English stays as it was read."""
     if all(part.language == "en" for part in parts):
         return [whole]
-    readings: list[Reading] = []
+    readings: list[RoutedChunk] = []
     for language, group in groupby(parts, lambda part: part.language):
         run = list(group)
         if language == "en":
             words = [word for part in run for word in part.stretch.words]
             chunk = whole.chunk if run[-1] is parts[-1] else whole.chunk._replace(cut=None)
-            readings.append(Reading(whole.pipeline, chunk, Hypothesis(words, "en")))
+            readings.append(RoutedChunk(whole.pipeline, chunk, Hypothesis(words, "en")))
         else:
             readings += [part.readings[language] for part in run]
     return readings

@@ -14,7 +14,7 @@ from speechseq.errors import AudioError, UnreadLanguageError
 from speechseq.models.protocol import Hypothesis
 from speechseq.pipeline.attribution import Speakers
 from speechseq.pipeline.reading import read_all
-from speechseq.pipeline.routing import Reading, Router
+from speechseq.pipeline.routing import RoutedChunk, Router
 from speechseq.pipeline.speakers import TurnFinder, report_steps
 from speechseq.pipeline.stages import Pipeline, PostProcessor
 from speechseq.pipeline.timing import segment_of
@@ -148,10 +148,10 @@ class Transcription:
         self._post_processor = PostProcessor(pipeline, self._speakers)
         self._segmenter = Segmenter[Word](self._has_marks)
 
-    def _write_all(self, readings: list[Reading]) -> list[Segment]:
+    def _write_all(self, readings: list[RoutedChunk]) -> list[Segment]:
         return [segment for reading in readings for segment in self._write(reading)]
 
-    def _write(self, reading: Reading) -> list[Segment]:
+    def _write(self, reading: RoutedChunk) -> list[Segment]:
         (pipeline, chunk, hypothesis), done, words = reading, list[Segment](), list[Word]()
         if pipeline.model.name != self._writer_name:
             done = self._flush()
