@@ -32,8 +32,9 @@ class Typist:
         """
         take, earlier, self._composer = take or Take(), self._composer, None
         place = self._output.begin(goes_on=earlier is not None)
-        before = earlier.go_on(can_change=place == "same") if earlier and place != "other" else None
-        dictation, failure = Dictation(dictator, before and before.go_on(can_change=True)), None
+        earlier = None if place == "other" else earlier
+        dictation, failure = Dictation(dictator, earlier and earlier.go_on(can_change=place == "same")), None
+        finish = partial(self._finish, dictation, take, earlier, dictation.composer.text)
         try:
             for block in blocks:
                 dictation.feed(block)
@@ -43,9 +44,9 @@ class Typist:
                     except SpeechseqError as error:
                         failure = error
         except AudioError:
-            self._finish(dictation, before, take, failure)
+            finish(failure)
             raise
-        self._finish(dictation, before, take, failure)
+        finish(failure)
 
     def repeat(self) -> None:
         self._composer = None
@@ -53,8 +54,9 @@ class Typist:
         self._output.finish(self.last)
 
     def _finish(
-        self, dictation: Dictation, before: Composer | None, take: Take, failure: SpeechseqError | None
+        self, dictation: Dictation, take: Take, earlier: Composer | None, kept: str, failure: Exception | None
     ) -> None:
+        """A cancelled dictation goes back to `earlier`, and its output to the text that was `kept` of it."""
         text, composer = dictation.finish(), dictation.composer
         self.last = composer.write_latest() or self.last
         if failure:
@@ -64,8 +66,8 @@ class Typist:
         if not take.is_cancelled:
             self._output.finish(text)
         if is_cancelled := take.is_cancelled:  # perhaps while that was typed
-            self._output.finish(before.text if before else "")
-        self._composer = before if is_cancelled else composer
+            self._output.finish(kept)
+        self._composer = earlier if is_cancelled else composer
 
 
 class Service:

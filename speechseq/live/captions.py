@@ -14,7 +14,7 @@ from speechseq.live.endpointer import Boundary, Endpointer
 from speechseq.live.events import Commit, Event, Final, Partial, SpeechEnd, SpeechStart
 from speechseq.live.stream import Listener
 from speechseq.live.turn_options import TurnOptions
-from speechseq.live.utterance import LONGEST_EARLY_STEP_FRAMES, Reading, Utterance
+from speechseq.live.utterance import LONGEST_EARLY_STEP_FRAMES, Utterance, WholeReading
 from speechseq.pipeline.language_check import LiveLanguageCheck
 from speechseq.pipeline.seams import FRAMES_AFTER, needs_overlap
 from speechseq.pipeline.stages import Pipeline, PostProcessor, unformat_words
@@ -195,10 +195,10 @@ class Captioner(Listener):
         events += self._announce(timeline, final.start)
         return [*events, with_command(final) if self._matcher else final]
 
-    def _counts(self, reading: Reading) -> bool:
+    def _counts(self, reading: WholeReading) -> bool:
         return bool(reading.hypothesis.words and (reading.hypothesis.is_speech or self._committed))
 
-    def _write(self, reading: Reading, cut: int | None = None) -> list[Word]:
+    def _write(self, reading: WholeReading, cut: int | None = None) -> list[Word]:
         if not self._counts(reading):
             return []
         return list(self._post_processor.feed(reading.chunk._replace(cut=cut), reading.hypothesis))

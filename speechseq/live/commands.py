@@ -12,7 +12,7 @@ from speechseq.decoding.grammar.matching import CommandMatch, CommandMatcher
 from speechseq.decoding.words import FrameWord, join_words
 from speechseq.defaults import PauseChoice
 from speechseq.live.events import Final
-from speechseq.live.utterance import Reading, Utterance
+from speechseq.live.utterance import Utterance, WholeReading
 from speechseq.models.protocol import AnyModel
 from speechseq.models.speech import is_spoken
 from speechseq.pipeline.stages import unformat_words
@@ -52,7 +52,7 @@ class CommandUtterance(Utterance):
         start = max(self._find_phrase_end(first, log_probs) or first, first)
         return self._match(timeline, start, log_probs[start - first :])
 
-    def _interpret(self, timeline: Timeline, chunk: Chunk) -> Reading:
+    def _interpret(self, timeline: Timeline, chunk: Chunk) -> WholeReading:
         if self.was_cut:  # neither side of a cut is a whole sentence
             return super()._interpret(timeline, chunk)
         model = self._model.ctc("match commands")
@@ -74,17 +74,17 @@ class CommandUtterance(Utterance):
         words = unformat_words(self._model, hypothesis.words)
         if match and match.is_accepted:
             said = hypothesis._replace(words=[*lead, *match.sentence.words], is_speech=True)
-            return Reading(chunk, said, words, match)
+            return WholeReading(chunk, said, words, match)
         if self._woken and phrase_end and words:
             # The phrase's own tail is no witness for a word after it.
             since = max(phrase_end + TAIL_FRAMES, words[0].start - MARGIN_FRAMES)
             samples = timeline.samples(since, min(words[-1].end + 2 * MARGIN_FRAMES, chunk.frames.stop))
             hypothesis = hypothesis._replace(is_speech=is_spoken(words, samples))
         if not (words and hypothesis.is_speech):
-            return Reading(chunk, hypothesis, [])
+            return WholeReading(chunk, hypothesis, [])
         matcher = self._matcher if self._waits_for_sentence else None
         is_unfinished = matcher is not None and matcher.is_unfinished(log_probs[start - first :])
-        return Reading(chunk, hypothesis, words, match, is_unfinished)
+        return WholeReading(chunk, hypothesis, words, match, is_unfinished)
 
     def _match(self, timeline: Timeline, first: int, log_probs: Floats) -> CommandMatch | None:
         if self._matcher is None or not len(log_probs):
@@ -96,7 +96,7 @@ class CommandUtterance(Utterance):
         return self._matcher.match(log_probs, first, timeline.measure_snr(self.start, end), levels)
 
 
-def with_command(final: Final, reading: Reading | None = None) -> Final:
+def with_command(final: Final, reading: WholeReading | None = None) -> Final:
     """Without a reading, it is part of an utterance that was too long to be a command."""
     if reading is None:
         return replace(final, slots={}, heard=final.text, confidence=0.0)

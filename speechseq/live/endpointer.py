@@ -15,7 +15,7 @@ from speechseq.audio.timeline import Timeline
 from speechseq.defaults import DEFAULT_THRESHOLD
 from speechseq.live.completeness import UNKNOWN_COMPLETENESS, is_amid_digits, judge_completeness
 from speechseq.live.turn_options import TurnOptions
-from speechseq.live.utterance import Reading, Utterance
+from speechseq.live.utterance import Utterance, WholeReading
 from speechseq.models.phonemes.vad import Vad
 
 # Of the threshold. Less is needed for a sound to be read, and to hold its utterance open, than for a start.
@@ -58,7 +58,7 @@ class Endpointer:
         self.utterance: Utterance | None = None
         self._earliest = self._run_start = self._run_end = self.speech_end = frame
         self._has_started = False
-        self._judged: tuple[Reading, float] | None = None
+        self._judged: tuple[WholeReading, float] | None = None
 
     def follow(
         self, timeline: Timeline, reads_early: bool = False, is_ending: bool = False
@@ -91,7 +91,7 @@ class Endpointer:
             return self._find_reading_end(timeline, self.utterance, timeline.end)
         return _trim(timeline, self.utterance.since, timeline.end)
 
-    def judge(self, reading: Reading) -> float:
+    def judge(self, reading: WholeReading) -> float:
         """The probability that its words are complete, as far as the options ask."""
         if reading.is_unfinished or is_amid_digits(reading.words):
             return 0.0

@@ -20,7 +20,7 @@ _LONGEST_EARLY_FRAMES = 108
 LONGEST_EARLY_STEP_FRAMES = 5
 
 
-class Reading(NamedTuple):
+class WholeReading(NamedTuple):
     """Of the audio as a whole, as a file would be read, which is more accurate than the steps were."""
 
     chunk: Chunk
@@ -46,7 +46,7 @@ class Utterance:
         self._decoder = model.streaming_decoder(start) if model.streams else None
         self._stepped_to, self._stepped_words = start, list[FrameWord]()
         self._early_frames = 0  # that have been read early, in all
-        self._read: tuple[tuple[object, ...], Reading] | None = None
+        self._read: tuple[tuple[object, ...], WholeReading] | None = None
 
     @property
     def times_words_exactly(self) -> bool:
@@ -82,7 +82,7 @@ class Utterance:
         """After a step: the first frame, and the encoder's outputs from there. Only if the model streams."""
         return self._decoder.outputs() if self._decoder else None
 
-    def read(self, timeline: Timeline, end: int) -> Reading:
+    def read(self, timeline: Timeline, end: int) -> WholeReading:
         """Up to that frame. The last reading is kept."""
         key = self._key_of(end)
         if self._read is None or self._read[0] != key:
@@ -120,7 +120,7 @@ class Utterance:
         anchors = self.committer.last, self.committer.expected_last(timeline.end)
         return unformat_words(self._model, self._decoder.decode(timeline, *anchors))
 
-    def _interpret(self, timeline: Timeline, chunk: Chunk) -> Reading:
+    def _interpret(self, timeline: Timeline, chunk: Chunk) -> WholeReading:
         hypothesis = self._model.decode(chunk, self._model.encode(chunk), language=self.language)
         words = unformat_words(self._model, hypothesis.words) if hypothesis.is_speech else []
-        return Reading(chunk, hypothesis, words)
+        return WholeReading(chunk, hypothesis, words)

@@ -14,7 +14,7 @@ from speechseq.live.commands import TAIL_FRAMES, CommandUtterance, with_command
 from speechseq.live.endpointer import Endpointer
 from speechseq.live.events import Event, Final
 from speechseq.live.turn_options import TurnOptions
-from speechseq.live.utterance import Reading
+from speechseq.live.utterance import WholeReading
 from speechseq.models.phonemes.features import TICKS_PER_FRAME
 from speechseq.pipeline.timing import timed
 from speechseq.wake.candidates import Candidate
@@ -161,7 +161,7 @@ class _Command:
         self._refuted = said
         return None
 
-    def _make_final(self, timeline: Timeline, reading: Reading | None, end: int) -> Final:
+    def _make_final(self, timeline: Timeline, reading: WholeReading | None, end: int) -> Final:
         self.ended_at = min(end, timeline.end - 1)  # the last frame may have been filled up
         earliest = min(seconds(self._since), timeline.seconds)
         if reading is None:
@@ -172,7 +172,7 @@ class _Command:
         return with_command(final, reading) if self._options.matcher else final
 
 
-def _is_said(reading: Reading) -> bool:
+def _is_said(reading: WholeReading) -> bool:
     return bool(reading.words or reading.command)
 
 
