@@ -4,24 +4,20 @@ It goes by text, not by frame: near the end of its input the network emits token
 early, so the same word lies at different frames in two hypotheses.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import NamedTuple
 
 from speechseq.decoding.words import FrameWord
 
 _DRIFT_FRAMES = 5
-
-
-class _Wait(NamedTuple):
-    """The frames that must follow a word of at least this probability."""
-
-    probability: float
-    if_agreed: int  # by the hypothesis before
-    otherwise: int
-
-
-_WAITS = _Wait(0.985, 4, 4), _Wait(0.9, 5, 5), _Wait(0.8, 6, 9), _Wait(0.0, 11, 18)
+# The log-odds that a word will still change, by a logistic regression on training speech: a bias, and the
+# weights of its log doubt, of its log age, and of the hypothesis before having had it too.
+_BIAS, _DOUBT_WEIGHT, _AGE_WEIGHT, _AGREED_WEIGHT = 4.4, 1.5, -1.8, -1.15
+_SETTLED_LOG_ODDS = -4.5
+# The least and the most after a word's end. The network can be sure of half a word, and an unsure one seldom
+# improves.
+_WAIT_FRAMES, _AGREED_WAIT_FRAMES = (4, 15), (2, 9)
 
 
 class Committer:
@@ -35,7 +31,7 @@ class Committer:
         count = 0
         for index, word in enumerate(fresh):
             agreed = any(_same(word, earlier) for earlier in self.pending[max(index - 1, 0) : index + 2])
-            if edge - word.end < _needed_after(word, agreed):
+            if not _is_settled(word, edge, agreed):
                 break
             count += 1
         settled, self.pending = fresh[:count], fresh[count:]
@@ -53,7 +49,7 @@ class Committer:
 
     def expected_last(self, edge: int) -> FrameWord | None:
         """What `last` will be, if a hypothesis that ends at `edge` agrees with the one before."""
-        due = takewhile(lambda word: edge - word.end >= _needed_after(word, agreed=True), self.pending)
+        due = takewhile(lambda word: _is_settled(word, edge, agreed=True), self.pending)
         return [self.last, *due][-1]
 
     def uncommitted(self, hypothesis: Sequence[FrameWord]) -> list[FrameWord]:
@@ -74,9 +70,11 @@ class Committer:
         ]
 
 
-def _needed_after(word: FrameWord, agreed: bool) -> int:
-    wait = next(wait for wait in _WAITS if word.probability >= wait.probability)
-    return wait.if_agreed if agreed else wait.otherwise
+def _is_settled(word: FrameWord, edge: int, agreed: bool) -> bool:
+    least, most = _AGREED_WAIT_FRAMES if agreed else _WAIT_FRAMES
+    doubt, age = math.log(1.001 - word.probability), math.log1p(max(edge - word.start, 0))
+    log_odds = _BIAS + _DOUBT_WEIGHT * doubt + _AGE_WEIGHT * age + _AGREED_WEIGHT * agreed
+    return edge - word.end >= (least if log_odds < _SETTLED_LOG_ODDS else most)
 
 
 def _same(first: FrameWord, second: FrameWord) -> bool:

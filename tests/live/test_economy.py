@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from speechseq import WakeDetector
+from speechseq.audio.timeline import Timeline
 from speechseq.decoding.words import FrameWord
 from speechseq.live.commits import Committer
 from speechseq.models.parakeet.streaming import without_echo
@@ -52,11 +53,29 @@ def test_a_word_that_moves_into_the_place_of_a_lost_one_is_still_committed():
     assert committer.settle([moved := gods._replace(start=16, end=20)], 28) == [moved]
 
 
-@pytest.mark.parametrize(("probability", "at_once", "if_agreed"), [(0.99, 1, 1), (0.85, 0, 1), (0.5, 0, 0)])
+@pytest.mark.parametrize(("probability", "at_once", "if_agreed"), [(0.99, 1, 1), (0.93, 0, 1), (0.5, 0, 0)])
 def test_only_a_sure_word_is_committed_without_a_second_opinion(probability, at_once, if_agreed):
     word, first, second = FrameWord("cold", 10, 14, probability), Committer(), Committer()
     assert second.settle([word], 15) == []
     assert (len(first.settle([word], 21)), len(second.settle([word], 21))) == (at_once, if_agreed)
+
+
+def test_a_sure_word_at_the_edge_waits_for_its_second_half():
+    committer, whole = Committer(), FrameWord("sorrowful", 10, 18, 1.0)
+    assert committer.settle([FrameWord("sorrow", 10, 15, 1.0)], 18) == []
+    assert committer.settle([whole], 24) == [whole]
+
+
+def test_an_unsure_word_holds_the_others_up_for_a_limited_time():
+    words = [FrameWord("bilge", 10, 14, 0.02), FrameWord("pump", 15, 18, 1.0)]
+    assert (Committer().settle(words, 28), Committer().settle(words, 29)) == ([], words)
+
+
+def test_a_steps_outputs_end_with_its_audio(pipeline):
+    (timeline := Timeline(80)).feed(sound(WEATHER)[: 2 * RATE])
+    (decoder := pipeline.model.streaming_decoder(0)).decode(timeline, None, None)
+    first, log_probs = decoder.outputs()
+    assert (first, len(log_probs)) == (0, timeline.end)
 
 
 @pytest.fixture

@@ -32,6 +32,9 @@ class CacheAwareDecoder:
     # A frame is frozen only after it has been encoded with this much audio to its right.
     lookahead_frames = 12
     drift_frames = 1  # by which the anchor may have moved since it was expected
+    # At the end of its input the network crowds in tokens early, to finish the sentence. Zeros after the
+    # audio are a time mask, as in its training, and tell it that more may follow.
+    masked_frames = 0
 
     def __init__(
         self,
@@ -69,10 +72,11 @@ class CacheAwareDecoder:
         hops = (end - self._frozen + 1) * HOPS_PER_FRAME
         # The step's frame of context is missing at the very start of a stream.
         features = self._normalise(np.pad(power, ((max(hops - len(power), 0), 0), (0, 0))))[-hops:]
+        features = np.pad(features, ((0, self.masked_frames * HOPS_PER_FRAME), (0, 0)))
         log_probs, state = self._encoder.step(features, self._state, advance)
         log_probs = self._join(log_probs)
         self._proposed = _Freeze(log_probs[:advance], state, end)
-        self._unfrozen = [log_probs]
+        self._unfrozen = [log_probs[: end - self._frozen]]
         guess = self._search.fork()
         guess.feed(log_probs)
         self._words = self._model.best_words(guess)
@@ -109,7 +113,7 @@ class CacheAwareDecoder:
 class CtcCacheAwareDecoder(CacheAwareDecoder):
     """CTC's outputs can be mended at the join, so it freezes all the words that are committed."""
 
-    lookahead_frames, drift_frames = 7, 0
+    lookahead_frames, drift_frames, masked_frames = 7, 0, 2
 
     def _find_first_open(self, timeline: Timeline, anchor: FrameWord | None, edge: int) -> int:
         if anchor is None:
