@@ -41,9 +41,9 @@ class Utterance:
         self.since = start  # or the last cut, after which the words are its own
         self._began = start
         self.language = language
-        self.committer = Committer()
         self._model = model
         self._decoder = model.streaming_decoder(start) if model.streams else None
+        self.committer = Committer(self._decoder.longest_wait_frames) if self._decoder else Committer()
         self._stepped_to, self._stepped_words = start, list[FrameWord]()
         self._early_frames = 0  # that have been read early, in all
         self._read: tuple[tuple[object, ...], WholeReading] | None = None

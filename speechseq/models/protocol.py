@@ -61,6 +61,8 @@ class Excerpt(NamedTuple):
 class StreamingDecoder(Protocol):
     """Decodes one utterance as it arrives."""
 
+    longest_wait_frames: float  # after a word's end, until it is committed however unsure
+
     def decode(
         self, timeline: Timeline, last: FrameWord | None, next_last: FrameWord | None
     ) -> list[FrameWord]:

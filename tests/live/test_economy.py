@@ -71,6 +71,12 @@ def test_an_unsure_word_holds_the_others_up_for_a_limited_time():
     assert (Committer().settle(words, 28), Committer().settle(words, 29)) == ([], words)
 
 
+def test_a_models_longest_wait_holds_with_and_without_agreement():
+    word, committer = FrameWord("bilge", 10, 14, 0.02), Committer(longest_wait_frames=8)
+    assert (committer.settle([word], 21), committer.settle([word], 22)) == ([], [word])
+    assert Committer(longest_wait_frames=8).settle([word], 22) == [word]
+
+
 def test_a_steps_outputs_end_with_its_audio(pipeline):
     (timeline := Timeline(80)).feed(sound(WEATHER)[: 2 * RATE])
     (decoder := pipeline.model.streaming_decoder(0)).decode(timeline, None, None)

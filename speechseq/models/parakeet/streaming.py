@@ -1,5 +1,6 @@
 """Decodes speech as it arrives, with a network that was trained on whole utterances."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -35,6 +36,8 @@ class CacheAwareDecoder:
     # At the end of its input the network crowds in tokens early, to finish the sentence. Zeros after the
     # audio are a time mask, as in its training, and tell it that more may follow.
     masked_frames = 0
+    # Near the edge the transducer is unsure of more words than CTC, and each holds up those behind it.
+    longest_wait_frames: float = 8
 
     def __init__(
         self,
@@ -114,6 +117,7 @@ class CtcCacheAwareDecoder(CacheAwareDecoder):
     """CTC's outputs can be mended at the join, so it freezes all the words that are committed."""
 
     lookahead_frames, drift_frames, masked_frames = 7, 0, 2
+    longest_wait_frames = math.inf
 
     def _find_first_open(self, timeline: Timeline, anchor: FrameWord | None, edge: int) -> int:
         if anchor is None:
