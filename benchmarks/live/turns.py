@@ -39,7 +39,7 @@ def find_boundaries(
         def read(_: Timeline, end: int) -> Any:
             return SimpleNamespace(words=[w for w in words if start < w.end <= end], is_unfinished=False)
 
-        return SimpleNamespace(since=start, times_words_exactly=True, read=read)
+        return SimpleNamespace(since=start, read=read)
 
     timeline, endpointer = Timeline(80), Endpointer(TurnOptions(pause), begin, len(samples))
     for start in range(0, len(samples), FRAME):

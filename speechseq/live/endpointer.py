@@ -19,13 +19,12 @@ from speechseq.live.utterance import Utterance, WholeReading
 from speechseq.models.phonemes.vad import Vad
 
 # Of the threshold. Less is needed for a sound to be read, and to hold its utterance open, than for a start.
-_OPENING_SHARE, _HOLDING_SHARE = 0.1, 0.5
+_HOLDING_SHARE = 0.5
 # What a sound must reach in dBFS, just above the default threshold and at the highest.
 _LEAST_LEVELS_DB = -60.0, -25.0
 _LEAST_THRESHOLD = 0.01  # below it, hiss counts as speech
 _LEAD_FRAMES = 16  # before the VAD found speech, in which it may have begun
 _HANGOVER_FRAMES = 2  # that the VAD takes to tell that a pause has begun
-_DRIFT_FRAMES = 2  # between the VAD's end of a word and the recogniser's
 _EARLY_FRAMES = 4  # before its end, an utterance is read. Any sooner, and speech often resumes
 _LONGEST_STRIDE_FRAMES = 8
 
@@ -114,8 +113,7 @@ class Endpointer:
         probabilities = self._vad.advance(timeline, frames) * self._find_loud(timeline, first, first + frames)
         had_started = self._has_started
         for frame, probability in enumerate(probabilities.tolist(), first):
-            share = _HOLDING_SHARE if self.utterance else _OPENING_SHARE
-            if probability > share * threshold and frame >= self._heard_from:
+            if probability > _HOLDING_SHARE * threshold and frame >= self._heard_from:
                 if not self._has_started and (self.utterance is None or frame > self._run_end):
                     self._run_start = max(frame - 1, self._earliest)
                 self.utterance = self.utterance or self._open(timeline, frame)
@@ -141,11 +139,6 @@ class Endpointer:
         if (silence := self._vad.position - self.speech_end) < self._shortest_pause:
             return False
         reading = utterance.read(timeline, self._find_reading_end(timeline, utterance))
-        for word in reading.words[-1:] if utterance.times_words_exactly else ():
-            is_later = word.end - _DRIFT_FRAMES > self.speech_end
-            if is_later and self._find_loud(timeline, word.start, word.end).any():
-                self.speech_end = word.end  # the VAD missed a word, so the pause has only begun
-                return False
         return silence >= self._options.count_pause_frames(self.judge(reading))
 
     def _find_reading_end(self, timeline: Timeline, utterance: Utterance, latest: int | None = None) -> int:

@@ -49,10 +49,6 @@ class Utterance:
         self._read: tuple[tuple[object, ...], WholeReading] | None = None
 
     @property
-    def times_words_exactly(self) -> bool:
-        return self._model.times_words_exactly
-
-    @property
     def was_cut(self) -> bool:
         return self.since > self._began
 

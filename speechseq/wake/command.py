@@ -1,6 +1,5 @@
 """The words after a phrase: exactly one `final` for each `wake`, and then one for each follow-up."""
 
-import math
 from dataclasses import dataclass
 
 from speechseq.arrays import Floats
@@ -25,8 +24,6 @@ _LONGEST_FRAMES = 350  # from the phrase's start: 28 s, which the timeline still
 _STEP_FRAMES = 4
 _WORD_FRAMES = 40  # from an utterance's beginning, with its lead, by when it should hold a word
 _DRIFT_FRAMES = 2  # between the steps' idea of where a sentence ends, and the whole reading's
-# Where the recogniser fits the phrase worse than this, the first stage knows better where it ends.
-_TRUSTED_FIT_NATS = -15.0
 
 
 @dataclass(frozen=True)
@@ -142,8 +139,7 @@ class _Command:
     def _find_phrase_end(self, first: int, log_probs: Floats) -> int | None:
         if self._phrase is None:
             return None
-        match = self._options.second_stage.match(Window(first, log_probs), self._phrase)
-        return match.end if match.log_ratio > _TRUSTED_FIT_NATS else self._since
+        return self._options.second_stage.match(Window(first, log_probs), self._phrase).end
 
     def _end_at_sentence(self, timeline: Timeline) -> Final | None:
         """A whole sentence waits for no pause, which music or talk may never leave."""
@@ -156,7 +152,7 @@ class _Command:
         if (said := join_words(stepped.sentence.words)) == self._refuted:
             return None
         reading = self._utterance.read(timeline, end)
-        if reading.command and _bears_out(reading.command, stepped, end):
+        if reading.command and reading.command.settled_at <= end + _DRIFT_FRAMES:
             return self._make_final(timeline, reading, end)
         self._refuted = said
         return None
@@ -174,9 +170,3 @@ class _Command:
 
 def _is_said(reading: WholeReading) -> bool:
     return bool(reading.words or reading.command)
-
-
-def _bears_out(whole: CommandMatch, stepped: CommandMatch, now: int) -> bool:
-    if whole.settled_at == math.inf:  # talk after a sentence can look like the start of another for a moment
-        return whole.sentence.means_the_same(stepped.sentence)
-    return whole.settled_at <= now + _DRIFT_FRAMES

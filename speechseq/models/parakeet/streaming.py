@@ -18,7 +18,6 @@ _STATISTICS_FRAMES = 188  # 15 s
 _MOST_UNFROZEN_FRAMES = 48
 _BEFORE_ANCHOR_FRAMES = 2
 _ECHO_FRAMES = 4  # by which a token may move between two steps
-_PAUSE_FRAMES = 8
 
 
 class _Freeze(NamedTuple):
@@ -64,13 +63,13 @@ class CacheAwareDecoder:
         expected, which spares a sixth of the frames, and its state is used only if that came true.
         """
         freeze = self._proposed
-        if freeze and len(freeze.log_probs) <= self._advance(timeline, last, freeze.edge) + self.drift_frames:
+        if freeze and len(freeze.log_probs) <= self._advance(last, freeze.edge) + self.drift_frames:
             self._frozen, self._state = self._frozen + len(freeze.log_probs), freeze.state
             self._search.feed(freeze.log_probs)
             self._searched.append(freeze.log_probs)
             self._unfrozen = [self._unfrozen[0][len(freeze.log_probs) :]]
         end = timeline.end
-        advance = self._advance(timeline, next_last, end)
+        advance = self._advance(next_last, end)
         power = timeline.power(max(self._start - 1, end - _STATISTICS_FRAMES), end)
         hops = (end - self._frozen + 1) * HOPS_PER_FRAME
         # The step's frame of context is missing at the very start of a stream.
@@ -88,11 +87,11 @@ class CacheAwareDecoder:
     def outputs(self) -> tuple[int, Floats]:
         return self._frozen - sum(map(len, self._searched)), np.concatenate(self._searched + self._unfrozen)
 
-    def _advance(self, timeline: Timeline, anchor: FrameWord | None, edge: int) -> int:
-        wanted = min(self._find_first_open(timeline, anchor, edge), edge - self.lookahead_frames)
+    def _advance(self, anchor: FrameWord | None, edge: int) -> int:
+        wanted = min(self._find_first_open(anchor, edge), edge - self.lookahead_frames)
         return max(wanted, edge - _MOST_UNFROZEN_FRAMES, self._frozen) - self._frozen
 
-    def _find_first_open(self, timeline: Timeline, anchor: FrameWord | None, edge: int) -> int:
+    def _find_first_open(self, anchor: FrameWord | None, edge: int) -> int:
         """The last committed word is encoded again, so that whatever the join breaks has been settled."""
         return anchor.start - _BEFORE_ANCHOR_FRAMES if anchor else self._frozen
 
@@ -119,14 +118,10 @@ class CtcCacheAwareDecoder(CacheAwareDecoder):
     lookahead_frames, drift_frames, masked_frames = 7, 0, 2
     longest_wait_frames = math.inf
 
-    def _find_first_open(self, timeline: Timeline, anchor: FrameWord | None, edge: int) -> int:
+    def _find_first_open(self, anchor: FrameWord | None, edge: int) -> int:
         if anchor is None:
             return self._frozen
-        following = next((word.start for word in self._words if word.start >= anchor.end), edge)
-        # The first words of a new voice may be read as blanks until more of it has been heard.
-        if following - (since := max(anchor.end, timeline.start)) >= _PAUSE_FRAMES:
-            return timeline.quietest(since, following)
-        return following
+        return next((word.start for word in self._words if word.start >= anchor.end), edge)
 
     def _join(self, outputs: Floats) -> Floats:
         if not self._searched:
