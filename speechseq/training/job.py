@@ -23,7 +23,7 @@ from speechseq.training.loop import Budget, Report, half_precision_on, train
 
 SETTINGS, CHECKPOINT, PLOT = "train.toml", "checkpoint.safetensors", "loss.png"
 # A run may be resumed with these changed.
-_FREE_KEYS = ("minutes", "steps", "device", "threads", "mixed_precision")
+_FREE_KEYS = ("minutes", "steps", "device", "threads", "mixed_precision", "strength")
 # However long preparing took, training gets this share of the minutes.
 _LEAST_SHARE = 0.25
 _log = logging.getLogger(__name__)

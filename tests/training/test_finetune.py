@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
 
 import speechseq
 from export.testbed.corpus import write_wav
@@ -70,6 +71,25 @@ def test_the_saved_model_is_the_trained_one(tiny, tmp_path, method):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("method", ["adapters", "top", "all"])
+def test_strength_is_the_share_of_the_change_that_is_kept(tune, tiny, tmp_path, method):
+    tune("whole", method=method, learning_rate=0.01, strength=1)
+    tune("default", method=method, learning_rate=0.01)
+    original, whole, default = (
+        load_file(folder / "model.safetensors") for folder in (tiny, tmp_path / "whole", tmp_path / "default")
+    )
+    assert max(np.abs(whole[name] - before).max() for name, before in original.items()) > 1e-3
+    for name, before in original.items():
+        np.testing.assert_allclose(default[name] - before, 0.6 * (whole[name] - before), atol=1e-6)
+
+
+def test_a_strength_above_1_is_refused(tune, tmp_path):
+    with pytest.raises(speechseq.SpeechseqError, match=r"'strength'.*1 at most"):
+        tune(strength=60)
+    assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.slow
 def test_it_learns_and_the_result_runs_without_torch(tune, tmp_path):
     # Too long to be read between stretches of quiet, which a random network has never met.
     write_wav(tmp_path / "a.wav", [sound(HELLO, WEATHER, HELLO)[: 9 * RATE]])
@@ -122,7 +142,7 @@ def test_a_stopped_run_goes_on_to_the_same_model(tune, tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        tune(steps=6, progress=stop_at_the_fourth)
+        tune(steps=6, progress=stop_at_the_fourth, strength=1)  # which may change
     with pytest.raises(speechseq.SpeechseqError, match="another 'rank'"):
         tune(steps=6, rank=2)
     with pytest.raises(speechseq.SpeechseqError, match="other data"):

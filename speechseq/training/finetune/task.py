@@ -54,6 +54,7 @@ class FinetuneOptions(Config):
     batch_seconds: float = 20
     validation: float = 0.15
     augment: bool = True
+    strength: float = 0.6
 
 
 def run(job: Job, options: FinetuneOptions) -> list[str]:
@@ -63,6 +64,8 @@ def run(job: Job, options: FinetuneOptions) -> list[str]:
         )
     if options.validation >= 1:
         raise SpeechseqError("'validation' is a share of the readings, so it must be below 1")
+    if options.strength > 1:
+        raise SpeechseqError("'strength' is the share of the change that is kept, so it must be 1 at most")
     utterances = read_dataset(options.data, skip=skip)
     with store.naming(options.model):
         start = STORE.checkpoint_of(options.model, job.progress)
@@ -131,7 +134,9 @@ def _train(
     job.fit(network, [optimizer], lengths, options.batch_seconds, loss_of, steps=steps, spare_seconds=spare)
     if job.leads:
         job.progress("Saving", 0, None)
-        write_merged(start, adapters.changes_of(network, start), job.folder)
+        # WiSE-FT: most of the gain comes with the first part of the change, and most harm with the last.
+        kept = ((name, options.strength * change) for name, change in adapters.changes_of(network, start))
+        write_merged(start, kept, job.folder)
 
 
 def default_steps(batches: float) -> int:
