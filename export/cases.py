@@ -11,21 +11,20 @@ from rapidfuzz.distance import Levenshtein
 from export.calls import Scene
 from export.phoneme_network import sounds_of
 from speechseq.arrays import Floats
-from speechseq.audio.units import HOPS_PER_FRAME
 from speechseq.decoding.dictionary import dictionary_text
 from speechseq.decoding.g2p import sounds_from
 from speechseq.models.phonemes.features import TICK_SECONDS, TICKS_PER_FRAME, Leveller, pooled
 from speechseq.models.phonemes.streaming import Heard
 from speechseq.models.protocol import FrameModel
 from speechseq.wake.candidates import Candidate, PhraseSearch
-from speechseq.wake.evidence import FirstEvidence, features_of, fit_phonemes, measure_onset
+from speechseq.wake.evidence import features_of, weigh_first
 from speechseq.wake.first_stage import heard_in, wake_network
 from speechseq.wake.phrases import typed_phrase
 from speechseq.wake.second_stage import SecondStage
 
 CHANCE_PHRASES = 1000
 # So many of the closest chance matches are all kept. Of the rest a share is, with a weight to make up for it.
-CLOSEST_MATCHES = 2500
+CLOSEST_MATCHES = 1000
 # Running speech is cut anywhere, so a match this early has no context, and one that crosses a cut is lost.
 _EARLIEST_TICK, _LOST_SECONDS = 6, 0.9
 _END_TICKS = 12  # a call ends this close to the end of what was heard
@@ -36,7 +35,7 @@ class Case(NamedTuple):
     condition: str
     phrase: str
     weight: float  # how many it stands for; for a rhyme, the phonemes in which it differs
-    slack: float  # of its score over the lowest that makes a candidate
+    is_synthetic: bool
     features: Floats
 
 
@@ -80,7 +79,7 @@ class Cases:
             margins, starts, variants = search.feed(heard)
             earliest = scene.window.first_frame * TICKS_PER_FRAME if scene.phrase else _EARLIEST_TICK
             margins[starts < earliest] = -np.inf
-            margins[:, self._nearly_said(scene.sentence)] = -np.inf
+            margins[:, self._nearly_said(scene.sentence or scene.phrase)] = -np.inf
             ticks = margins.argmax(axis=0)
             best.append(
                 [variants[ticks, columns], starts[ticks, columns], ticks + 1, margins[ticks, columns]]
@@ -103,15 +102,10 @@ class Cases:
             yield self._case(kind, index, candidate, weights[index, column], stage)
 
     def _case(self, kind: str, index: int, candidate: Candidate, weight: float, stage: SecondStage) -> Case:
-        scene, (phrase, start, end, score, thresholds, sounds) = self._scenes[index], candidate
-        first = FirstEvidence(
-            fit_phonemes(self._heard[index].log_probs, start, end, sounds, score),
-            thresholds.chance,
-            len(sounds),
-            *measure_onset(scene.power[: -(-end // TICKS_PER_FRAME) * HOPS_PER_FRAME], start),
-        )
+        scene = self._scenes[index]
+        first = weigh_first(candidate, self._heard[index].log_probs, scene.power, (0, 0))
         features = features_of(first, stage.evidence_for(candidate, scene.window))
-        return Case(kind, scene.condition, phrase.text, weight, score - thresholds.candidate, features)
+        return Case(kind, scene.condition, candidate.phrase.text, weight, not scene.sentence, features)
 
     def _nearly_said(self, sentence: str) -> list[bool]:
         said = _phonemes_of(sentence)

@@ -1,123 +1,103 @@
-"""Trains the small network that reads phonemes from the recogniser's upper layers.
+"""Trains the small network that reads phonemes from inside the recogniser.
 
-    python -m export.probe
+    python -m export.probe FOLDER [EPOCHS]
 
-Run `export.calibration` afterwards.
+FOLDER holds what `export.probe_examples` wrote. Run `export.verifier` afterwards.
 """
 
+import sys
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-from typing import NamedTuple, cast
+from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from export.networks import ToPhonemes
-from export.phoneme_network import split_by_speaker, training_noises
-from export.snippets import in_some_room, snippets_of
-from export.testbed.corpus import Clip, clips
-from speechseq.arrays import Floats
-from speechseq.audio.timeline import Timeline
-from speechseq.audio.units import SAMPLE_RATE
-from speechseq.decoding.g2p import PHONEMES, Sounds
+from export.networks import ToPhonemes, muon_and_adam
+from export.probe_examples import Batch, read_batches
+from speechseq.decoding.g2p import PHONEMES
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.models.families import STORE
-from speechseq.models.parakeet.encoder import FastConformerEncoder
-from speechseq.models.parakeet.features import excerpt_features
-from speechseq.pipeline.loading import load_pipeline
 from speechseq.runtime.small_export import small_graph
 from speechseq.training.loop import Budget, Report, half_precision_on, train
 from speechseq.wake import DATA
 from speechseq.wake.probe import LAYERS, WEIGHTS_KEY
 
-CORES = 2
-UTTERANCE_SHARE = 0.45
-BATCH_HOPS = 2400
-WIDTH, BLOCKS, EPOCHS = 160, 2, 6
+WIDTH, BLOCKS = 256, 4
+JOINED_BATCHES = 5
+PEAK_RATE = 2e-3
 
 
-class Batch(NamedTuple):
-    values: NDArray[np.float16]
-    sounds: list[Sounds]
+class Embedding(nn.Module):
+    """Whole layers are dropped in training. Else it leans on the top one, which has already chosen words."""
 
-
-class Standardise(nn.Module):
     def __init__(self, examples: Tensor) -> None:
         super().__init__()
-        self.mean = nn.Parameter(examples.mean(0), requires_grad=False)
-        self.scale = nn.Parameter(1 / examples.std(0), requires_grad=False)
+        self.mean, self.scale = nn.Buffer(examples.mean(0)), nn.Buffer(1 / examples.std(0))
+        self.project, self.dropout = nn.Linear(examples.shape[1], WIDTH), nn.Dropout(0.2)
 
     def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean) * self.scale
+        scale: Tensor = self.scale
+        if self.training:
+            layers = nn.functional.dropout(torch.ones(len(values), 1, len(LAYERS), 1), 0.25)
+            features = nn.functional.dropout(torch.ones(len(values), 1, len(scale)), 0.2)
+            scale = scale * (features.unflatten(2, (len(LAYERS), -1)) * layers).flatten(2)
+        # Scaled down, so that one learning rate suits this wide layer and the narrow ones.
+        embedded: Tensor = self.dropout(self.project((values - self.mean) * scale) / 4)
+        return embedded
 
 
-def read(utterances: list[Clip], seed: int) -> list[Batch]:
-    """Snippets wait in buckets by length, and those that fill none are left out."""
-    torch.set_num_threads(1)
-    model, chance = (
-        load_pipeline(device="cpu", plain=True, threads=1).model.ctc("be measured"),
-        np.random.default_rng(seed),
-    )
-    noises = [clip.samples() for clip in training_noises()] + 5 * [c.samples() for c in clips("noise/music")]
-    waiting, batches = dict[int, list[tuple[Floats, Sounds]]](), []
-    for speech, sounds in (snippet for clip in utterances for snippet in snippets_of(clip, chance)):
-        if SAMPLE_RATE // 8 < len(speech) < 5 * SAMPLE_RATE:
-            (timeline := Timeline(model.chunking.mel_bands)).feed(in_some_room(speech, noises, chance))
-            hops = len(features := excerpt_features(timeline.power(0, timeline.end), lead=0))
-            waiting.setdefault(hops, []).append((features, sounds))
-            if len(waiting[hops]) * hops > BATCH_HOPS:
-                chunks, targets = zip(*waiting.pop(hops), strict=True)
-                _, values = cast(FastConformerEncoder, model.encoder).encode_with_values(
-                    np.stack(chunks), LAYERS
-                )
-                batches.append(Batch(values.astype(np.float16), list(targets)))
-    return batches
-
-
-def ctc_loss(network: nn.Module, batch: Batch) -> Tensor:
-    with torch.autocast("cpu", torch.bfloat16, enabled=half_precision_on(torch.device("cpu")) is not None):
-        log_probs = network(torch.from_numpy(batch.values).float()).transpose(0, 1)
-    targets = torch.tensor([sound for sounds in batch.sounds for sound in sounds])
-    lengths = torch.full([len(batch.sounds)], len(log_probs)), torch.tensor(list(map(len, batch.sounds)))
+def ctc_loss(network: nn.Module, batches: list[Batch]) -> Tensor:
+    values, sounds = np.concatenate([b.values for b in batches]), [s for b in batches for s in b.sounds]
+    log_probs = network(torch.from_numpy(values).float()).transpose(0, 1)
+    targets = torch.tensor([sound for phrase in sounds for sound in phrase])
+    lengths = torch.full([len(sounds)], len(log_probs)), torch.tensor(list(map(len, sounds)))
     total = nn.functional.ctc_loss(log_probs, targets, *lengths, reduction="sum", zero_infinity=True)
     return total / len(targets)
 
 
-def fit(batches: list[Batch]) -> nn.Module:
-    torch.manual_seed(0)
-    validation, training = batches[::30], [batch for n, batch in enumerate(batches) if n % 30]
-    examples = torch.cat([torch.from_numpy(batch.values).flatten(0, 1) for batch in training[::10]]).float()
-    embedding = nn.Sequential(Standardise(examples), nn.Dropout(0.25), nn.Linear(examples.shape[1], WIDTH))
-    network = ToPhonemes(embedding, WIDTH, BLOCKS, len(PHONEMES))
+def shuffle(batches: list[Batch]) -> Iterator[list[Batch]]:
+    """Without end, joined by length."""
+    waiting = dict[int, list[Batch]]()
+    while True:
+        for at in torch.randperm(len(batches)).tolist():
+            (bucket := waiting.setdefault(frames := batches[at].values.shape[1], [])).append(batches[at])
+            if len(bucket) == JOINED_BATCHES:
+                yield waiting.pop(frames)
 
-    def shuffled() -> Iterator[Batch]:
-        while True:
-            yield from (training[n] for n in torch.randperm(len(training)).tolist())
+
+def fit(batches: list[Batch], epochs: float, checkpoint: Path) -> nn.Module:
+    torch.manual_seed(0)
+    validation, training = batches[::50], [batch for n, batch in enumerate(batches) if n % 50]
+    examples = torch.cat([torch.from_numpy(batch.values).flatten(0, 1) for batch in training[::20]]).float()
+    network = ToPhonemes(Embedding(examples), WIDTH, BLOCKS, len(PHONEMES))
 
     @torch.no_grad()
     def report(progress: Report) -> None:
-        loss = np.mean([ctc_loss(network, batch) for batch in validation])
-        print(f"{progress.done:.0%}: loss {progress.loss:.3f}, held out {loss:.3f}")
+        loss = np.mean([ctc_loss(network, [batch]) for batch in validation])
+        print(f"{progress.done:.0%}: loss {progress.loss:.3f}, held out {loss:.3f}", flush=True)
 
-    optimizer = torch.optim.AdamW(network.parameters(), 1.5e-3, weight_decay=0.1, fused=True)
-    budget = Budget(float("inf"), EPOCHS * len(training))
-    train(network, [optimizer], shuffled(), lambda b: ctc_loss(network, b), budget, report=report)
+    half = half_precision_on(torch.device("cpu"))
+    train(
+        network,
+        muon_and_adam(network, PEAK_RATE, half),
+        shuffle(training),
+        lambda joined: ctc_loss(network, joined),
+        Budget(float("inf"), epochs * len(training) / JOINED_BATCHES),
+        report=report,
+        checkpoint=checkpoint,
+        half=half,
+    )
     return network
 
 
-def main() -> None:
-    chance = np.random.default_rng(0)
-    utterances = [clip for clip in split_by_speaker()[0] if chance.random() < UTTERANCE_SHARE]
-    with ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
-        shares = pool.map(read, [utterances[core::CORES] for core in range(CORES)], range(CORES))
-        batches = [batch for share in shares for batch in share]
+def main(folder: str, epochs: str = "7") -> None:
+    batches = list(read_batches(Path(folder)))
+    network = fit(batches, float(epochs), Path(folder) / "probe.safetensors")
     inputs = {"values": torch.from_numpy(batches[0].values[:1]).float()}
     metadata = {WEIGHTS_KEY: STORE.pins[DEFAULT_MODEL].weights_sha256}
-    (DATA / "probe.onnx").write_bytes(small_graph(fit(batches), inputs, ["log_probs"], metadata))
+    (DATA / "probe.onnx").write_bytes(small_graph(network, inputs, ["log_probs"], metadata))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -1,16 +1,18 @@
-"""A few words at a time, alone and in noise, as the wake word's second stage meets them."""
+"""A few words at a time, as the wake word's second stage meets them, and the sounds around them."""
 
+import random
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import soxr
 import torch
 import torchaudio
 
-from export.phoneme_network import sounds_of
-from export.testbed.corpus import Clip, with_noise
-from export.testbed.rooms import decaying_noise, reverberated
+from export.music import synthetic_music
+from export.phoneme_network import sounds_of, training_noises
+from export.testbed.conditions import Surroundings, trim
+from export.testbed.corpus import Clip, clips
+from export.wake_speech import split_speech, spoken_words
 from speechseq.arrays import Floats
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import HOP, SAMPLE_RATE
@@ -19,8 +21,16 @@ from speechseq.models.phonemes.features import HOPS_PER_TICK, Leveller, pooled
 from speechseq.models.phonemes.model import phoneme_network
 from speechseq.wake.first_stage import BANDS, heard_in
 
-_WORDS = (1, 2, 3, 4, 6, 8, 10)
+_WORDS = (1, 1, 1, 2, 2, 3, 5, 7)
 _EDGE = 6  # ticks around an utterance's first and last sound
+# CTC spikes come late: this is how far their midpoint lies after the spectrum's change from a vowel to an S.
+_SPIKE_LAG_HOPS = 10
+
+
+class Spoken(NamedTuple):
+    text: str
+    sounds: Sounds
+    samples: Floats
 
 
 class Aligned(NamedTuple):
@@ -50,33 +60,43 @@ def align(power: Floats, words: list[Sounds]) -> Aligned:
         (spans[n - 1].end, spans[n].start) for n in np.cumsum([len(word) for word in words[:-1]], dtype=int)
     ]
     gaps = np.array([np.inf, *(start - end for end, start in between), np.inf], np.float32)
-    ticks = [max(spans[0].start - _EDGE, 0), *(sum(pair) / 2 for pair in between), spans[-1].end + _EDGE]
-    return Aligned(words, [round(tick * HOPS_PER_TICK) for tick in ticks], gaps)
+    ticks = [spans[0].start - _EDGE, *(sum(pair) / 2 for pair in between), spans[-1].end + _EDGE]
+    return Aligned(words, [max(round(tick * HOPS_PER_TICK) - _SPIKE_LAG_HOPS, 0) for tick in ticks], gaps)
 
 
-def snippets_of(clip: Clip, chance: np.random.Generator) -> Iterator[tuple[Floats, Sounds]]:
-    """Of lengths picked by chance."""
-    samples, first = clip.samples(), 0
-    aligned = align(mel_power(samples, BANDS), [sounds_of(word) for word in clip.text.lower().split()])
-    while first < len(aligned.words):
+def snippets_of(clip: Clip, chance: np.random.Generator) -> Iterator[Spoken]:
+    """Of lengths picked by chance. Raises RuntimeError as `align` does."""
+    samples, words, first = clip.samples(), spoken_words(clip.text), 0
+    aligned = align(mel_power(samples, BANDS), list(map(sounds_of, words)))
+    while first < len(words):
         last = aligned.end_of_run(first, int(chance.choice(_WORDS)))
-        yield samples[aligned.cuts[first] * HOP : aligned.cuts[last] * HOP], aligned.sounds(first, last)
+        speech = samples[aligned.cuts[first] * HOP : aligned.cuts[last] * HOP]
+        yield Spoken(" ".join(words[first:last]), aligned.sounds(first, last), speech)
         first = last
 
 
-def in_some_room(speech: Floats, noises: Sequence[Floats], chance: np.random.Generator) -> Floats:
-    def seconds(least: float, most: float) -> int:
-        return int(chance.uniform(least, most) * SAMPLE_RATE)
+def slowed(samples: Floats, factor: float) -> Floats:
+    """At the same pitch, by WSOLA. People call a machine more slowly than they read."""
+    size, reach = 480, 120
+    window, source = np.hanning(size + 1)[:-1].astype(np.float32), np.pad(samples, (reach, 2 * size))
+    result, at = np.zeros(round(len(samples) * factor) + size, np.float32), reach
+    for start in range(0, len(result) - size, size // 2):
+        if start:
+            follows, near = source[at + size // 2 :][:size], round(start / factor)
+            at = near + int(np.correlate(source[near : near + size + 2 * reach], follows).argmax())
+        result[start : start + size] += window * source[at : at + size]
+    return result[: len(result) - size]
 
-    speech = soxr.resample(speech, SAMPLE_RATE, seconds(0.92, 1.12))
-    if chance.random() < 0.3:
-        speech = np.pad(speech, (0, SAMPLE_RATE // 10))
-        speech = reverberated(
-            speech, decaying_noise(chance.uniform(0.15, 0.6), chance.uniform(-12, 2), chance)
-        )
-    after = seconds(0, 0.25)
-    speech = np.pad(speech, (max(seconds(0, 0.5), seconds(1.3, 2) - len(speech) - after), after))
-    return with_noise(speech, some_noise(len(speech), noises, chance), chance.uniform(2, 22))
+
+def training_surroundings(chance: np.random.Generator) -> Surroundings:
+    noises = [clip.samples() for clip in training_noises()]
+    noise = [some_noise(4 * SAMPLE_RATE, noises, chance) for _ in range(300)]
+    music = [clip.samples() for clip in clips("noise/music")] + [
+        synthetic_music(10, chance) for _ in range(40)
+    ]
+    talkers = [clip for clip in split_speech()[0] if clip.duration > 6]
+    talk = [trim(clip.samples()) for clip in random.Random(0).sample(talkers, 200)]
+    return Surroundings(*(np.concatenate([s / s.std() for s in kind]) for kind in (noise, music, talk)))
 
 
 def some_noise(length: int, noises: Sequence[Floats], chance: np.random.Generator) -> Floats:

@@ -18,26 +18,34 @@ from export.cases import Case, Cases
 from export.monotonic import Monotonic
 from export.testbed.conditions import CONDITIONS
 from speechseq.arrays import Flags, Floats
+from speechseq.decoding.rivals import SURE
 from speechseq.pipeline.loading import load_pipeline
 from speechseq.runtime.small_export import small_graph
 from speechseq.wake import DATA
-from speechseq.wake.evidence import FirstEvidence, PhonemeFit, SpellingFit
+from speechseq.wake.evidence import FirstEvidence, PhonemeFit, SoundFit, SpellingFit, sureness_in_nats
 from speechseq.wake.verifier import GATE_KEY, KINDS
 
 # An hour, for the mean phrase, in running speech.
-FALSE_ALARMS, CHECKS = 0.25, 120
+FALSE_ALARMS, CHECKS = 0.2, 120
 MARGIN_PER_LOGIT = 2.0
-RHYME_WEIGHTS = (0.2, 1.0, 2.0)  # by the phonemes in which a rhyme differs: one is often not audible
+RHYME_WEIGHTS = (1.0, 2.0, 4.0)  # by the phonemes in which a rhyme differs: one is often not audible
+CLEAR_RHYME_WEIGHT = 10.0  # where the recogniser is sure of other words, firing is the worse fault
 # Rhymes and other phrases said alone are far rarer in use than here. Only the first stage is too weak to
 # tell them from calls without that many.
-RIVAL_WEIGHTS = {"light": 1.0, "spelling": 0.15, "full": 0.15}
+RIVAL_WEIGHTS = {"light": 0.3, "spelling": 0.15, "full": 0.15}
+# Of the phrases, this share is taken to run on into a command with no pause.
+RUN_ON_SHARE = 0.4
 FOLDS = 2
 
 _NAMES = [*PhonemeFit._fields, *FirstEvidence._fields[1:], *SpellingFit._fields, *PhonemeFit._fields]
-WIDTHS = dict(zip(KINDS, len(PhonemeFit._fields) + np.cumsum([4, 3, len(PhonemeFit._fields)]), strict=True))
+_NAMES += SoundFit._fields[1:]
+_ADDED = [len(FirstEvidence._fields) - 1, len(SpellingFit._fields), len(PhonemeFit._fields) + 1]
+WIDTHS = dict(zip(KINDS, len(PhonemeFit._fields) + np.cumsum(_ADDED), strict=True))
 # More of these never speaks against a phrase (1), or never for it (-1).
 _SIGNS = dict.fromkeys(["score", "mean_peak", "lowest_peak", "first_peak", "last_peak"], 1)
 _SIGNS |= {"rise_decibels": 1, "gap_decibels": 1, "chance": -1, "phonemes_before": -1, "tokens_before": -1}
+_SIGNS |= {"surest_other": -1, "surest_rival": -1, "fall_decibels": 1, "phonemes_after": -1}
+_FOLLOWING = [_NAMES.index("fall_decibels"), _NAMES.index("phonemes_after")]
 
 
 class Verifier(Monotonic):
@@ -55,19 +63,31 @@ class Verifier(Monotonic):
 
 class Table:
     def __init__(self, cases: list[Case], phrase_hours: float) -> None:
-        self.kinds, self.conditions, phrases, self.weights, _, self.features = map(
+        self.kinds, self.conditions, phrases, self.weights, self.is_synthetic, self.features = map(
             np.array, zip(*cases, strict=True)
         )
         self.phrase_hours = phrase_hours
+        self.is_clear = self.features[:, _NAMES.index("surest_rival")] >= sureness_in_nats(SURE)
         self.folds = np.array([zlib.crc32(phrase.encode()) % FOLDS for phrase in phrases])
+
+    def run_on(self, share: float) -> Floats:
+        """The features, as if speech followed that share of the phrases that were said alone."""
+        chance, features, is_running = np.random.default_rng(0), self.features.copy(), self.kinds == "running"
+        rows = np.flatnonzero(~is_running & (chance.random(len(features)) < share))
+        others = chance.choice(np.flatnonzero(is_running), len(rows))
+        for column in _FOLLOWING:
+            least = np.minimum if _SIGNS[_NAMES[column]] > 0 else np.maximum
+            features[rows, column] = least(features[rows, column], features[others, column])
+        return features
 
     def fit(self, kind: str, rows: Flags) -> Verifier:
         torch.manual_seed(0)
         features, is_call = (
-            torch.tensor(self.features[rows, : WIDTHS[kind]]),
+            torch.tensor(self.run_on(RUN_ON_SHARE)[rows, : WIDTHS[kind]]),
             torch.tensor(self.kinds[rows] == "call"),
         )
         rhyme_weights = np.interp(self.weights, (1, 2, 3), RHYME_WEIGHTS)
+        rhyme_weights *= np.where(self.is_clear & (kind != "light"), CLEAR_RHYME_WEIGHT, 1)
         rivals = np.where(np.isin(self.kinds, ("rhyme", "isolated")), RIVAL_WEIGHTS[kind], 1)
         counts = rivals * np.where(self.kinds == "rhyme", rhyme_weights, self.weights)
         weights = torch.tensor(counts[rows]).float()
@@ -94,6 +114,7 @@ class Table:
         calls, rhymes = self.kinds == "call", self.kinds == "rhyme"
         missed = [f"{name} {1 - passes[calls & (self.conditions == name)].mean():.1%}" for name in CONDITIONS]
         fired = [f"{passes[rhymes & (self.weights.clip(max=3) == n)].mean():.1%}" for n in (1, 2, 3)]
+        fired.append(f"(clearly heard: {passes[rhymes & (self.weights == 1) & self.is_clear].mean():.1%})")
         return f"missed {1 - passes[calls].mean():.1%}: {', '.join(missed)}; rhymes: {' '.join(fired)}"
 
 

@@ -7,6 +7,7 @@ Rooms are applied to the samples, which is slow, so the result is kept in FOLDER
 
 import re
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -47,9 +48,16 @@ def _path_of(folder: Path, clip: Clip) -> Path:
     return folder / "powers" / f"{'-'.join(clip.path.relative_to(DATA).parts)}.npy"
 
 
-def _some_room(measured: list[Floats], chance: np.random.Generator) -> Floats:
+@cache
+def _measured_rooms() -> list[Floats]:
+    responses = map(decode, sorted((DATA / "noise/rooms").glob("*.flac")))
+    return [response[np.abs(response).argmax() :][:SAMPLE_RATE] for response in responses]
+
+
+def some_room(chance: np.random.Generator) -> Floats:
+    """An impulse response."""
     if chance.random() < 0.2:
-        response = measured[chance.integers(len(measured))].copy()
+        response = _measured_rooms()[chance.integers(len(_measured_rooms()))].copy()
         response[0] += np.linalg.norm(response) * chance.uniform(0, 1)  # nearer to the microphone
         return response
     response = decaying_noise(chance.uniform(0.2, 0.8), chance.uniform(-6, 9), chance)
@@ -61,12 +69,10 @@ def _some_room(measured: list[Floats], chance: np.random.Generator) -> Floats:
 
 def main(folder: str) -> None:
     (Path(folder) / "powers").mkdir(parents=True, exist_ok=True)
-    measured = [decode(path) for path in sorted((DATA / "noise/rooms").glob("*.flac"))]
-    measured = [response[np.abs(response).argmax() :][:SAMPLE_RATE] for response in measured]
     for seed, clip in enumerate(clip for part in split_speech() for clip in part):
         if not (path := _path_of(Path(folder), clip)).exists():
             samples = np.pad(clip.samples(), (0, SAMPLE_RATE // 5))
-            far = reverberated(samples, _some_room(measured, np.random.default_rng(seed)))
+            far = reverberated(samples, some_room(np.random.default_rng(seed)))
             powers = np.stack([mel_power(samples, BANDS), mel_power(far, BANDS)])
             np.save(path, np.log(powers + 1e-14).astype(np.float16))
 

@@ -14,7 +14,7 @@ from speechseq.models.phonemes.streaming import LOOKAHEAD_TICKS, Heard, PhonemeS
 from speechseq.runtime.small_runner import SmallRunner
 from speechseq.wake import DATA
 from speechseq.wake.candidates import Candidate, Candidates
-from speechseq.wake.evidence import CONTEXT_TICKS, FirstEvidence, fit_phonemes, measure_onset
+from speechseq.wake.evidence import CONTEXT_TICKS, FirstEvidence, weigh_first
 from speechseq.wake.phrases import Phrase
 
 BANDS = 80  # of the timeline, where no recogniser has a say
@@ -58,15 +58,9 @@ class FirstStage:
         return self.candidates.take_ripe(ended or heard is None)
 
     def evidence_for(self, candidate: Candidate, timeline: Timeline) -> FirstEvidence:
-        start, end = candidate.start - self._first_tick, candidate.end - self._first_tick
         frame = max((candidate.start - CONTEXT_TICKS) // TICKS_PER_FRAME, timeline.start)
-        power = timeline.power(frame, -(-candidate.end // TICKS_PER_FRAME))
-        return FirstEvidence(
-            fit_phonemes(self._log_probs, start, max(end, 1), candidate.sounds, candidate.score),
-            candidate.thresholds.chance,
-            len(candidate.sounds),
-            *measure_onset(power, candidate.start - frame * TICKS_PER_FRAME),
-        )
+        firsts = self._first_tick, frame * TICKS_PER_FRAME
+        return weigh_first(candidate, self._log_probs, timeline.power(frame, timeline.end), firsts)
 
     def find_onset(self, candidate: Candidate) -> int:
         """The tick. The wake network peaks later in a sound than the one that trained heads use."""

@@ -1,7 +1,7 @@
 """Phonemes, read from inside the recogniser.
 
 Its tokens say "a fina" or "i like sir" for a name, and give the right spelling little chance.
-Its upper layers still know how close the sounds were.
+Its lower layers still hold the sounds, and which of two talkers is the louder.
 """
 
 from functools import cache
@@ -11,7 +11,7 @@ from speechseq.models.protocol import AnyModel
 from speechseq.runtime.small_runner import SmallRunner
 from speechseq.wake import DATA
 
-LAYERS = (18, 22)
+LAYERS = (3, 6, 9, 18)
 WEIGHTS_KEY = "speechseq.weights_sha256"
 
 

@@ -1,6 +1,7 @@
 """The second stage: the recogniser scores each candidate of the first stage."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +11,22 @@ from speechseq.audio.timeline import Timeline
 from speechseq.decoding.g2p import BLANK
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.decoding.phrase import Match, PhraseScorer
+from speechseq.decoding.rivals import QUIET_SNR_DB, Hearing, Span
 from speechseq.decoding.words import FrameWord
 from speechseq.errors import SpeechseqError
 from speechseq.models.phonemes.features import TICKS_PER_FRAME
 from speechseq.models.protocol import AnyModel, FrameModel
 from speechseq.wake import probe
 from speechseq.wake.candidates import Candidate
-from speechseq.wake.evidence import PhonemeFit, SecondEvidence, SpellingFit, fit_phonemes
-from speechseq.wake.phrases import Phrase
+from speechseq.wake.evidence import (
+    FOLLOWING_TICKS,
+    SecondEvidence,
+    SoundFit,
+    SpellingFit,
+    fit_phonemes,
+    sureness_in_nats,
+)
+from speechseq.wake.phrases import Phrase, letters_of, words_of
 
 _CONTEXT_FRAMES = 8
 _SHORTEST_WINDOW_FRAMES = 25
@@ -70,30 +79,48 @@ class SecondStage:
         )
 
     def evidence_for(self, candidate: Candidate, window: Window) -> SecondEvidence:
-        match, origin = self.match(window, candidate), window.first_frame
+        (match, spelling), origin = self._find_best_spelling(window, candidate), window.first_frame
         first, last = (tick // TICKS_PER_FRAME - origin for tick in (candidate.start, candidate.end))
         doubt = -float(window.log_probs[max(first - 1, 0) : last + 2].max(axis=1).sum())
         start = min(match.start - origin, first)
         before = window.log_probs[max(start - _CONTEXT_FRAMES, 0) : max(start - _ONSET_FRAMES, 0)]
         tokens = float((1 - np.exp(before[:, self.model.vocabulary.blank])).sum())
-        return SecondEvidence(SpellingFit(match.log_ratio, doubt, tokens), _by_sound(window, candidate))
+        spans = self._compare(window, candidate.phrase, spelling, range(start, max(match.end - origin, last)))
+        surest = max(span.evidence.surest_real_rival for span in spans)
+        changed = sum(span.evidence.consonants_changed + span.evidence.vowels_changed for span in spans)
+        fit = SpellingFit(match.log_ratio, doubt, tokens, sureness_in_nats(surest), changed)
+        return SecondEvidence(fit, _by_sound(window, candidate))
 
     def match(self, window: Window, candidate: Candidate) -> Match:
         """The best fit of the phrase that ends about where the candidate does, in the stream's frames."""
-        first, end = window.first_frame, candidate.end // TICKS_PER_FRAME
+        return self._find_best_spelling(window, candidate)[0]
+
+    def _find_best_spelling(self, window: Window, candidate: Candidate) -> tuple[Match, str]:
+        first, end, phrase = window.first_frame, candidate.end // TICKS_PER_FRAME, candidate.phrase
         matches = [
-            Match(match.log_ratio, first + match.start, first + match.end)
-            for scorer in self._scorers[candidate.phrase]
+            (Match(match.log_ratio, first + match.start, first + match.end), spelling)
+            for spelling, scorer in zip(phrase.spellings, self._scorers[phrase], strict=True)
             for match in scorer.matches(window.log_probs, ended=True)
             if abs(first + match.end - end) <= _DRIFT_FRAMES
         ]
-        return max(matches, default=Match(_NO_MATCH_NATS, candidate.start // TICKS_PER_FRAME, end))
+        nowhere = Match(_NO_MATCH_NATS, candidate.start // TICKS_PER_FRAME, end)
+        return max(matches, default=(nowhere, phrase.spellings[0]))
+
+    def _compare(self, window: Window, phrase: Phrase, spelling: str, frames: range) -> list[Span]:
+        """The phrase against the words that the model hears in those frames unaided."""
+        hearing = Hearing(window.log_probs, self.model.vocabulary, QUIET_SNR_DB)
+        heard = [word for word in hearing.words if word.start < frames.stop and frames.start < word.end]
+        own = range(heard[0].start, heard[-1].end) if heard else range(0)
+        words = words_of(phrase.text) if spelling == letters_of(phrase.text) else [spelling]
+        cuts = np.linspace(max(frames.start, 0), frames.stop, len(words) + 1).round().astype(int).tolist()
+        wanted = [FrameWord(word, *place, 1.0) for word, place in zip(words, pairwise(cuts), strict=True)]
+        return hearing.within(own).compare(wanted)
 
     def words(self, window: Window) -> list[FrameWord]:
         return self.model.best_words(self.model.search(window.first_frame, window.log_probs))
 
 
-def _by_sound(window: Window, candidate: Candidate) -> PhonemeFit | None:
+def _by_sound(window: Window, candidate: Candidate) -> SoundFit | None:
     if window.phonemes is None:
         return None
     variants, last = candidate.phrase.pronunciations, candidate.end - window.first_frame * TICKS_PER_FRAME
@@ -101,4 +128,6 @@ def _by_sound(window: Window, candidate: Candidate) -> PhonemeFit | None:
     scores, starts = KeywordSearch(variants, BLANK).feed(window.phonemes[: earliest + 2 * _DRIFT_TICKS], 0)
     tick, variant = divmod(int(scores[earliest:].argmax()) + earliest * len(variants), len(variants))
     score = max(float(scores[tick, variant]), _NO_MATCH_NATS)
-    return fit_phonemes(window.phonemes, starts[tick, variant], tick + 1, variants[variant], score)
+    fit = fit_phonemes(window.phonemes, starts[tick, variant], tick + 1, variants[variant], score)
+    # Its last phoneme may be held for a tick more.
+    return SoundFit(fit, (1 - np.exp(window.phonemes[tick + 2 :, BLANK][:FOLLOWING_TICKS])).sum())

@@ -7,9 +7,10 @@ from speechseq.wake.evidence import (
     FirstEvidence,
     PhonemeFit,
     SecondEvidence,
+    SoundFit,
     SpellingFit,
     fit_phonemes,
-    measure_onset,
+    measure_edges,
 )
 from speechseq.wake.verifier import is_worth_checking, margin_of
 
@@ -30,21 +31,36 @@ def test_phonemes_peak_in_their_order():
     assert (fit.surplus, fit.phonemes_before) == pytest.approx((0.9 + 0.8 + 0.1 + 0.5 - 3, 0.5), abs=1e-5)
 
 
+def test_a_phoneme_in_place_of_the_phrases_own_counts_and_a_blank_does_not():
+    def surest_other(*middle):
+        return 1 - np.exp(
+            -fit_phonemes(spikes((5, 0.9), *middle, (7, 0.9)), 0, 9, (5, 9, 7), -3.0).surest_other
+        )
+
+    assert surest_other((9, 0.01)) == pytest.approx(0, abs=0.01)
+    assert surest_other((5, 0.9), (9, 0.9)) == pytest.approx(0, abs=0.01)
+    assert surest_other((12, 0.8)) == pytest.approx(0.8, abs=0.01)
+
+
 def test_a_stretch_shorter_than_its_phrase_still_has_a_fit():
     assert np.isfinite(fit_phonemes(spikes((5, 0.9)), -4, 1, (5, 9, 7), score=-40.0)).all()
 
 
 @pytest.mark.parametrize("gain", [1, 1e-4])
-def test_the_onset_is_in_decibels_over_what_came_before(gain):
-    by_tick = np.array([10.0] * 20 + [1.0] * 2 + [100.0] * 10, np.float32)
+def test_the_edges_are_in_decibels_over_what_came_before_and_after(gain):
+    by_tick = np.array([10.0] * 20 + [1.0] * 2 + [100.0] * 10 + [0.1] * 6 + [500.0] * 2, np.float32)
     power = gain * np.repeat(by_tick, HOPS_PER_TICK)[:, None] * np.ones(80, np.float32)
-    assert measure_onset(power, 22) == pytest.approx((10, 20), abs=0.01)
+    assert measure_edges(power, 22, 32) == pytest.approx((10, 20, 30), abs=0.01)
 
 
 def evidence(kind, score, phonemes=8, chance=-16.0):
-    fit = PhonemeFit(score, 1.0, score / phonemes, score / 2, score / phonemes, score / phonemes, 0.0, 0.0)
-    second = SecondEvidence(SpellingFit(score, 0.2, 0.0), fit if kind == "full" else None)
-    return FirstEvidence(fit, chance, phonemes, 25.0, 30.0), None if kind == "light" else second
+    fit = PhonemeFit(
+        score, 1.0, score / phonemes, score / 2, score / phonemes, score / phonemes, 0.0, 0.0, 0.0
+    )
+    second = SecondEvidence(
+        SpellingFit(score, 0.2, 0.0, 0.0, 0), SoundFit(fit, 0.0) if kind == "full" else None
+    )
+    return FirstEvidence(fit, chance, phonemes, 2.4, 25.0, 30.0, 25.0), None if kind == "light" else second
 
 
 @pytest.mark.parametrize("kind", ["light", "spelling", "full"])
