@@ -26,7 +26,7 @@ from speechseq.wake.evidence import FirstEvidence, PhonemeFit, SoundFit, Spellin
 from speechseq.wake.verifier import GATE_KEY, KINDS
 
 # An hour, for the mean phrase, in running speech.
-FALSE_ALARMS, CHECKS = 0.2, 120
+FALSE_ALARMS, CHECKS = 0.2, 105
 MARGIN_PER_LOGIT = 2.0
 RHYME_WEIGHTS = (1.0, 2.0, 4.0)  # by the phonemes in which a rhyme differs: one is often not audible
 CLEAR_RHYME_WEIGHT = 10.0  # where the recogniser is sure of other words, firing is the worse fault

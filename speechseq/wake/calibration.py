@@ -19,6 +19,8 @@ from speechseq.wake.phrases import Phrase, letters_of
 # Sensitivities of 0 and 1 move a threshold this far up and down.
 REACH_NATS = 4.0
 _FEWEST_PHONEMES = 5
+# Phrases with a higher chance level are missed twice as often, and give three times the false alarms.
+_DISTINCT_CHANCE_NATS = -15.0
 # A clearly spoken phrase reaches this even inside a sentence, so no threshold is higher.
 _CEILING_NATS = -4.5
 # However rare a phrase, a lower threshold would let in its rhymes, and itself less a word.
@@ -56,11 +58,16 @@ def score_of(margin: float) -> float:
 
 
 def weakness(phrase: Phrase) -> str | None:
+    """Why it will work badly, to follow "it is"."""
     sounds = max(phrase.pronunciations, key=len)
     if len(sounds) < _FEWEST_PHONEMES:
-        return "too short"
+        return "too short, so it will fire by accident"
     if letters_of(phrase.text) in _learnt()["common"].replace(" ", "").split(","):
-        return "too common"
+        return "too common, so it will fire by accident"
+    if thresholds_for(sounds).chance > _DISTINCT_CHANCE_NATS:
+        return (
+            "close to everyday speech, so it will be missed or fire by accident more often; add a word to it"
+        )
     return None
 
 

@@ -158,7 +158,7 @@ def find_trouble(phrases: list[Phrase], pronunciations: Mapping[str, str]) -> It
     words = {phrase: words_of(phrase.text) for phrase in phrases}
     for phrase in phrases:
         if not phrase.head and (reason := weakness(phrase)):
-            yield f"{phrase.text!r} is {reason}, so it will fire by accident"
+            yield f"{phrase.text!r} is {reason}"
         for other in phrases:
             if other is not phrase and words[phrase][: len(words[other])] == words[other]:
                 yield f"{phrase.text!r} begins with {other.text!r}, which will fire in its place"

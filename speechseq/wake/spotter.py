@@ -20,7 +20,7 @@ from speechseq.wake.evidence import FirstEvidence, SecondEvidence
 from speechseq.wake.first_stage import FirstStage, network_for
 from speechseq.wake.phrases import Phrase
 from speechseq.wake.second_stage import SecondStage, Window
-from speechseq.wake.verifier import is_worth_checking, margin_of
+from speechseq.wake.verifier import is_clear_rhyme, is_worth_checking, margin_of
 
 # `--explain` turns this logger on.
 explanations = logging.getLogger("speechseq.wake.explain")
@@ -104,10 +104,8 @@ class Spotter(Listener):
         for verdict in sorted(verdicts, key=lambda verdict: -verdict.margin):
             if verdict.passes and not any(verdict.candidate.overlaps(other.candidate) for other in winners):
                 winners.append(verdict)
-            if (
-                explanations.isEnabledFor(logging.DEBUG)
-                and verdict.margin + verdict.bonus > verdict.needed - _EXPLAINED_BELOW_NATS
-            ):
+            is_near = verdict.margin + verdict.bonus > verdict.needed - _EXPLAINED_BELOW_NATS
+            if explanations.isEnabledFor(logging.DEBUG) and (is_near or is_clear_rhyme(verdict.second)):
                 explanations.debug("%s", self._explanation(verdict, window), extra={"verdict": verdict})
         return sorted(winners, key=lambda verdict: verdict.candidate.end)
 
@@ -147,6 +145,8 @@ class Spotter(Listener):
         if self._second_stage and window and verdict.second:
             text = join_words(self._second_stage.words(window))
             stages += f"; recogniser {verdict.second.by_spelling.score:.1f}, heard {text!r}"
+        if is_clear_rhyme(verdict.second):
+            stages += ", which is clearly other words"
         if verdict.bonus:
             stages += f"; {score_of(verdict.margin + verdict.bonus):.2f} with what was learnt"
         return (

@@ -100,6 +100,13 @@ def test_a_model_that_the_probe_does_not_fit_is_judged_by_spelling(
     assert [event.phrase for event in events] == [PHRASE]
 
 
+@pytest.mark.parametrize(
+    "rhyme", ["hey commuter", "kitchen nights", "kitchen flights", "chicken lights", "kitchen likes"]
+)
+def test_a_rhyme_that_is_clearly_heard_as_other_words_does_not_fire(recognizer, rhyme):
+    assert events_of(WakeDetector(rhyme, recognizer=recognizer, sensitivity=1).stream(), WAKE, hiss(1)) == []
+
+
 def test_part_of_a_phrase_does_not_fire(options):
     assert events_of(WakeDetector("hello computer", **options).stream(), HELLO, hiss(1)) == []
 
@@ -144,7 +151,7 @@ def test_memory_stays_flat():
 
 
 def test_sensitivity_is_by_phrase(options):
-    rhyme = "kitchen lines" if "light" in options else "kitchen flights"
+    rhyme = "kitchen lines" if "light" in options else "kitchen light"
 
     def fires(value):
         detector = WakeDetector([rhyme, PHRASE], sensitivity={rhyme.title(): value}, **options)

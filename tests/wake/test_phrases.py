@@ -63,6 +63,14 @@ def test_a_weak_phrase_gets_a_warning(caplog, text, warning):
     ]
 
 
+@pytest.mark.parametrize("text", ["athena", "amelia", "anita"])
+def test_a_phrase_close_to_everyday_speech_gets_a_warning_until_a_word_is_added(caplog, text):
+    WakeDetector(f"okay {text}", light=True)
+    assert caplog.text == ""
+    WakeDetector(text, light=True)
+    assert f"{text!r} is close to everyday speech, so it will be missed" in caplog.text
+
+
 def test_a_hidden_phrase_and_an_unused_pronunciation_get_warnings(caplog):
     WakeDetector(["hey computer", "hey computer stop"], light=True, pronunciations={"compter": "counter"})
     assert "'hey computer stop' begins with 'hey computer'" in caplog.text
