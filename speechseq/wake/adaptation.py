@@ -24,6 +24,7 @@ SURE_NATS = 1.0
 # The similarities at which a call begins to count, and counts in full, by the stages that heard it.
 _SIMILAR = {1: (0.55, 0.68), 2: (0.42, 0.55)}
 _WARP_COST = 0.1
+_HEARD_NATS = 1
 _TAIL_TICKS = 4  # a misheard phrase often goes on after its candidate's end
 # Chance matches mostly lie inside a sentence. They neither teach nor get a bonus.
 _MOST_PHONEMES_BEFORE = 3
@@ -66,6 +67,12 @@ def _normalise(call: Call) -> Floats:
     return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6))
 
 
+def _find_heard(call: Call) -> set[int]:
+    """The columns of the phonemes that its last stage heard, without the blank."""
+    columns = np.flatnonzero(call.nats.min(axis=0) <= _HEARD_NATS)
+    return set(columns[columns > call.nats.shape[1] - len(PHONEMES)].tolist())
+
+
 class Adaptation:
     """What has been learnt. The streams of a detector share it."""
 
@@ -76,9 +83,13 @@ class Adaptation:
 
     def find_bonus(self, phrase: Phrase, call: Call) -> float:
         """Two known calls must agree on it, so one that was learnt by mistake does nothing."""
+        calls = self._calls[phrase]
+        # A rhyme sounds much like the phrase, but has a phoneme that was heard in none of its calls.
+        if not _find_heard(call) <= set().union(*map(_find_heard, calls)):
+            return 0.0
         offers = [
             min(MOST_BONUS_NATS - known.margin, MOST_BONUS_NATS) * measure_likeness(known, call)
-            for known in self._calls[phrase]
+            for known in calls
             if known.margin < MOST_BONUS_NATS
         ]
         return sorted([0.0, 0.0, *offers])[-2]

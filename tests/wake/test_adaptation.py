@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from speechseq import SpeechseqError, WakeDetector
+from speechseq.decoding.g2p import PHONEMES
 from speechseq.models.phonemes.features import TICK_SECONDS
 from speechseq.wake import spotter
 from speechseq.wake.adaptation import (
@@ -150,6 +151,21 @@ def test_likeness_allows_for_pace_but_not_for_order():
     assert measure_likeness(ANY_CALL, Call(0, np.tile(ANY_CALL.nats, 2))) == 0  # heard by other stages
 
 
+@pytest.mark.parametrize(
+    ("heard", "is_helped"), [("HH EY K _ _ P Y UW T ER", True), ("HH EY K AH M P Y UW Z ER", False)]
+)
+def test_a_lost_phoneme_is_forgiven_but_not_another_in_its_place(tmp_path, heard, is_helped):
+    def call_of(names):
+        path = [PHONEMES.index(name) for name in names.split()]
+        return Call(0, np.where(np.eye(len(PHONEMES))[path], 0, 9).astype(np.uint8))
+
+    adaptation = Adaptation(AdaptationFile(tmp_path / "a"), [phrase := typed_phrase(PHRASE, {})])
+    adaptation.learn(phrase, [known := call_of("HH EY K AH M P Y UW T ER")] * 2)
+    adaptation.file.wait()
+    assert measure_likeness(known, call_of(heard)) == 1
+    assert (adaptation.find_bonus(phrase, call_of(heard)) > 0) == is_helped
+
+
 def test_only_the_latest_calls_are_kept(tmp_path):
     adaptation = Adaptation(file := AdaptationFile(tmp_path / "a"), [phrase := typed_phrase(PHRASE, {})])
     adaptation.learn(phrase, [ANY_CALL] * 2)
@@ -199,10 +215,10 @@ def test_a_file_that_is_damaged_while_it_listens_is_kept_and_it_goes_on(owner, c
 
 @pytest.mark.parametrize("light", [True, False])
 def test_a_stored_file_still_helps(owner, recognizer, light):
-    """Its calls were heard by the networks of its day."""
+    """Newer networks may hear a phoneme that its calls lack. One call that they heard mends that."""
     shutil.copy(STORED / "adaptation.json", owner.path)
     owner.restart(light=light, recognizer=recognizer)
-    assert owner.says(MISSED) == [1]
+    assert owner.says(MOST_BONUS_NATS, MISSED) == [1, 1]  # the first asks for no bonus itself
 
 
 def with_call(**call):
