@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from export.phoneme_network import sounds_of
-from export.snippets import align, slowed, training_surroundings
+from export.phoneme_network import sounds_of, training_noises
+from export.snippets import align, slowed, snippets_of, training_surroundings
 from export.synthetic_phrases import read_phrases
 from export.testbed.conditions import CONDITIONS, in_condition, trim
 from export.testbed.corpus import Clip
@@ -35,7 +35,7 @@ from speechseq.wake.first_stage import BANDS, heard_in, wake_network
 from speechseq.wake.phrases import typed_phrase
 from speechseq.wake.second_stage import Window
 
-CALLS = 1900
+CALLS, LONE_SOUNDS = 1900, 340
 RUNNING_SAMPLES = round(3.2 * SAMPLE_RATE)  # about what the second stage reads
 # In speech that runs on, false alarms are mostly met in quiet and in household noise.
 _RUNNING_CONDITIONS = ("quiet", "quiet", "kitchen", "kitchen", "kitchen", "far", "music")
@@ -95,6 +95,19 @@ def running_speech(clip: Clip) -> Iterator[Sound]:
         yield Sound(part, "", sentence)
 
 
+def draw_lone_sounds(held_out: list[Clip], chance: np.random.Generator) -> Iterator[Sound]:
+    """A noise, or a very short word, with a pause on each side. Else any such sound passes for a short name."""
+    noises = [clip.samples() for clip in training_noises()]
+    for number in range(LONE_SOUNDS):
+        sound, text = noises[number % len(noises)], ""
+        if number % 2:
+            with suppress(RuntimeError, StopIteration):
+                snippets = snippets_of(held_out[chance.integers(len(held_out))], chance)
+                text, _, sound = next(snippet for snippet in snippets if len(snippet.sounds) < 5)
+        sound = trim(sound)[: round(chance.uniform(0.4, 1.2) * SAMPLE_RATE)]
+        yield Sound(np.pad(sound, (SAMPLE_RATE * 3 // 4, SAMPLE_RATE // 2)), "", text)
+
+
 def gather_sounds(folder: Path, chance: np.random.Generator) -> Iterator[Sound]:
     held_out, calls = [clip for clip in split_speech()[1] if spoken_words(clip.text)], dict[str, Sound]()
     for clip in held_out:
@@ -107,7 +120,7 @@ def gather_sounds(folder: Path, chance: np.random.Generator) -> Iterator[Sound]:
     running = [sound for clip in held_out for sound in running_speech(clip)]
     print(len(calls), "phrases,", len(running), "stretches of running speech", flush=True)
     kinds = (random.Random(0).sample(kind, min(len(kind), CALLS)) for kind in (list(calls.values()), running))
-    return filter(None, chain(*zip_longest(*kinds)))
+    return filter(None, chain(*zip_longest(*kinds), draw_lone_sounds(held_out, chance)))
 
 
 def cut_at_candidate(scene: Floats, sound: Sound, chance: np.random.Generator) -> tuple[Floats, int]:

@@ -26,7 +26,7 @@ from speechseq.wake.evidence import FirstEvidence, PhonemeFit, SoundFit, Spellin
 from speechseq.wake.verifier import GATE_KEY, KINDS
 
 # An hour, for the mean phrase, in running speech.
-FALSE_ALARMS, CHECKS = 0.2, 105
+FALSE_ALARMS, CHECKS = {"light": 0.25, "spelling": 0.15, "full": 0.15}, 105
 MARGIN_PER_LOGIT = 2.0
 RHYME_WEIGHTS = (1.0, 2.0, 4.0)  # by the phonemes in which a rhyme differs: one is often not audible
 CLEAR_RHYME_WEIGHT = 10.0  # where the recogniser is sure of other words, firing is the worse fault
@@ -126,10 +126,10 @@ def train(table: Table) -> None:
             table.folds, [table.margins(table.fit(kind, checked & (table.folds != n))) for n in range(FOLDS)]
         )
         unseen[~checked] = -1e3
-        print(kind, table.describe(unseen >= table.threshold(unseen, FALSE_ALARMS)), flush=True)
+        print(kind, table.describe(unseen >= table.threshold(unseen, FALSE_ALARMS[kind])), flush=True)
         network, metadata = table.fit(kind, checked), {}
         margins = np.where(checked, table.margins(network), -1e3)
-        network.threshold.fill_(table.threshold(margins, FALSE_ALARMS))
+        network.threshold.fill_(table.threshold(margins, FALSE_ALARMS[kind]))
         if checked is everything:
             margins = table.margins(network)
             metadata[GATE_KEY] = f"{(gate := table.threshold(margins, CHECKS)):.2f}"

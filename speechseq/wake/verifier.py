@@ -16,6 +16,7 @@ KINDS = ("light", "spelling", "full")
 GATE_KEY = "speechseq.gate"
 
 _CLEAR_NATS = math.log(100)
+_MOST_DOUBT_NATS = 1.5  # beyond this the recogniser is guessing, as it does at an accent
 _RHYME_PHONEMES = 3  # words that differ in more may be another talker's
 _RHYME_MARGIN_NATS = -12.5  # beyond the reach of any sensitivity and of what was learnt
 
@@ -37,7 +38,7 @@ def is_clear_rhyme(second: SecondEvidence | None) -> bool:
     is_rhyme = words.score < -_CLEAR_NATS and 0 < words.phonemes_changed <= _RHYME_PHONEMES
     # A phoneme can be absent through noise too, so that takes a word which the recogniser is sure of.
     is_absent = sounds.lowest_peak < -_CLEAR_NATS and words.surest_rival >= sureness_in_nats(SURE)
-    return is_rhyme and (is_absent or sounds.surest_other > _CLEAR_NATS)
+    return is_rhyme and words.doubt < _MOST_DOUBT_NATS and (is_absent or sounds.surest_other > _CLEAR_NATS)
 
 
 def is_worth_checking(light_margin: float) -> bool:
