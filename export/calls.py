@@ -96,7 +96,7 @@ def running_speech(clip: Clip) -> Iterator[Sound]:
 
 
 def draw_lone_sounds(held_out: list[Clip], chance: np.random.Generator) -> Iterator[Sound]:
-    """A noise, or a very short word, with a pause on each side. Else any such sound passes for a short name."""
+    """A noise, or a very short word, with a pause on each side. Else these pass for a short name."""
     noises = [clip.samples() for clip in training_noises()]
     for number in range(LONE_SOUNDS):
         sound, text = noises[number % len(noises)], ""

@@ -25,8 +25,8 @@ from speechseq.wake import DATA
 from speechseq.wake.evidence import FirstEvidence, PhonemeFit, SoundFit, SpellingFit, sureness_in_nats
 from speechseq.wake.verifier import GATE_KEY, KINDS
 
-# An hour, for the mean phrase, in running speech.
-FALSE_ALARMS, CHECKS = {"light": 0.25, "spelling": 0.15, "full": 0.15}, 105
+# An hour, for the mean phrase, in running speech. Other speech gives about twice as many false alarms.
+FALSE_ALARMS, CHECKS = {"light": 0.25, "spelling": 0.125, "full": 0.125}, 105
 MARGIN_PER_LOGIT = 2.0
 RHYME_WEIGHTS = (1.0, 2.0, 4.0)  # by the phonemes in which a rhyme differs: one is often not audible
 CLEAR_RHYME_WEIGHT = 10.0  # where the recogniser is sure of other words, firing is the worse fault
