@@ -41,7 +41,7 @@ class Embedding(nn.Module):
         if self.training:
             layers = nn.functional.dropout(torch.ones(len(values), 1, len(LAYERS), 1), 0.25)
             features = nn.functional.dropout(torch.ones(len(values), 1, len(scale)), 0.2)
-            scale = scale * (features.unflatten(2, (len(LAYERS), -1)) * layers).flatten(2)
+            scale = scale * (features.view(len(values), 1, len(LAYERS), -1) * layers).flatten(2)
         # Scaled down, so that one learning rate suits this wide layer and the narrow ones.
         embedded: Tensor = self.dropout(self.project((values - self.mean) * scale) / 4)
         return embedded

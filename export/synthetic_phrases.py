@@ -86,15 +86,8 @@ def main(folder: str, cmudict: str, count: str = "3000") -> None:
     evaluated = {word for name in sets for clip in clips(f"wake/{name}") for word in clip.text.split()}
     rare = np.array([word for word in lexicon if word not in evaluated and 3 <= len(lexicon[word]) <= 8])
     common = np.array([word for word in common_words() if word in lexicon and word not in evaluated])
-    kinds = (
-        [rare],
-        [rare],
-        [_GREETINGS, rare],
-        [_GREETINGS, rare],
-        [common, rare],
-        [rare, rare],
-        [rare, common],
-    )
+    hey = np.array(_GREETINGS)
+    kinds = [rare], [rare], [hey, rare], [hey, rare], [common, rare], [rare, rare], [rare, common]
     voices = list(map(PiperVoice, PIPER_VOICES))
     for number in range(int(count)):
         if (path := Path(folder, "synthetic", f"{number}.npz")).exists():

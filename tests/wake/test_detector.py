@@ -12,7 +12,7 @@ from speechseq.decoding.ctc import GreedySearch
 from speechseq.decoding.g2p import BLANK, PHONEMES, names_of
 from speechseq.models.phonemes.streaming import Heard
 from speechseq.pipeline.loading import load_pipeline
-from speechseq.wake import first_stage, probe
+from speechseq.wake import first_stage, probe, spotter
 from speechseq.wake.candidates import Candidates
 from speechseq.wake.phrases import Phrase
 from speechseq.wake.second_stage import excerpt_of
@@ -150,14 +150,24 @@ def test_memory_stays_flat():
     assert sizes[-1] - sizes[1] < 50_000
 
 
-def test_sensitivity_is_by_phrase(options):
-    rhyme = "kitchen lines" if "light" in options else "kitchen light"
+def test_the_highest_sensitivity_lets_a_rhyme_past_the_first_stage_alone():
+    def fires(value):
+        detector = WakeDetector("kitchen lines", sensitivity=value, light=True)
+        return len(events_of(detector.stream(), WAKE))
+
+    assert (fires(0), fires(1)) == (0, 1)
+
+
+def test_sensitivity_is_by_phrase(options, monkeypatch):
+    # Both phrases are heard clearly, so their margins are held down to where the sensitivity decides.
+    other, margin_of = "kitchen lights", spotter.margin_of
+    monkeypatch.setattr(spotter, "margin_of", lambda *evidence: min(margin_of(*evidence), 1))
 
     def fires(value):
-        detector = WakeDetector([rhyme, PHRASE], sensitivity={rhyme.title(): value}, **options)
+        detector = WakeDetector([other, PHRASE], sensitivity={other.title(): value}, **options)
         return [event.phrase for event in events_of(detector.stream(), WAKE)]
 
-    assert (fires(0), fires(1)) == ([PHRASE], [PHRASE, rhyme])
+    assert (fires(0), fires(1)) == ([PHRASE], [PHRASE, other])
     for wrong in (1.5, float("nan"), {"other phrase": 0.5}):
         with pytest.raises(SpeechseqError, match="sensitivity"):
             WakeDetector(PHRASE, sensitivity=wrong, **options)
