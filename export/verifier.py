@@ -18,11 +18,11 @@ from export.cases import Case, Cases
 from export.monotonic import Monotonic
 from export.testbed.conditions import CONDITIONS
 from speechseq.arrays import Flags, Floats
-from speechseq.decoding.rivals import SURE
+from speechseq.decoding.rivals import SURE, sureness_in_nats
 from speechseq.pipeline.loading import load_pipeline
 from speechseq.runtime.small_export import small_graph
 from speechseq.wake import DATA
-from speechseq.wake.evidence import FirstEvidence, PhonemeFit, SoundFit, SpellingFit, sureness_in_nats
+from speechseq.wake.evidence import FirstEvidence, PhonemeFit, SoundFit, SpellingFit
 from speechseq.wake.verifier import GATE_KEY, KINDS
 
 # An hour, for the mean phrase, in running speech. Other speech gives about twice as many false alarms.

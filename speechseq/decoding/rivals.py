@@ -55,7 +55,7 @@ class Evidence(NamedTuple):
 
     def features(self) -> list[float]:
         """On scales that part the values which matter: small counts, and probabilities near 1."""
-        any_rival, real = (_in_nats(1.001 - rival) for rival in (self.surest_rival, self.surest_real_rival))
+        any_rival, real = map(sureness_in_nats, (self.surest_rival, self.surest_real_rival))
         return [math.log1p(value) for value in self._replace(surest_rival=any_rival, surest_real_rival=real)]
 
 
@@ -196,6 +196,11 @@ class Hearing:
             score = text_log_prob(self._log_probs[start:end], text, self._vocabulary)
             self._scores[text, start, end] = max(score, -_MOST_NATS)
         return self._scores[text, start, end]
+
+
+def sureness_in_nats(probability: float) -> float:
+    """A scale that parts the probabilities near 1."""
+    return -math.log(1.001 - probability)
 
 
 def _pair(wanted: Sequence[FrameWord], heard: Sequence[FrameWord]) -> Iterator[_Pair]:

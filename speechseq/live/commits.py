@@ -10,6 +10,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from speechseq.decoding.rivals import sureness_in_nats
 from speechseq.decoding.words import FrameWord
 
 _DRIFT_FRAMES = 5
@@ -85,7 +86,7 @@ class Committer:
 
 def extract_features(word: FrameWord, edge: int, agreed: bool) -> tuple[float, ...]:
     """A bias, the word's log doubt, its log age, and whether the hypothesis before had it too."""
-    return 1.0, math.log(1.001 - word.probability), math.log1p(max(edge - word.start, 0)), float(agreed)
+    return 1.0, -sureness_in_nats(word.probability), math.log1p(max(edge - word.start, 0)), float(agreed)
 
 
 def is_same_word(first: FrameWord, second: FrameWord) -> bool:

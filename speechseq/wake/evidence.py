@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from speechseq.arrays import Floats
 from speechseq.audio.activity import SILENT_POWER
 from speechseq.decoding.g2p import BLANK, Sounds
+from speechseq.decoding.rivals import sureness_in_nats
 from speechseq.models.phonemes.features import HOPS_PER_TICK
 from speechseq.wake.candidates import Candidate
 
@@ -111,11 +112,6 @@ def features_of(first: FirstEvidence, second: SecondEvidence | None = None) -> F
             *((second.by_sound.fit, second.by_sound[1:]) if second.by_sound else ()),
         ]
     return np.array([value for part in parts for value in part], np.float32)
-
-
-def sureness_in_nats(probability: float) -> float:
-    """A scale that parts the probabilities near 1."""
-    return -math.log(1.001 - probability)
 
 
 def _find_peaks(log_probs: Floats, sounds: list[int]) -> NDArray[np.int64]:

@@ -11,7 +11,7 @@ from speechseq.audio.timeline import Timeline
 from speechseq.decoding.g2p import BLANK
 from speechseq.decoding.keyword_spotting import KeywordSearch
 from speechseq.decoding.phrase import Match, PhraseScorer
-from speechseq.decoding.rivals import QUIET_SNR_DB, Hearing, Span
+from speechseq.decoding.rivals import QUIET_SNR_DB, Hearing, Span, sureness_in_nats
 from speechseq.decoding.words import FrameWord
 from speechseq.errors import SpeechseqError
 from speechseq.models.phonemes.features import TICKS_PER_FRAME
@@ -24,7 +24,6 @@ from speechseq.wake.evidence import (
     SoundFit,
     SpellingFit,
     fit_phonemes,
-    sureness_in_nats,
 )
 from speechseq.wake.phrases import Phrase, letters_of, words_of
 

@@ -6,10 +6,10 @@ A margin is twice the log-odds over those of the default threshold. `export/veri
 import math
 from functools import cache
 
-from speechseq.decoding.rivals import SURE
+from speechseq.decoding.rivals import SURE, sureness_in_nats
 from speechseq.runtime.small_runner import SmallRunner
 from speechseq.wake import DATA
-from speechseq.wake.evidence import FirstEvidence, SecondEvidence, features_of, sureness_in_nats
+from speechseq.wake.evidence import FirstEvidence, SecondEvidence, features_of
 
 # By the evidence that each takes: the first stage's, the recogniser's spelling too, and the probe's too.
 KINDS = ("light", "spelling", "full")
