@@ -27,7 +27,7 @@ def align(
     backend: options.Backend = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Give word times and subtitles to a transcript that you already have."""
+    """Give word times and subtitles to a text that you have."""
     from speechseq.audio.decoding import AudioFile
     from speechseq.batch.archive import Archive
     from speechseq.formats.cues import Layout

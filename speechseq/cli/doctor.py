@@ -13,7 +13,7 @@ _LISTEN_SECONDS = 2
 
 
 def doctor(mic: options.Mic = None) -> None:
-    """Check PortAudio, the input level, the providers, the GPU, the model cache and typing."""
+    """Check the microphone, the GPU, the model cache and typing."""
     checks: dict[str, Callable[[], str]] = {
         "PortAudio": _portaudio,
         "microphone": lambda: _input_level(mic),

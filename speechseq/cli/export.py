@@ -27,7 +27,7 @@ def export(
     threads: options.Threads = None,
     keep_download: options.KeepDownload = False,
 ) -> None:
-    """Write a model as ONNX, and report how well it agrees with torch."""
+    """Write a model as ONNX, and compare it with torch."""
     from speechseq.audio.chunking import cut_into_chunks
     from speechseq.audio.decoding import AudioFile
     from speechseq.runtime import devices

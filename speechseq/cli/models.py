@@ -77,7 +77,7 @@ def fetch(
 
 @app.command()
 def clean() -> None:
-    """Delete the original weights that speechseq has kept, and unfinished downloads."""
+    """Delete kept original weights, and unfinished downloads."""
     from speechseq.models.families import STORE
     from speechseq.store import cache as store
     from speechseq.store.disk import format_size

@@ -15,7 +15,7 @@ _LONGEST_SECONDS = 36 * 3600
 
 def record(
     file: Annotated[
-        Path | None, Argument(metavar="[FILE.wav]", help="Where to save the clip (16 kHz, mono).")
+        Path | None, Argument(metavar="FILE.wav", help="Where to save the clip (16 kHz, mono).")
     ] = None,
     seconds: Annotated[
         float | None,
@@ -30,7 +30,7 @@ def record(
         Path | None, Option("-o", "--output", metavar="FOLDER", help="For the readings.  [default: readings]")
     ] = None,
 ) -> None:
-    """Save a clip from the microphone, or your readings of some prompts."""
+    """Record a clip, or your readings of some prompts."""
     if prompts:
         if file or seconds or force:
             raise SpeechseqError(

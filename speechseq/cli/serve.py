@@ -80,7 +80,7 @@ def serve(
         float, Option(min=0, max=86_400, metavar="SECONDS", help="For accepted work, after SIGTERM.")
     ] = Limits.stop_seconds,
 ) -> None:
-    """Serve OpenAI, Wyoming, Vosk and WebSocket clients, and a page. Needs the serve extra."""
+    """Serve a page, and OpenAI, Wyoming and Vosk clients. Needs the serve extra."""
     require("serve", "serve")
     from speechseq.cli.common.background_output import printing_in_background
     from speechseq.servers.guard import Access, host_name, is_loopback

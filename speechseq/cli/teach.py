@@ -31,7 +31,7 @@ def wake_enroll(
     name: Annotated[str, Argument(metavar="NAME", help="The phrase as you write it, in any script.")],
     files: Annotated[
         list[Path] | None,
-        Argument(metavar="[FILE|DIR]...", help="Three to five recordings.  [default: record now]"),
+        Argument(metavar="FILE|DIR", help="Three to five recordings.  [default: record now]"),
     ] = None,
     recordings: Recordings = None,
     output: Output = None,
@@ -44,7 +44,7 @@ def wake_enroll(
     backend: options.Backend = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Learn how you say a name or a foreign word, from a few recordings."""
+    """Learn a name or a foreign word from a few recordings."""
     from speechseq.audio.microphone import find_input
     from speechseq.decoding.g2p import names_of
     from speechseq.wake.enrolment import FEWEST_RECORDINGS, enrolled

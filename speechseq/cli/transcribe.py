@@ -25,7 +25,7 @@ _RAY_ADDRESS = re.compile(r"auto|local|ray://.+|[\w.-]+:\d+|\[[\da-fA-F:]+\]:\d+
 
 @with_recognition
 def transcribe(
-    inputs: Annotated[list[str], Argument(metavar="FILE|DIR|-...", help="Audio or video.")],
+    inputs: Annotated[list[str], Argument(metavar="FILE|DIR|-", help="Audio or video.")],
     format: output.Format = "txt",
     folder: output.Folder = None,
     channels: Annotated[defaults.Channels, Option(help="split reads each apart and labels it.")] = "mix",

@@ -22,7 +22,7 @@ Value = TypeVar("Value")
 
 def wake(
     phrases: Annotated[
-        list[str] | None, Argument(metavar="PHRASE...", help='Quote each one: "hey computer".')
+        list[str] | None, Argument(metavar="PHRASE", help='Quote each one: "hey computer".')
     ] = None,
     mic: options.Mic = None,
     file: options.Input = None,

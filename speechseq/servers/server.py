@@ -157,7 +157,10 @@ class Server(uvicorn.Server):
             await self._until_stopped.enter_async_context(announced(*wyoming.socket.getsockname()[:2]))
         _log.info("Wyoming is at tcp://%s", address := _address(wyoming.socket))
         if _is_exposed(wyoming.socket):
-            _log.warning("Wyoming has no authentication: anyone who can reach %s can use it", address)
+            _log.warning(
+                "Wyoming has no authentication: anyone who can reach %s can use it; --no-wyoming closes it",
+                address,
+            )
 
 
 def _address(listener: socket.socket) -> str:

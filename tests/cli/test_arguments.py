@@ -40,3 +40,16 @@ def test_help_has_every_option_once_and_the_everyday_ones_first(name):
     assert next(iter(sections.items())) == ("Everyday options", EVERYDAY[name].split())
     flags = [flag for option in COMMANDS[name].params for flag in option.opts if flag.startswith("--")]
     assert sorted(flag for shown in sections.values() for flag in shown) == sorted([*flags, "--help"])
+    assert sections["Other options"] == ["--help"]
+
+
+@pytest.mark.parametrize("group", [[], ["models"]])
+def test_no_summary_of_a_command_is_cut_short(group):
+    text = CliRunner().invoke(main.app, [*group, "--help"], terminal_width=78).stdout
+    assert "..." not in text.split("Commands:")[1]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_usage_line_has_each_mark_once(name):
+    usage = CliRunner().invoke(main.app, [name, "--help"]).stdout.splitlines()[0]
+    assert not re.search(r"\[\[|\.\.\.\S", usage)

@@ -44,6 +44,7 @@ def test_a_port_open_to_the_network_is_warned_of(babbler, monkeypatch, caplog):
     with Served(babbler, Access(api_key="k")):
         pass
     assert "Wyoming has no authentication" in caplog.text and "--api-key" not in caplog.text
+    assert "--no-wyoming closes it" in caplog.text
     with Served(babbler):
         pass
     assert "--api-key guards it" in caplog.text

@@ -22,19 +22,20 @@ SECTIONS = {
     "Audio": "--mic --input --track --channels --reopen",
     "Turns and commands": "--pause --eagerness --threshold --no-partials --activity --commands "
     "--follow-up --explain",
-    "Telling a running dictate": "--toggle --start --stop --again",
+    "Telling a running dictate": "--toggle --start --stop --cancel --again",
     "Access": "--allow-host --allow-origin",
     "Home Assistant": "--wyoming --wyoming-host --wyoming-port --zeroconf --wyoming-punctuation "
     "--wyoming-partials",
     "Wake phrases": "--detector --config --sensitivity --pronounce --light --save-audio",
+    "Learning your voice": "--adapt --adapt-file --adapt-reset",
     "Actions": "--webhook --header --on --timeout --deaf-during-action",
     "Speakers": "--speakers --speaker --speaker-model",
     "Subtitles": "--max-line-width --max-line-count --max-cue-seconds --max-cps",
     "Analysis": "--worst --normalizer --live --attribution --sweep --beams --alphas --alignment --attention",
     "Text": "--plain --fillers --task",
     "Vocabulary": "--hotword --hotwords --lm --lm-weight --word-bonus --non-word-cost",
-    "Limits": "--max-upload --max-audio --max-idle --max-streams --max-files --max-connections --min-rate "
-    "--max-stop",
+    "Limits": "--max-upload --max-audio --max-idle --max-quiet --max-streams --max-files --max-connections "
+    "--min-rate --max-stop",
     "Search": "--beam --nbest --alpha --temperature --seed --ctc-weight",
     "Model and hardware": "--model --ensemble --device --backend --threads --ray",
 }

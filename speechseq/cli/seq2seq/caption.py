@@ -12,7 +12,7 @@ from speechseq.errors import SpeechseqError
 
 
 def caption(
-    images: Annotated[list[Path], Argument(metavar="IMAGE...", help="PNG, JPEG and the like.")],
+    images: Annotated[list[Path], Argument(metavar="IMAGE", help="PNG, JPEG and the like.")],
     model: Annotated[
         list[Path],
         Option(metavar="FOLDER", help="From 'speechseq train --task caption'. Repeat for an ensemble."),

@@ -55,7 +55,7 @@ def translate(
     ] = None,
     force: options.Force = False,
 ) -> None:
-    """Translate text or a transcript with a model that you have trained."""
+    """Translate text or a transcript with a model of your own."""
     from speechseq.batch.outputs import OutputFile
     from speechseq.decoding.attention import Strategy
     from speechseq.evaluation.report.attention_map import check_picture
