@@ -126,7 +126,7 @@ def test_what_cannot_be_used_is_reported_and_skipped(tune, tmp_path, caplog):
         ("a.wav", "in 1984"): "how '1984' was said",
         ("a.wav", "привет"): "how 'привет' was said",
     }
-    assert tune(more=bad)[0] == "Validation: 1 readings, 2 words"
+    assert tune(more=bad)[0] == "Validation: 1 reading, 2 words"
     skipped = [message for message in caplog.messages if message.startswith("Skipped")]
     assert all(part in message for part, message in zip(bad.values(), skipped, strict=True))
 

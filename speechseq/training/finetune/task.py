@@ -16,6 +16,7 @@ from speechseq.audio.units import SAMPLE_RATE
 from speechseq.defaults import DEFAULT_MODEL
 from speechseq.errors import ModelError, SpeechseqError
 from speechseq.evaluation.datasets import read_dataset
+from speechseq.evaluation.report.tables import counted
 from speechseq.evaluation.scores.edits import word_error_rate
 from speechseq.models.families import STORE
 from speechseq.models.parakeet.config import SUBSAMPLING
@@ -96,7 +97,7 @@ def run(job: Job, options: FinetuneOptions) -> list[str]:
         _log.warning("The new model reads the validation split worse. Check the texts, or record more.")
     words = sum(len(example.utterance.reference.split()) for example in validation[: len(before)])
     return [
-        f"Validation: {len(before)} readings, {words} words",
+        f"Validation: {counted(len(before), 'reading')}, {counted(words, 'word')}",
         f"WER before: {_wer(validation, before):.2f}",
         f"WER after: {_wer(validation, after):.2f}",
         f"Use it with: --model {shlex.quote(str(job.folder))}",
