@@ -40,6 +40,7 @@ RUNNING_SAMPLES = round(3.2 * SAMPLE_RATE)  # about what the second stage reads
 # In speech that runs on, false alarms are mostly met in quiet and in household noise.
 _RUNNING_CONDITIONS = ("quiet", "quiet", "kitchen", "kitchen", "kitchen", "far", "music")
 _SPREAD_DECIBELS = 3
+_RUN_ON_SHARE = 0.3  # of the phrases, which a command follows with no pause
 _LATE_TICKS = (7, 10)  # how far the stream is past a candidate's end when the second stage reads it
 _FUNCTION_WORDS = frozenset(
     """a an the and or but of to in on at by for from with as is was were are be been had has have it its
@@ -147,7 +148,8 @@ def main(folder: str, share: str = "0", shares: str = "1") -> None:
             continue
         chance = np.random.default_rng(number)
         condition = str(chance.choice(CONDITIONS if sound.phrase else _RUNNING_CONDITIONS))
-        scene = in_condition(sound.samples, condition, around, chance, chance.normal(0, _SPREAD_DECIBELS))
+        harder, runs_on = chance.normal(0, _SPREAD_DECIBELS), chance.random() < _RUN_ON_SHARE
+        scene = in_condition(sound.samples, condition, around, chance, harder, runs_on and bool(sound.phrase))
         scene, frames = (
             cut_at_candidate(scene, sound, chance)
             if sound.phrase

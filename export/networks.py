@@ -1,9 +1,12 @@
 """Networks from sound, letters or the recogniser's layers to phonemes, and their optimisers."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from speechseq.decoding.g2p import Sounds
 from speechseq.models.phonemes.features import WAKE_BANDS
 from speechseq.models.phonemes.network import WIDTH
 from speechseq.training.muon import Muon
@@ -83,6 +86,19 @@ class ToPhonemes(nn.Module):
             hidden = block(nn.functional.pad(hidden, (0, 0, _KERNEL // 2, _KERNEL // 2)))
         scores: Tensor = self.head(self.norm(hidden)).unflatten(2, (2, -1)).flatten(1, 2)
         return scores.float().log_softmax(-1)
+
+
+def training_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def loss_per_sound(log_probs: Tensor, sounds: Sequence[Sounds], lengths: Tensor | None = None) -> Tensor:
+    """CTC, for log-probabilities [steps, batch, tokens]. Without `lengths`, all steps count."""
+    targets = torch.tensor([sound for phrase in sounds for sound in phrase], device=log_probs.device)
+    lengths = torch.full([len(sounds)], len(log_probs)) if lengths is None else lengths
+    counts = torch.tensor(list(map(len, sounds)))
+    total = nn.functional.ctc_loss(log_probs, targets, lengths, counts, reduction="sum", zero_infinity=True)
+    return total / len(targets)
 
 
 def muon_and_adam(network: nn.Module, rate: float, half: torch.dtype | None = None) -> list[Optimizer]:

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from export.networks import PhonemeNet, muon_and_adam
+from export.networks import PhonemeNet, loss_per_sound, muon_and_adam
 from export.testbed.corpus import DATA as CORPUS
 from export.testbed.corpus import Clip, clips
 from speechseq.arrays import Floats
@@ -96,11 +96,7 @@ def batches(utterances: list[Utterance], augmenter: Augmenter) -> Iterator[Batch
 def ctc_loss(network: PhonemeNet, batch: Batch) -> Tensor:
     with torch.autocast("cpu", torch.bfloat16, enabled=half_precision_on(torch.device("cpu")) is not None):
         log_probs = network(batch.features, *network.initial_state(len(batch.sounds)))[0]
-    log_probs = log_probs[:, network.LOOKAHEAD :].transpose(0, 1)
-    targets = torch.tensor([sound for sounds in batch.sounds for sound in sounds])
-    lengths = torch.full([len(batch.sounds)], len(log_probs)), torch.tensor(list(map(len, batch.sounds)))
-    total = torch.nn.functional.ctc_loss(log_probs, targets, *lengths, reduction="sum", zero_infinity=True)
-    return total / len(targets)
+    return loss_per_sound(log_probs[:, network.LOOKAHEAD :].transpose(0, 1), batch.sounds)
 
 
 def write(network: PhonemeNet, path: Path) -> None:

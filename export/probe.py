@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from export.networks import ToPhonemes, muon_and_adam
+from export.networks import ToPhonemes, loss_per_sound, muon_and_adam
 from export.probe_examples import Batch, read_batches
 from speechseq.decoding.g2p import PHONEMES
 from speechseq.defaults import DEFAULT_MODEL
@@ -49,11 +49,7 @@ class Embedding(nn.Module):
 
 def ctc_loss(network: nn.Module, batches: list[Batch]) -> Tensor:
     values, sounds = np.concatenate([b.values for b in batches]), [s for b in batches for s in b.sounds]
-    log_probs = network(torch.from_numpy(values).float()).transpose(0, 1)
-    targets = torch.tensor([sound for phrase in sounds for sound in phrase])
-    lengths = torch.full([len(sounds)], len(log_probs)), torch.tensor(list(map(len, sounds)))
-    total = nn.functional.ctc_loss(log_probs, targets, *lengths, reduction="sum", zero_infinity=True)
-    return total / len(targets)
+    return loss_per_sound(network(torch.from_numpy(values).float()).transpose(0, 1), sounds)
 
 
 def shuffle(batches: list[Batch]) -> Iterator[list[Batch]]:

@@ -48,6 +48,13 @@ class Aligned(NamedTuple):
         least = min(first + count, len(self.words))
         return least + int(self.gaps[least : least + 3].argmax())
 
+    def pick_run(self, count: int, chance: np.random.Generator) -> tuple[int, int]:
+        """About `count` words, cut where the gaps are wide."""
+        first = int(chance.integers(max(len(self.words) - count, 0) + 1))
+        earliest = max(first - 2, 0)
+        first = earliest + int(self.gaps[earliest : first + 1].argmax())
+        return first, self.end_of_run(first, count)
+
 
 def align(power: Floats, words: list[Sounds]) -> Aligned:
     """By the phoneme network. Raises RuntimeError if the sound is too short for the words."""
@@ -61,7 +68,10 @@ def align(power: Floats, words: list[Sounds]) -> Aligned:
     ]
     gaps = np.array([np.inf, *(start - end for end, start in between), np.inf], np.float32)
     ticks = [spans[0].start - _EDGE, *(sum(pair) / 2 for pair in between), spans[-1].end + _EDGE]
-    return Aligned(words, [max(round(tick * HOPS_PER_TICK) - _SPIKE_LAG_HOPS, 0) for tick in ticks], gaps)
+    cuts = [max(round(tick * HOPS_PER_TICK) - _SPIKE_LAG_HOPS, 0) for tick in ticks]
+    if not cuts[1]:
+        raise RuntimeError("the first word lies before the sound")
+    return Aligned(words, cuts, gaps)
 
 
 def snippets_of(clip: Clip, chance: np.random.Generator) -> Iterator[Spoken]:

@@ -26,15 +26,13 @@ from speechseq.wake.evidence import FirstEvidence, PhonemeFit, SoundFit, Spellin
 from speechseq.wake.verifier import GATE_KEY, KINDS
 
 # An hour, for the mean phrase, in running speech. Other speech gives about twice as many false alarms.
-FALSE_ALARMS, CHECKS = {"light": 0.25, "spelling": 0.125, "full": 0.125}, 105
+FALSE_ALARMS, CHECKS = 0.1, 105
 MARGIN_PER_LOGIT = 2.0
 RHYME_WEIGHTS = (1.0, 2.0, 4.0)  # by the phonemes in which a rhyme differs: one is often not audible
 CLEAR_RHYME_WEIGHT = 10.0  # where the recogniser is sure of other words, firing is the worse fault
 # Rhymes and other phrases said alone are far rarer in use than here. Only the first stage is too weak to
 # tell them from calls without that many.
 RIVAL_WEIGHTS = {"light": 0.3, "spelling": 0.15, "full": 0.15}
-# Of the phrases, this share is taken to run on into a command with no pause.
-RUN_ON_SHARE = 0.4
 FOLDS = 2
 
 _NAMES = [*PhonemeFit._fields, *FirstEvidence._fields[1:], *SpellingFit._fields, *PhonemeFit._fields]
@@ -45,7 +43,6 @@ WIDTHS = dict(zip(KINDS, len(PhonemeFit._fields) + np.cumsum(_ADDED), strict=Tru
 _SIGNS = dict.fromkeys(["score", "mean_peak", "lowest_peak", "first_peak", "last_peak"], 1)
 _SIGNS |= {"rise_decibels": 1, "gap_decibels": 1, "chance": -1, "phonemes_before": -1, "tokens_before": -1}
 _SIGNS |= {"surest_other": -1, "surest_rival": -1, "fall_decibels": 1, "phonemes_after": -1}
-_FOLLOWING = [_NAMES.index("fall_decibels"), _NAMES.index("phonemes_after")]
 
 
 class Verifier(Monotonic):
@@ -70,20 +67,10 @@ class Table:
         self.is_clear = self.features[:, _NAMES.index("surest_rival")] >= sureness_in_nats(SURE)
         self.folds = np.array([zlib.crc32(phrase.encode()) % FOLDS for phrase in phrases])
 
-    def run_on(self, share: float) -> Floats:
-        """The features, as if speech followed that share of the phrases that were said alone."""
-        chance, features, is_running = np.random.default_rng(0), self.features.copy(), self.kinds == "running"
-        rows = np.flatnonzero(~is_running & (chance.random(len(features)) < share))
-        others = chance.choice(np.flatnonzero(is_running), len(rows))
-        for column in _FOLLOWING:
-            least = np.minimum if _SIGNS[_NAMES[column]] > 0 else np.maximum
-            features[rows, column] = least(features[rows, column], features[others, column])
-        return features
-
     def fit(self, kind: str, rows: Flags) -> Verifier:
         torch.manual_seed(0)
         features, is_call = (
-            torch.tensor(self.run_on(RUN_ON_SHARE)[rows, : WIDTHS[kind]]),
+            torch.tensor(self.features[rows, : WIDTHS[kind]]),
             torch.tensor(self.kinds[rows] == "call"),
         )
         rhyme_weights = np.interp(self.weights, (1, 2, 3), RHYME_WEIGHTS)
@@ -126,10 +113,10 @@ def train(table: Table) -> None:
             table.folds, [table.margins(table.fit(kind, checked & (table.folds != n))) for n in range(FOLDS)]
         )
         unseen[~checked] = -1e3
-        print(kind, table.describe(unseen >= table.threshold(unseen, FALSE_ALARMS[kind])), flush=True)
+        print(kind, table.describe(unseen >= table.threshold(unseen, FALSE_ALARMS)), flush=True)
         network, metadata = table.fit(kind, checked), {}
         margins = np.where(checked, table.margins(network), -1e3)
-        network.threshold.fill_(table.threshold(margins, FALSE_ALARMS[kind]))
+        network.threshold.fill_(table.threshold(margins, FALSE_ALARMS))
         if checked is everything:
             margins = table.margins(network)
             metadata[GATE_KEY] = f"{(gate := table.threshold(margins, CHECKS)):.2f}"

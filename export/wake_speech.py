@@ -1,24 +1,29 @@
-"""The speech that the wake word learns from: mel power, as recorded and as heard across a room.
+"""The speech that the wake word learns from, as recorded and as heard across a room, and synthetic music.
 
     python -m export.wake_speech FOLDER
 
-Rooms are applied to the samples, which is slow, so the result is kept in FOLDER.
+Decoding and rooms are slow, so the results are kept in FOLDER. It needs what `export/midi_music.py` does.
 """
 
 import re
 import sys
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from export.midi_music import render_pieces
 from export.phoneme_network import split_by_speaker
 from export.testbed.corpus import DATA, Clip, clips, decode
 from export.testbed.rooms import decaying_noise, reverberated
+from export.workers import map_on_all_cores
 from speechseq.arrays import Floats
 from speechseq.audio.spectrogram import mel_power
 from speechseq.audio.units import SAMPLE_RATE
 from speechseq.wake.first_stage import BANDS
+
+_PIECES, _PIECE_SECONDS = 200, 8
 
 
 def split_speech() -> tuple[list[Clip], list[Clip]]:
@@ -44,6 +49,10 @@ def read_powers(folder: Path, clip: Clip) -> Floats:
     return powers
 
 
+def read_music(folder: Path) -> list[Floats]:
+    return list(np.load(folder / "music.npy").astype(np.float32))
+
+
 def _path_of(folder: Path, clip: Clip) -> Path:
     return folder / "powers" / f"{'-'.join(clip.path.relative_to(DATA).parts)}.npy"
 
@@ -67,14 +76,20 @@ def some_room(chance: np.random.Generator) -> Floats:
     return response
 
 
+def _write_clip(folder: Path, numbered: tuple[int, Clip]) -> None:
+    seed, clip = numbered
+    if not (path := _path_of(folder, clip)).exists():
+        samples = np.pad(clip.samples(), (0, SAMPLE_RATE // 5))
+        far = reverberated(samples, some_room(np.random.default_rng(seed)))
+        powers = np.stack([mel_power(samples, BANDS), mel_power(far, BANDS)])
+        np.save(path, np.log(powers + 1e-14).astype(np.float16))
+
+
 def main(folder: str) -> None:
-    (Path(folder) / "powers").mkdir(parents=True, exist_ok=True)
-    for seed, clip in enumerate(clip for part in split_speech() for clip in part):
-        if not (path := _path_of(Path(folder), clip)).exists():
-            samples = np.pad(clip.samples(), (0, SAMPLE_RATE // 5))
-            far = reverberated(samples, some_room(np.random.default_rng(seed)))
-            powers = np.stack([mel_power(samples, BANDS), mel_power(far, BANDS)])
-            np.save(path, np.log(powers + 1e-14).astype(np.float16))
+    Path(folder, "powers").mkdir(parents=True, exist_ok=True)
+    if not (music := Path(folder, "music.npy")).exists():
+        np.save(music, np.array(render_pieces(_PIECES, _PIECE_SECONDS, np.random.default_rng(0)), np.float16))
+    map_on_all_cores(partial(_write_clip, Path(folder)), list(enumerate(chain(*split_speech()))))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Misses in six conditions, and the stage that lost each. The phrases of one folder are all active at once.
+"""Misses in each condition, and the stage that lost each. The phrases of one folder are all active at once.
 
 python -m benchmarks.wake.rooms [CLIPS_OF_EACH_PHRASE]
 """
@@ -18,6 +18,7 @@ from export.testbed.wake_trials import Trial, trials
 from speechseq.arrays import Floats
 
 FOLDERS = ("wake/phrases", "wake/more-phrases")
+RUN_ON = "run on"  # in quiet
 
 
 def sample_of(folder: str, count: int) -> list[Clip]:
@@ -31,7 +32,9 @@ def sample_of(folder: str, count: int) -> list[Clip]:
 
 def played(condition: str, clip: Clip) -> Floats:
     chance = np.random.default_rng(zlib.crc32(f"{condition} {clip.path.name}".encode()))
-    return in_condition(trim(clip.samples()), condition, evaluation_surroundings(), chance)
+    return in_condition(
+        trim(clip.samples()), condition, evaluation_surroundings(), chance, runs_on=condition == RUN_ON
+    )
 
 
 def loser_of(trial: Trial) -> str:
@@ -46,7 +49,7 @@ def main(count: str = "25") -> None:
     phrases = [sorted({clip.text for clip in part}) for part in spoken]
     for name, light in (("--light", True), ("two stages", False)):
         print(f"\n| {name} | missed | {' | '.join(chain(*phrases))} | twice | another | lost by |")
-        for condition in CONDITIONS:
+        for condition in (*CONDITIONS, RUN_ON):
             heard = [
                 trial
                 for part, active in zip(spoken, phrases, strict=True)

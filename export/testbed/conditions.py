@@ -50,9 +50,17 @@ def whispered(samples: Floats) -> Floats:
 
 
 def in_condition(
-    speech: Floats, condition: str, around: Surroundings, chance: np.random.Generator, harder: float = 0
+    speech: Floats,
+    condition: str,
+    around: Surroundings,
+    chance: np.random.Generator,
+    harder: float = 0,
+    runs_on: bool = False,
 ) -> Floats:
-    """Ends one second after the speech. `harder` raises whatever is in the way by so many decibels."""
+    """Ends one second after the speech. `harder` raises whatever is in the way by so many decibels.
+
+    If it `runs_on`, that second is filled with talk, as a command would fill it.
+    """
 
     def excerpt(sound: Floats, length: int) -> Floats:
         start = chance.integers(len(sound) - length)
@@ -63,6 +71,9 @@ def in_condition(
         scene = np.pad(speech, (2 * SAMPLE_RATE, SAMPLE_RATE))
         talk = np.pad(excerpt(around.talk, 2 * SAMPLE_RATE), (0, len(speech) + SAMPLE_RATE))
         scene = with_noise(scene, talk, harder)
+    if runs_on:
+        command = np.pad(excerpt(around.talk, SAMPLE_RATE), (len(scene) - SAMPLE_RATE, 0))
+        scene = with_noise(scene, command, 0)
     if condition == "far":
         scene = reverberated(scene, decaying_noise(0.5, 5 + harder, chance))
     sound, decibels = {
