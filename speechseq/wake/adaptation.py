@@ -67,9 +67,9 @@ def _normalise(call: Call) -> Floats:
     return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6))
 
 
-def _find_heard(call: Call) -> set[int]:
+def _find_heard(call: Call, most_nats: int) -> set[int]:
     """The columns of the phonemes that its last stage heard, without the blank."""
-    columns = np.flatnonzero(call.nats.min(axis=0) <= _HEARD_NATS)
+    columns = np.flatnonzero(call.nats.min(axis=0) <= most_nats)
     return set(columns[columns > call.nats.shape[1] - len(PHONEMES)].tolist())
 
 
@@ -85,7 +85,9 @@ class Adaptation:
         """Two known calls must agree on it, so one that was learnt by mistake does nothing."""
         calls = self._calls[phrase]
         # A rhyme sounds much like the phrase, but has a phoneme that was heard in none of its calls.
-        if not _find_heard(call) <= set().union(*map(_find_heard, calls)):
+        # Those get a step of slack, or noise would tip a faint phoneme over the limit.
+        familiar = {column for known in calls for column in _find_heard(known, _HEARD_NATS + 1)}
+        if not _find_heard(call, _HEARD_NATS) <= familiar:
             return 0.0
         offers = [
             min(MOST_BONUS_NATS - known.margin, MOST_BONUS_NATS) * measure_likeness(known, call)
