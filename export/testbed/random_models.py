@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import ParakeetCTCConfig, ParakeetForCTC, ParakeetForTDT, ParakeetTDTConfig
+from transformers import (
+    ParakeetCTCConfig,
+    ParakeetForCTC,
+    ParakeetForTDT,
+    ParakeetTDTConfig,
+    Wav2Vec2Config,
+    Wav2Vec2ForCTC,
+)
 from transformers.utils.logging import disable_progress_bar
 
 
@@ -32,6 +39,16 @@ def random_transducer(folder: Path, **encoder: Any) -> Any:
     model.joint.head.bias.data[27:] = torch.tensor([0.9, -0.3, 1.3, -1.2, -0.2, -0.4])
     model.generation_config.update(decoder_start_token_id=27, suppress_tokens=list(range(28, 33)))
     return _saved(model, folder)
+
+
+def random_wav2vec2(folder: Path) -> Any:
+    torch.manual_seed(0)
+    config: Any = Wav2Vec2Config
+    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2, "num_hidden_layers": 2}
+    model = _saved(Wav2Vec2ForCTC(config(**sizes, vocab_size=28, conv_dim=[16] * 7)), folder)
+    letters = ["<pad>", "|", *string.ascii_uppercase]
+    (folder / "vocab.json").write_text(json.dumps({letter: at for at, letter in enumerate(letters)}))
+    return model
 
 
 def _saved(model: Any, folder: Path) -> Any:

@@ -1,10 +1,15 @@
-"""These need an NVIDIA card, and no download."""
+"""These need an NVIDIA card, and no download: the weights are random."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 
+from export.testbed.random_models import random_transducer, random_wav2vec2
 from export.testbed.workloads import random_features
+from speechseq.models.agreement import read_sample
 from speechseq.models.loading import load_model
 from speechseq.models.parakeet.network import load_network
 from speechseq.progress import no_progress
@@ -12,6 +17,7 @@ from speechseq.runtime.devices import nvidia_card_present, why_no_onnx_cuda
 from speechseq.runtime.scheduling import encode_in_order
 from speechseq.settings import Settings
 from speechseq.store.checkpoint import Checkpoint
+from tests.conftest import TINY
 from tests.networks import torch_encoder
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -51,12 +57,62 @@ def test_stream_steps_match_the_cpu(on_gpu, on_cpu):
         assert_close_in_half_precision(actual, expected)
 
 
+def test_streams_on_many_threads_match_the_cpu(on_gpu, on_cpu):
+    def follow(encoder, seed):
+        counts, state, results = np.random.default_rng(seed).integers(2, 60, 8), None, []
+        for features in random_features(counts):
+            log_probs, state = encoder.step(features, state, len(features) // 16)
+            results.append(log_probs)
+        return np.concatenate(results)
+
+    with ThreadPoolExecutor(12) as pool:
+        for seed, actual in enumerate(pool.map(partial(follow, on_gpu), range(12))):
+            assert_close_in_half_precision(actual, follow(on_cpu, seed))
+
+
+def test_the_probe_gets_the_same_values(on_gpu, on_cpu):
+    chunks = np.stack(random_features([29] * 5))
+    actual, expected = (encoder.encode_with_values(chunks, (1, 0))[1] for encoder in (on_gpu, on_cpu))
+    assert_close_in_half_precision(actual, expected)
+
+
+def test_a_batch_that_does_not_fit_is_halved(tiny):
+    encoder = load_model([str(tiny)], "cuda", "torch", None, Settings(), no_progress).encoder
+    chunks = random_features([360] * 32)
+    expected, before = encoder.encode(chunks), encoder.pool.batch_frames
+    torch.cuda.empty_cache()
+    room = torch.cuda.memory_reserved() + 60e6
+    torch.cuda.set_per_process_memory_fraction(room / torch.cuda.get_device_properties(0).total_memory)
+    try:
+        actual = encoder.encode(chunks)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert encoder.pool.batch_frames < before
+    assert_close_in_half_precision(np.stack(actual), np.stack(expected))
+
+
 def test_a_result_outlives_later_calls(on_gpu):
     first, second = random_features([30, 30])
     [result] = on_gpu.encode([first])
     kept = result.copy()
     on_gpu.encode([second])
     np.testing.assert_array_equal(result, kept)
+
+
+@pytest.mark.parametrize("backend", ["torch", "onnx"])
+@pytest.mark.parametrize("make", [partial(random_transducer, **TINY), random_wav2vec2])
+def test_the_other_families_match_the_cpu(make, backend, tmp_path, monkeypatch):
+    if backend == "onnx" and (reason := why_no_onnx_cuda()):
+        pytest.skip(reason)
+    monkeypatch.setenv("SPEECHSEQ_CACHE", str(tmp_path / "cache"))
+    make(tmp_path / "model")
+    on_gpu, on_cpu = (
+        load_model([str(tmp_path / "model")], *where, None, Settings(), no_progress, tries_card=False)
+        for where in (("cuda", backend), ("cpu", "torch"))
+    )
+    [chunk] = read_sample(on_cpu.chunking)
+    actual, expected = (model.encoder.encode([model.features(chunk)])[0] for model in (on_gpu, on_cpu))
+    assert_close_in_half_precision(actual, expected)
 
 
 def test_auto_finds_the_card(tiny, caplog):
