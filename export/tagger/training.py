@@ -8,6 +8,7 @@ from random import Random
 
 import torch
 
+from export.networks import training_device
 from export.tagger.examples import Example, Examples, batch, measure_loss
 from export.tagger.network import TaggerNetwork
 from export.tagger.prose import Document
@@ -55,7 +56,7 @@ def run_steps(
     network: TaggerNetwork, examples: Iterator[Example], steps: int, rate_share: float, checkpoint: Path
 ) -> None:
     gc.freeze()  # the corpus is millions of objects
-    network.to("cuda" if torch.cuda.is_available() else "cpu")
+    network.to(training_device())
     groups = [
         {"params": [*network.layers.parameters(), *network.norm.parameters()], "lr": rate_share * _RATE},
         {"params": list(network.added.parameters()), "lr": rate_share * _ADDED_RATE},

@@ -13,7 +13,7 @@ from speechseq.models.agreement import read_sample
 from speechseq.models.loading import load_model
 from speechseq.models.parakeet.network import load_network
 from speechseq.progress import no_progress
-from speechseq.runtime.devices import nvidia_card_present, why_no_onnx_cuda
+from speechseq.runtime.devices import nvidia_card_present
 from speechseq.runtime.scheduling import encode_in_order
 from speechseq.settings import Settings
 from speechseq.store.checkpoint import Checkpoint
@@ -23,12 +23,10 @@ from tests.networks import torch_encoder
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
 
-@pytest.fixture(params=["torch", "onnx"])
-def on_gpu(request, tiny):
-    if request.param == "onnx" and (reason := why_no_onnx_cuda()):
-        pytest.skip(reason)
-    model = tiny if request.param == "torch" else request.getfixturevalue("tiny_exports")["float16"].path
-    return load_model([str(model)], "cuda", request.param, None, Settings(), no_progress).encoder
+@pytest.fixture
+def on_gpu(request, card_backend, tiny):
+    model = tiny if card_backend == "torch" else request.getfixturevalue("tiny_exports")["float16"].path
+    return load_model([str(model)], "cuda", card_backend, None, Settings(), no_progress).encoder
 
 
 @pytest.fixture
@@ -99,16 +97,13 @@ def test_a_result_outlives_later_calls(on_gpu):
     np.testing.assert_array_equal(result, kept)
 
 
-@pytest.mark.parametrize("backend", ["torch", "onnx"])
 @pytest.mark.parametrize("make", [partial(random_transducer, **TINY), random_wav2vec2])
-def test_the_other_families_match_the_cpu(make, backend, tmp_path, monkeypatch):
-    if backend == "onnx" and (reason := why_no_onnx_cuda()):
-        pytest.skip(reason)
+def test_the_other_families_match_the_cpu(make, card_backend, tmp_path, monkeypatch):
     monkeypatch.setenv("SPEECHSEQ_CACHE", str(tmp_path / "cache"))
     make(tmp_path / "model")
     on_gpu, on_cpu = (
         load_model([str(tmp_path / "model")], *where, None, Settings(), no_progress, tries_card=False)
-        for where in (("cuda", backend), ("cpu", "torch"))
+        for where in (("cuda", card_backend), ("cpu", "torch"))
     )
     [chunk] = read_sample(on_cpu.chunking)
     actual, expected = (model.encoder.encode([model.features(chunk)])[0] for model in (on_gpu, on_cpu))

@@ -20,20 +20,13 @@ from tests.support import HELLO, HELLO_TEXT, RATE, WAKE, WAKE_TEXT, WEATHER, WEA
 from tests.two_voices import conversation
 
 pytestmark = [pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device"), pytest.mark.slow]
-needs_onnx = pytest.mark.skipif("why_no_onnx_cuda()", reason="onnxruntime-gpu is not installed")
+needs_onnx = pytest.mark.skipif(bool(why_no_onnx_cuda()), reason="onnxruntime-gpu is not installed")
 TEXTS = {HELLO: HELLO_TEXT, WAKE: WAKE_TEXT, WEATHER: WEATHER_TEXT}
 
 
-@pytest.fixture(scope="module", params=["torch", "onnx"])
-def backend(request):
-    if request.param == "onnx" and (reason := why_no_onnx_cuda()):
-        pytest.skip(reason)
-    return request.param
-
-
 @pytest.fixture(scope="module")
-def on_gpu(backend):
-    return speechseq.load(device="cuda", backend=backend, plain=True)
+def on_gpu(card_backend):
+    return speechseq.load(device="cuda", backend=card_backend, plain=True)
 
 
 def test_files(on_gpu):
@@ -63,8 +56,8 @@ def test_a_wake_phrase_and_its_command(on_gpu):
     assert not list(detector.listen(HELLO))
 
 
-def test_whisper(backend):
-    whisper = speechseq.load(LANGUAGE_ID_MODEL, device="cuda", backend=backend, plain=True)
+def test_whisper(card_backend):
+    whisper = speechseq.load(LANGUAGE_ID_MODEL, device="cuda", backend=card_backend, plain=True)
     assert whisper.transcribe(WEATHER).text.lower().replace(",", "").strip(".") == WEATHER_TEXT
 
 
