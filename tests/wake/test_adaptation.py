@@ -221,6 +221,18 @@ def test_a_stored_file_still_helps(owner, recognizer, light):
     assert owner.says(MOST_BONUS_NATS, MISSED) == [1, 1]  # the first asks for no bonus itself
 
 
+OTHER_PROBE = pytest.mark.xfail(
+    strict=True, reason="today's probe hears a phoneme that the stored calls lack"
+)
+
+
+@pytest.mark.parametrize("light", [True, pytest.param(False, marks=OTHER_PROBE)])
+def test_a_stored_file_helps_before_any_new_call(owner, recognizer, light):
+    shutil.copy(STORED / "adaptation.json", owner.path)
+    owner.restart(light=light, recognizer=recognizer)
+    assert owner.says(MISSED) == [1]
+
+
 def with_call(**call):
     return json.dumps({"format": 1, "calls": {KEY: [{"margin": 1, "ticks": ["0" * 40]} | call]}})
 
