@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 
 import speechseq
+from speechseq.audio.units import FRAME_SECONDS
+from speechseq.decoding.attention import AttentionHypothesis, search
+from speechseq.decoding.words import FrameWord
 from speechseq.models.whisper.model import _end_of_first_turn
+from speechseq.models.whisper.words import is_stretched
 from tests.support import (
     HELLO,
     HELLO_TEXT,
@@ -60,6 +64,38 @@ def test_word_times_follow_the_ctc_models_and_leave_pauses_out(whisper, recogniz
 def test_a_long_file_loses_no_sentence_and_keeps_what_is_really_repeated(whisper):
     text = read(whisper.using(plain=True, beam=1), *[WAKE, silence(0.5), WEATHER, silence(0.5)] * 4).text
     assert (text.count("nearly ready"), text.count("kitchen"), text.count("the evening")) == (4, 4, 4)
+
+
+NO_HALVES = pytest.mark.xfail(strict=True, reason="a chunk of less than 4 s is not halved")
+SPREAD = pytest.mark.xfail(strict=True, reason="attention spreads this skip over three words")
+
+
+@pytest.mark.parametrize(
+    ("parts", "skipped"),
+    [
+        ((WEATHER, HELLO), 11),
+        pytest.param((WEATHER, HELLO), 8, marks=SPREAD),
+        pytest.param((WEATHER,), 8, marks=NO_HALVES),
+    ],
+)
+def test_a_clause_that_the_decoder_skips_is_found(whisper, monkeypatch, parts, skipped):
+    def skip_once(*arguments):
+        monkeypatch.undo()
+        return [AttentionHypothesis(c.tokens[skipped:], c.log_probs[skipped:]) for c in search(*arguments)]
+
+    monkeypatch.setattr("speechseq.models.whisper.model.search", skip_once)
+    text = read(whisper.using(plain=True, beam=1), *parts).text
+    assert text.startswith("tomorrow will be")
+    assert text.count("bright with a little rain in the evening") == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds", "is_voiced", "stretched"),
+    [("It", 2, True, True), ("It", 2, False, False), ("Nooo!", 1.4, True, False), ("$1,984", 5, True, False)],
+)
+def test_a_word_is_stretched_only_if_nobody_says_it_so_slowly(text, seconds, is_voiced, stretched):
+    word = FrameWord(text, 100, 100 + round(seconds / FRAME_SECONDS), 1.0)
+    assert is_stretched([word], np.full(80, is_voiced), first_frame=100) == stretched
 
 
 def test_silence_and_hiss_give_no_text(whisper):

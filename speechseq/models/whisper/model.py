@@ -25,7 +25,7 @@ from speechseq.models.whisper.config import WHISPER_STEPS, WHISPER_TOKENS
 from speechseq.models.whisper.features import STEP, whisper_features
 from speechseq.models.whisper.runner import DecoderCache, WhisperRunner
 from speechseq.models.whisper.tokens import WhisperTokens
-from speechseq.models.whisper.words import timed_words
+from speechseq.models.whisper.words import is_stretched, timed_words
 from speechseq.results import Alternative
 from speechseq.settings import Settings
 
@@ -42,6 +42,8 @@ _SPEECH = (
 )
 # A loop: a run of tokens said this often, and for this many tokens in all.
 _LOOP_REPEATS, _LOOP_TOKENS = 3, 12
+# Halves have less context, so they stand only if they show a clause that the whole lacks.
+_SKIPPED_WORDS = 3
 
 
 class Member(NamedTuple):
@@ -186,12 +188,20 @@ class WhisperModel(Model[EncodedChunk]):
         if (loop := _end_of_first_turn(best.tokens)) is not None or not best.ended:
             # What a speaker really repeats comes out of the halves again, and a loop does not.
             if halves := halves_of(chunk):
-                return [word for half in halves for word in self._decode_again(half, language)]
+                return self._decode_halves(halves, language)
             sound = (c for c in candidates if c.ended and _end_of_first_turn(c.tokens) is None)
             best = next(sound, AttentionHypothesis(best.tokens[:loop], best.log_probs[:loop]))
         starts = warping.first_steps(warping.affinity(self._attention(encoded, language, best.tokens)))
         spaced = self.settings.task == "translate" or language not in WITHOUT_SPACES
-        return timed_words(chunk, best, starts, self._tokens, spaced)
+        words = timed_words(chunk, best, starts, self._tokens, spaced)
+        # A translation's words do not follow the sound.
+        if self.settings.task != "translate" and is_stretched(words, chunk.voiced(), chunk.frames.start):
+            again = self._decode_halves(halves_of(chunk), language)
+            return again if len(again) >= len(words) + _SKIPPED_WORDS else words
+        return words
+
+    def _decode_halves(self, halves: Sequence[Chunk], language: str) -> list[FrameWord]:
+        return [word for half in halves for word in self._decode_again(half, language)]
 
     def _decode_again(self, part: Chunk, language: str) -> list[FrameWord]:
         encoded = self.encode(part)
