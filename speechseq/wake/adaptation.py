@@ -21,8 +21,8 @@ from speechseq.wake.second_stage import Window
 # gets none, and its rhymes stay out.
 MOST_BONUS_NATS = 8.0
 SURE_NATS = 1.0
-# The similarities at which a call begins to count, and counts in full, by the stages that heard it.
-_SIMILAR = {1: (0.55, 0.68), 2: (0.42, 0.55)}
+# The mean similarities at which a bonus begins, and is given in full, by the stages that heard the calls.
+_SIMILAR = {1: (0.55, 0.68), 2: (0.5, 0.6)}
 _WARP_COST = 0.1
 _HEARD_NATS = 1
 _TAIL_TICKS = 4  # a misheard phrase often goes on after its candidate's end
@@ -47,10 +47,14 @@ def describe_call(
     return Call(round(margin, 2), np.clip(-np.hstack(stages), 0, MOST_NATS).round().astype(np.uint8))
 
 
-def measure_likeness(known: Call, new: Call) -> float:
-    """From 0 to 1, by dynamic time warping. `new` may begin and end anywhere, at up to twice the length."""
-    if known.nats.shape[1] != new.nats.shape[1]:  # as with and without --light, whose margins differ too
-        return 0.0
+def measure_likeness(known: Sequence[Call], new: Call) -> float:
+    """From 0 to 1. By the mean, since among many calls a chance match finds a few that it resembles."""
+    similarity = np.mean([_measure_similarity(call, new) for call in known])
+    return float(np.interp(similarity, _SIMILAR[new.nats.shape[1] // len(PHONEMES)], (0, 1)))
+
+
+def _measure_similarity(known: Call, new: Call) -> float:
+    """By dynamic time warping. `new` may begin and end anywhere, at up to twice the length."""
     cosines = _normalise(known) @ _normalise(new).T
     totals = cosines[0]
     for row in cosines[1:]:
@@ -58,7 +62,7 @@ def measure_likeness(known: Call, new: Call) -> float:
         best[1:] = np.maximum(best[1:], totals[:-1])
         best[2:] = np.maximum(best[2:], totals[:-2] - _WARP_COST)
         totals = best + row
-    return float(np.interp(totals.max() / len(cosines), _SIMILAR[new.nats.shape[1] // len(PHONEMES)], (0, 1)))
+    return float(totals.max() / len(cosines))
 
 
 def _normalise(call: Call) -> Floats:
@@ -82,19 +86,17 @@ class Adaptation:
         self.helped_in_a_row = Counter[Phrase]()
 
     def find_bonus(self, phrase: Phrase, call: Call) -> float:
-        """Two known calls must agree on it, so one that was learnt by mistake does nothing."""
-        calls = self._calls[phrase]
+        """Two known calls must have needed it, so one that was learnt by mistake does nothing."""
+        # Calls that were heard with and without --light differ in their margins too.
+        calls = [known for known in self._calls[phrase] if known.nats.shape[1] == call.nats.shape[1]]
         # A rhyme sounds much like the phrase, but has a phoneme that was heard in none of its calls.
         # Those get a step of slack, or noise would tip a faint phoneme over the limit.
         familiar = {column for known in calls for column in _find_heard(known, _HEARD_NATS + 1)}
-        if not _find_heard(call, _HEARD_NATS) <= familiar:
+        weak = [known for known in calls if known.margin < MOST_BONUS_NATS]
+        if len(weak) < 2 or not _find_heard(call, _HEARD_NATS) <= familiar:
             return 0.0
-        offers = [
-            min(MOST_BONUS_NATS - known.margin, MOST_BONUS_NATS) * measure_likeness(known, call)
-            for known in calls
-            if known.margin < MOST_BONUS_NATS
-        ]
-        return sorted([0.0, 0.0, *offers])[-2]
+        needed = MOST_BONUS_NATS - max(sorted(known.margin for known in weak)[1], 0)
+        return needed * measure_likeness(weak, call)
 
     def learn(self, phrase: Phrase, calls: Sequence[Call]) -> None:
         with self._lock:
@@ -136,7 +138,7 @@ class Learner:
                 for earlier, missed in misses
                 if earlier.phrase is candidate.phrase
                 and _SOONEST_REPEAT_SECONDS <= _gap(earlier, candidate) <= _LATEST_REPEAT_SECONDS
-                and measure_likeness(call, missed) > 0
+                and measure_likeness([call], missed) > 0
             ]
             # One at most, or a rhyme that was said twice could agree with itself.
             lesson = sorted(repeated, key=lambda missed: missed.margin)[-1:]

@@ -146,9 +146,23 @@ def test_a_helped_wake_comes_no_later_and_claims_no_high_score(owner):
 
 
 def test_likeness_allows_for_pace_but_not_for_order():
-    assert measure_likeness(ANY_CALL, Call(0, ANY_CALL.nats.repeat(2, axis=0))) == 1
-    assert measure_likeness(ANY_CALL, Call(0, ANY_CALL.nats[::-1])) == 0
-    assert measure_likeness(ANY_CALL, Call(0, np.tile(ANY_CALL.nats, 2))) == 0  # heard by other stages
+    assert measure_likeness([ANY_CALL], Call(0, ANY_CALL.nats.repeat(2, axis=0))) == 1
+    assert measure_likeness([ANY_CALL], Call(0, ANY_CALL.nats[::-1])) == 0
+
+
+@pytest.mark.parametrize(
+    ("others", "bonus"),
+    [
+        (ANY_CALL._replace(nats=ANY_CALL.nats[::-1]), 0),
+        (Call(MOST_BONUS_NATS, ANY_CALL.nats[::-1]), MOST_BONUS_NATS),  # of a voice that is heard well
+        (Call(0, np.tile(ANY_CALL.nats[::-1], 2)), MOST_BONUS_NATS),  # heard by other stages
+    ],
+)
+def test_to_sound_like_two_of_many_weak_calls_earns_nothing(tmp_path, others, bonus):
+    adaptation = Adaptation(AdaptationFile(tmp_path / "a"), [phrase := typed_phrase(PHRASE, {})])
+    adaptation.learn(phrase, [ANY_CALL] * 2 + [others] * 10)
+    adaptation.file.wait()
+    assert adaptation.find_bonus(phrase, ANY_CALL) == bonus
 
 
 @pytest.mark.parametrize(
@@ -162,7 +176,7 @@ def test_a_lost_phoneme_is_forgiven_but_not_another_in_its_place(tmp_path, heard
     adaptation = Adaptation(AdaptationFile(tmp_path / "a"), [phrase := typed_phrase(PHRASE, {})])
     adaptation.learn(phrase, [known := call_of("HH EY K AH M P Y UW T ER")] * 2)
     adaptation.file.wait()
-    assert measure_likeness(known, call_of(heard)) == 1
+    assert measure_likeness([known], call_of(heard)) == 1
     assert (adaptation.find_bonus(phrase, call_of(heard)) > 0) == is_helped
 
 
