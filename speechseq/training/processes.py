@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 import torch
 from torch import Tensor, distributed, nn
@@ -23,6 +24,9 @@ def joining(cuda: bool) -> Iterator[torch.device]:
     if cuda:
         torch.cuda.set_device(device)
     if "TORCHELASTIC_RUN_ID" in os.environ:
+        # The first optimizer imports this, whose default arguments would then keep the group alive for good.
+        # Gloo's threads would outlive the interpreter, and now and then abort a run that has finished.
+        import_module("torch.distributed.nn.functional")
         distributed.init_process_group("nccl" if cuda else "gloo")
     try:
         yield device

@@ -1,6 +1,7 @@
 """A linear regression through the training loop. As a program, it is what `torchrun` starts."""
 
 import sys
+import weakref
 from itertools import islice
 
 import numpy as np
@@ -48,4 +49,6 @@ def fitted(
 
 if __name__ == "__main__":
     with processes.joining(cuda=False):
+        group = weakref.ref(torch.distributed.group.WORLD)
         np.save(f"{sys.argv[1]}/{processes.rank()}.npy", fitted(steps=10))
+    assert group() is None, "the process group lives on, and its threads can abort the exit"
