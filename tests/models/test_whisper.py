@@ -1,14 +1,17 @@
 """whisper-tiny as users meet it. All speech here is synthetic, except where the corpus is used."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
 import speechseq
+from speechseq.audio.chunking import Chunk, cut_into_chunks
 from speechseq.audio.units import FRAME_SECONDS
 from speechseq.decoding.attention import AttentionHypothesis, search
-from speechseq.decoding.words import FrameWord
+from speechseq.decoding.words import FrameWord, join_words
 from speechseq.models.whisper.model import _end_of_first_turn
-from speechseq.models.whisper.words import is_stretched
+from speechseq.models.whisper.skips import find_stretches, with_skips_decoded
 from tests.support import (
     HELLO,
     HELLO_TEXT,
@@ -67,13 +70,16 @@ def test_a_long_file_loses_no_sentence_and_keeps_what_is_really_repeated(whisper
 
 
 NO_HALVES = pytest.mark.xfail(strict=True, reason="a chunk of less than 4 s is not halved")
+DRAWL = pytest.mark.xfail(strict=True, reason="so short a skip looks like slow speech")
 SPREAD = pytest.mark.xfail(strict=True, reason="attention spreads this skip over three words")
 
 
 @pytest.mark.parametrize(
     ("parts", "skipped"),
     [
+        ((WEATHER, HELLO), 7),
         ((WEATHER, HELLO), 11),
+        pytest.param((WEATHER, HELLO), 5, marks=DRAWL),
         pytest.param((WEATHER, HELLO), 8, marks=SPREAD),
         pytest.param((WEATHER,), 8, marks=NO_HALVES),
     ],
@@ -95,7 +101,45 @@ def test_a_clause_that_the_decoder_skips_is_found(whisper, monkeypatch, parts, s
 )
 def test_a_word_is_stretched_only_if_nobody_says_it_so_slowly(text, seconds, is_voiced, stretched):
     word = FrameWord(text, 100, 100 + round(seconds / FRAME_SECONDS), 1.0)
-    assert is_stretched([word], np.full(80, is_voiced), first_frame=100) == stretched
+    assert bool(find_stretches([word], np.full(80, is_voiced), first_frame=100)) == stretched
+
+
+def heard_again(monkeypatch, halves):
+    """In the whole, "gone" and "It" share 30 frames of speech. In the halves, the words are evenly spaced."""
+    monkeypatch.setattr(Chunk, "voiced", lambda chunk: np.ones(len(chunk.frames), bool))
+    [chunk] = cut_into_chunks([sound(WEATHER, HELLO)])
+    edges = [0, 3, 6, 21, 36, 39, 42, 45, 48]
+    texts = ["He", "was", "gone", "It", "rained", "on", "Rostov", "today."]
+    whole = [FrameWord(text, *span, 1.0) for text, span in zip(texts, pairwise(edges), strict=True)]
+    parts = iter([[FrameWord(text, 5 * at, 5 * at + 5, 1.0) for at, text in enumerate(halves.split())], []])
+    return with_skips_decoded(chunk, whole, lambda _: next(parts))
+
+
+def test_a_clause_that_a_half_skips_too_is_found_in_its_halves(monkeypatch):
+    monkeypatch.setattr(Chunk, "voiced", lambda chunk: np.ones(len(chunk.frames), bool))
+    [chunk] = cut_into_chunks([sound(WEATHER, HELLO, WEATHER)])
+    skipping = [FrameWord("It", 0, 30, 1.0)]
+    whole = [FrameWord(text, 5 * at, 5 * at + 5, 1.0) for at, text in enumerate(["No", "more", "sun.", "It"])]
+    parts = iter([skipping, whole])
+    assert with_skips_decoded(chunk, skipping, lambda _: next(parts, [])) == whole
+
+
+@pytest.mark.parametrize(
+    ("halves", "expected"),
+    [
+        ("He was gone. No more sun. It rained on roster to day", "gone. No more sun. It"),
+        ("She is gone. No more sun, it rained. On", "gone. No more sun, it"),
+        ("He was gone yeah okay It rained on Rostov today.", "gone It"),
+        ("He was in the other thing It rained on Rostov today.", "gone It"),
+        ("He was gone It rained on Rostov today. Thanks for watching.", "gone It"),
+        ("", "gone It"),
+    ],
+)
+def test_the_halves_add_a_clause_only_at_the_stretch_and_change_no_word(monkeypatch, halves, expected):
+    words = heard_again(monkeypatch, halves)
+    assert join_words(words) == f"He was {expected} rained on Rostov today."
+    times = [time for word in words for time in (word.start, word.end)]
+    assert times == sorted(times)
 
 
 def test_silence_and_hiss_give_no_text(whisper):

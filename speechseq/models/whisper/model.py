@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +25,9 @@ from speechseq.models.speech import SYLLABLE_FRAMES, Evidence, is_speech
 from speechseq.models.whisper.config import WHISPER_STEPS, WHISPER_TOKENS
 from speechseq.models.whisper.features import STEP, whisper_features
 from speechseq.models.whisper.runner import DecoderCache, WhisperRunner
+from speechseq.models.whisper.skips import with_skips_decoded
 from speechseq.models.whisper.tokens import WhisperTokens
-from speechseq.models.whisper.words import is_stretched, timed_words
+from speechseq.models.whisper.words import timed_words
 from speechseq.results import Alternative
 from speechseq.settings import Settings
 
@@ -42,8 +44,6 @@ _SPEECH = (
 )
 # A loop: a run of tokens said this often, and for this many tokens in all.
 _LOOP_REPEATS, _LOOP_TOKENS = 3, 12
-# Halves have less context, so they stand only if they show a clause that the whole lacks.
-_SKIPPED_WORDS = 3
 
 
 class Member(NamedTuple):
@@ -127,7 +127,10 @@ class WhisperModel(Model[EncodedChunk]):
         language = self._language(encoded, language)
         candidates = self._candidates(encoded, language)
         words = self._words(chunk, encoded, language, candidates)
-        words = with_gaps_decoded(chunk, words, lambda part: self._decode_again(part, language))
+        decode_again = partial(self._decode_again, language=language)
+        if self.settings.task != "translate":  # whose words do not follow the sound
+            words = with_skips_decoded(chunk, words, decode_again)
+        words = with_gaps_decoded(chunk, words, decode_again)
         scores: dict[str, float] = {}
         if nbest > 1 and candidates:
             scores[spaced(word.text for word in words)] = round(sum(candidates[0].log_probs), 4)
@@ -188,20 +191,12 @@ class WhisperModel(Model[EncodedChunk]):
         if (loop := _end_of_first_turn(best.tokens)) is not None or not best.ended:
             # What a speaker really repeats comes out of the halves again, and a loop does not.
             if halves := halves_of(chunk):
-                return self._decode_halves(halves, language)
+                return [word for half in halves for word in self._decode_again(half, language)]
             sound = (c for c in candidates if c.ended and _end_of_first_turn(c.tokens) is None)
             best = next(sound, AttentionHypothesis(best.tokens[:loop], best.log_probs[:loop]))
         starts = warping.first_steps(warping.affinity(self._attention(encoded, language, best.tokens)))
         spaced = self.settings.task == "translate" or language not in WITHOUT_SPACES
-        words = timed_words(chunk, best, starts, self._tokens, spaced)
-        # A translation's words do not follow the sound.
-        if self.settings.task != "translate" and is_stretched(words, chunk.voiced(), chunk.frames.start):
-            again = self._decode_halves(halves_of(chunk), language)
-            return again if len(again) >= len(words) + _SKIPPED_WORDS else words
-        return words
-
-    def _decode_halves(self, halves: Sequence[Chunk], language: str) -> list[FrameWord]:
-        return [word for half in halves for word in self._decode_again(half, language)]
+        return timed_words(chunk, best, starts, self._tokens, spaced)
 
     def _decode_again(self, part: Chunk, language: str) -> list[FrameWord]:
         encoded = self.encode(part)

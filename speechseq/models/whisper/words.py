@@ -15,8 +15,6 @@ from speechseq.models.whisper.features import STEP
 from speechseq.models.whisper.tokens import SPACE, WhisperTokens
 
 _LONGEST_STOP = 3  # frames of quiet inside a word
-# Slow speech takes a frame for each letter. A digit or sign stands for a word or two.
-_SIGN_FRAMES, _DRAWL_FRAMES = 10, 15
 _BROKEN = "\ufffd"  # half a character
 
 
@@ -50,15 +48,6 @@ def timed_words(
         probability = math.exp(sum(candidate.log_probs[index] for index in spoken))
         words.append(FrameWord(" ".join(text.split()), start, end, probability))
     return with_marks_attached(word for word in words if word.text)
-
-
-def is_stretched(words: Sequence[FrameWord], voiced: Flags, first_frame: int) -> bool:
-    """Speech that the decoder skipped falls to the words on each side of it."""
-    for pair in (words[at : at + 2] for at in range(len(words))):
-        longest = sum(1 if c.isalpha() else _SIGN_FRAMES for word in pair for c in bare(word.text))
-        if voiced[pair[0].start - first_frame : pair[-1].end - first_frame].sum() > longest + _DRAWL_FRAMES:
-            return True
-    return False
 
 
 def _without_pauses(voiced: Flags, start: int, end: int, is_first: bool) -> tuple[int, int]:
